@@ -1,0 +1,2 @@
+-- name: ListRunners :many
+SELECT name, created_at FROM runners ORDER BY name;

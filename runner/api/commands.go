@@ -1,0 +1,171 @@
+package api
+
+import "time"
+
+// Sizes of a command's input and output.
+const (
+	MaxInputBytes = 1 << 20
+	SnapshotBytes = 40_000
+)
+
+// CommandID names a command. The server numbers sessions and never reuses a number.
+type CommandID struct {
+	Execution string `json:"execution"`
+	Session   int64  `json:"session"`
+}
+
+// CommandRequest starts a command: Program with Args, or else Script in a shell.
+// The call returns once the program has started.
+type CommandRequest struct {
+	Workspace        Workspace         `json:"workspace"`
+	Attempt          Attempt           `json:"attempt"`
+	Session          int64             `json:"session"`
+	Program          string            `json:"program,omitempty"`
+	Args             []string          `json:"args,omitempty"`
+	Script           string            `json:"script,omitempty"`
+	WorkingDirectory string            `json:"workingDirectory,omitempty"`
+	Environment      map[string]string `json:"environment,omitempty"`
+	Stdin            string            `json:"stdin,omitempty"`
+	CloseStdin       bool              `json:"closeStdin,omitempty"`
+	// Timeout of zero means Limits.Runtime, which also caps it.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	TTY     bool          `json:"tty,omitempty"`
+}
+
+// PollRequest waits up to Wait for a command to exit, then takes a Snapshot.
+type PollRequest struct {
+	Workspace Workspace     `json:"workspace"`
+	Session   int64         `json:"session"`
+	Wait      time.Duration `json:"wait"`
+	// UntilPause also returns once new output has paused, as every poll of a terminal does.
+	UntilPause bool `json:"untilPause,omitempty"`
+	// From replays the output from a byte offset, in place of the end of the last snapshot.
+	From *int64 `json:"from,omitempty"`
+}
+
+// The states of a command.
+const (
+	Running = "running"
+	Exited  = "exited"
+)
+
+// Ending is how a command's first process ended.
+type Ending struct {
+	ExitCode    *int   `json:"exitCode,omitempty"`
+	Signal      string `json:"signal,omitempty"`
+	TimedOut    bool   `json:"timedOut,omitempty"`
+	OutOfMemory bool   `json:"outOfMemory,omitempty"`
+	// OutcomeUnknown means that its supervisor or container died before recording the end.
+	OutcomeUnknown bool   `json:"outcomeUnknown,omitempty"`
+	DurationMs     *int64 `json:"durationMs,omitempty"`
+}
+
+// Snapshot is a command's state, and its output since the last snapshot.
+type Snapshot struct {
+	Status        string     `json:"status"`
+	Output        OutputText `json:"output"`
+	InputRevision int        `json:"inputRevision"`
+	Ending
+	BackgroundProcesses int `json:"backgroundProcesses,omitempty"`
+}
+
+// OutputText is output as a terminal would show it.
+type OutputText struct {
+	Text      string `json:"text"`
+	Truncated bool   `json:"truncated,omitempty"`
+	// OmittedBytes were left out of this text; DroppedBytes are not kept at all.
+	OmittedBytes int64 `json:"omittedBytes,omitempty"`
+	DroppedBytes int64 `json:"droppedBytes,omitempty"`
+}
+
+// InputRequest sends input to a command, closes its input or interrupts it, in that order.
+type InputRequest struct {
+	Workspace        Workspace `json:"workspace"`
+	Attempt          Attempt   `json:"attempt"`
+	Session          int64     `json:"session"`
+	Chars            string    `json:"chars,omitempty"`
+	CloseStdin       bool      `json:"closeStdin,omitempty"`
+	Interrupt        bool      `json:"interrupt,omitempty"`
+	ExpectedRevision *int      `json:"expectedRevision,omitempty"`
+}
+
+// InputReceipt says where the output stood that no snapshot had shown when the input was sent.
+type InputReceipt struct {
+	From int64 `json:"from"`
+}
+
+// The ways to read retained output.
+const (
+	OutputPaged  = "page"
+	OutputTail   = "tail"
+	OutputSearch = "search"
+	OutputErrors = "errors"
+)
+
+// OutputRequest reads retained output without waiting. Offsets count all bytes written, dropped ones too.
+type OutputRequest struct {
+	Workspace  Workspace `json:"workspace"`
+	Session    int64     `json:"session"`
+	Mode       string    `json:"mode"`
+	Offset     int64     `json:"offset,omitempty"`
+	Query      string    `json:"query,omitempty"`
+	IgnoreCase bool      `json:"ignoreCase,omitempty"`
+}
+
+// OutputPage has Output or Search, by the request's mode.
+type OutputPage struct {
+	Status string         `json:"status"`
+	Output *OutputText    `json:"output,omitempty"`
+	Search *OutputMatches `json:"search,omitempty"`
+	// NextOffset is set when there is more to read.
+	NextOffset int64 `json:"nextOffset,omitempty"`
+}
+
+// OutputMatches are the lines that a search of output found.
+type OutputMatches struct {
+	Matches   []OutputMatch `json:"matches"`
+	Truncated bool          `json:"truncated,omitempty"`
+}
+
+// OutputMatch is one line of output.
+type OutputMatch struct {
+	OffsetBytes int64  `json:"offsetBytes"`
+	Text        string `json:"text"`
+}
+
+// InterruptRequest ends every process of an execution.
+type InterruptRequest struct {
+	Workspace Workspace `json:"workspace"`
+	Attempt   Attempt   `json:"attempt"`
+}
+
+// Interrupted counts the commands that had a live process.
+type Interrupted struct {
+	Interrupted int `json:"interrupted"`
+}
+
+// LiveCommand is a command with a live process, as the Owner sees it.
+type LiveCommand struct {
+	CommandID
+	// Label is the start of the command line.
+	Label     string    `json:"label"`
+	StartedAt time.Time `json:"startedAt"`
+	// Status is Exited when only background processes remain.
+	Status string `json:"status"`
+}
+
+// WatchRequest waits up to Wait for output past Offset. It moves no snapshot.
+type WatchRequest struct {
+	CommandID
+	Offset int64         `json:"offset"`
+	Wait   time.Duration `json:"wait"`
+}
+
+// OutputChunk is the newest output past an offset, at most SnapshotBytes of it.
+type OutputChunk struct {
+	Text       string `json:"text"`
+	NextOffset int64  `json:"nextOffset"`
+	// Done means that no process is left to write more.
+	Done   bool    `json:"done"`
+	Ending *Ending `json:"ending,omitempty"`
+}

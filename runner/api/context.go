@@ -1,0 +1,118 @@
+package api
+
+// Provenance says where a text came from. No text carries authority.
+type Provenance struct {
+	Source    string `json:"source"`
+	Trust     string `json:"trust"`
+	Authority string `json:"authority"`
+}
+
+// The sources of text.
+const (
+	SourceRepository = "repository"
+	SourceProcess    = "process"
+	SourceUser       = "user"
+	SourceAdmin      = "admin"
+	SourceBundled    = "bundled"
+	SourceDevSpace   = "devspace"
+	SourceExplicit   = "explicit"
+)
+
+// From gives the provenance of text from a source.
+func From(source string) Provenance {
+	trust := "trusted"
+	if source == SourceRepository || source == SourceProcess {
+		trust = "untrusted"
+	}
+	return Provenance{Source: source, Trust: trust, Authority: "none"}
+}
+
+// The trust classes of instructions and Skills.
+const (
+	RepositoryUntrusted = "repository_untrusted"
+	UserTrusted         = "user_trusted"
+	AdminTrusted        = "admin_trusted"
+	BundledTrusted      = "bundled_trusted"
+)
+
+// InstructionPageBytes is the most instruction text that one result holds.
+const InstructionPageBytes = 12_000
+
+// InstructionText is an instruction file, or a piece of one, as the model sees it.
+type InstructionText struct {
+	TrustClass string `json:"trustClass"`
+	// Path is relative to the Project. For the user's file it is the name alone.
+	Path    string `json:"path"`
+	Content string `json:"content"`
+	// Scope is the folder that a nested file governs.
+	Scope    string    `json:"scope,omitempty"`
+	Fragment *Fragment `json:"fragment,omitempty"`
+}
+
+// Fragment marks an InstructionText that is not its whole file.
+type Fragment struct {
+	Partial bool `json:"partial"`
+}
+
+// Instruction is an InstructionText with what the server needs to deliver it only once.
+type Instruction struct {
+	Text InstructionText `json:"text"`
+	Key  string          `json:"key"`
+	Hash string          `json:"hash"`
+}
+
+// OpenedProject is what the model learns when it selects a Project.
+type OpenedProject struct {
+	Isolation Isolation `json:"isolation"`
+	// Network is set in container mode.
+	Network string `json:"network,omitempty"`
+	OS      string `json:"os"`
+	Branch  string `json:"branch,omitempty"`
+	// Instructions are the user's file and the root's, unpaged.
+	Instructions []Instruction `json:"instructions"`
+}
+
+// SkillQuery asks for one page of the Skills that match a query.
+type SkillQuery struct {
+	Workspace Workspace `json:"workspace"`
+	Query     string    `json:"query"`
+	Offset    int       `json:"offset"`
+	Limit     int       `json:"limit"`
+}
+
+// SkillPage is one page of a ranked search.
+type SkillPage struct {
+	Skills  []SkillSummary `json:"skills"`
+	Total   int            `json:"total"`
+	Skipped []SkippedSkill `json:"skipped,omitempty"`
+}
+
+// SkillSummary is enough of a Skill to choose it.
+type SkillSummary struct {
+	SkillID      string `json:"skillId"`
+	Name         string `json:"name"`
+	Description  string `json:"description"`
+	Trust        string `json:"trust"`
+	ExplicitOnly bool   `json:"explicitOnly,omitempty"`
+}
+
+// SkippedSkill is a manifest that could not be used.
+type SkippedSkill struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
+}
+
+// SkillRequest asks for one Skill's manifest.
+type SkillRequest struct {
+	Workspace Workspace `json:"workspace"`
+	SkillID   string    `json:"skillId"`
+}
+
+// Skill is a loaded manifest.
+type Skill struct {
+	SkillID      string     `json:"skillId"`
+	Trust        string     `json:"trust"`
+	ResourceRoot string     `json:"resourceRoot"`
+	Content      string     `json:"content"`
+	Provenance   Provenance `json:"provenance"`
+}

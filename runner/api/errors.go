@@ -1,0 +1,69 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Error is a failure that its caller may read. Its text names no host path,
+// token or execution id. Any other Go error is internal and reaches only a log.
+//
+// From a call with an effect, an Error promises that nothing happened, unless
+// its code is OutcomeUnknown. An internal error promises nothing.
+type Error struct {
+	Code Code `json:"code"`
+	// Message is one sentence that names the cause.
+	Message string `json:"message"`
+	// Advice is one sentence that names the way out, where the code's own is too general.
+	Advice  string         `json:"advice,omitempty"`
+	Details map[string]any `json:"details,omitempty"`
+	// Instructions are what InstructionsRequired asks the model to read.
+	Instructions []Instruction `json:"instructions,omitempty"`
+}
+
+// Errorf makes an Error with a formatted message.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// With adds a field to the error's envelope.
+func (e *Error) With(key string, value any) *Error {
+	if e.Details == nil {
+		e.Details = map[string]any{}
+	}
+	e.Details[key] = value
+	return e
+}
+
+// Advise replaces the code's general way out.
+func (e *Error) Advise(advice string) *Error {
+	e.Advice = advice
+	return e
+}
+
+// Recovery says what the caller should do next.
+func (e *Error) Recovery() string {
+	if e.Advice != "" {
+		return e.Advice
+	}
+	return recoveries[e.Code]
+}
+
+// CodeOf gives the code of the Error in err's chain, ToolFailed for an internal error, and "" for nil.
+func CodeOf(err error) Code {
+	if public, ok := errors.AsType[*Error](err); ok {
+		return public.Code
+	}
+	if err != nil {
+		return ToolFailed
+	}
+	return ""
+}
+
+// ItemError is the failure of one item in a batch. It spoils no other item.
+type ItemError struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}

@@ -1,0 +1,89 @@
+package api
+
+// ResultBytes is the text that the items of one read or search share.
+const ResultBytes = 48_000
+
+// FileVersion identifies a file's contents. Only the hash decides.
+type FileVersion struct {
+	// ContentHash is "sha256:" and the hex digest of the raw bytes.
+	ContentHash string `json:"contentHash"`
+	MtimeNs     string `json:"mtimeNs"`
+}
+
+// FileWindow asks for some lines of a file. Zero means the default.
+type FileWindow struct {
+	Path   string `json:"path"`
+	Offset int    `json:"offset,omitempty"`
+	Limit  int    `json:"limit,omitempty"`
+}
+
+// ReadRequest asks for windows on files of the Project, or of loaded Skills.
+type ReadRequest struct {
+	Workspace    Workspace    `json:"workspace"`
+	Files        []FileWindow `json:"files"`
+	LoadedSkills []string     `json:"loadedSkills,omitempty"`
+}
+
+// ReadResult has one item for each window, in order.
+type ReadResult struct {
+	Items []FileItem    `json:"items"`
+	Delta []Instruction `json:"delta,omitempty"`
+}
+
+// FileItem is a window's text, an image, or the reason for neither.
+type FileItem struct {
+	Path       string       `json:"path"`
+	Content    *string      `json:"content,omitempty"`
+	Version    *FileVersion `json:"version,omitempty"`
+	TotalLines *int         `json:"totalLines,omitempty"`
+	NextOffset int          `json:"nextOffset,omitempty"`
+	CutLines   []int        `json:"cutLines,omitempty"`
+	Encoding   string       `json:"encoding,omitempty"`
+	MimeType   string       `json:"mimeType,omitempty"`
+	// Image leaves the item on the server, to become a block of its own.
+	Image []byte `json:"image,omitempty"`
+	// Provenance is set when the text is not the repository's.
+	Provenance *Provenance `json:"provenance,omitempty"`
+	Error      *ItemError  `json:"error,omitempty"`
+}
+
+// The operations of a Search.
+const (
+	Grep = "grep"
+	Glob = "glob"
+	List = "ls"
+)
+
+// Search is one grep, glob or listing. Zero means the default.
+type Search struct {
+	Operation      string `json:"operation"`
+	Path           string `json:"path,omitempty"`
+	Limit          int    `json:"limit,omitempty"`
+	Pattern        string `json:"pattern,omitempty"`
+	Include        string `json:"include,omitempty"`
+	Context        int    `json:"context,omitempty"`
+	IgnoreCase     bool   `json:"ignoreCase,omitempty"`
+	Literal        bool   `json:"literal,omitempty"`
+	IncludeIgnored bool   `json:"includeIgnored,omitempty"`
+}
+
+// InspectRequest asks for searches of the Project.
+type InspectRequest struct {
+	Workspace Workspace `json:"workspace"`
+	Searches  []Search  `json:"searches"`
+}
+
+// InspectResult has one item for each search, in order.
+type InspectResult struct {
+	Items []SearchItem  `json:"items"`
+	Delta []Instruction `json:"delta,omitempty"`
+}
+
+// SearchItem is the lines that a search found, or its error.
+type SearchItem struct {
+	Operation string     `json:"operation"`
+	Path      string     `json:"path"`
+	Result    *string    `json:"result,omitempty"`
+	Truncated bool       `json:"truncated,omitempty"`
+	Error     *ItemError `json:"error,omitempty"`
+}
