@@ -1,0 +1,73 @@
+version: "2"
+
+run:
+  timeout: 20m
+  build-tags: [compose, soak]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+  settings:
+    depguard:
+      rules:
+        runner:
+          files: ["${base-path}/runner/**"]
+          deny:
+            - {pkg: devspace/server, desc: the runner knows nothing of the server}
+            - {pkg: devspace/oauth, desc: the runner holds no grants}
+            - {pkg: devspace/db, desc: the runner has no database}
+        server:
+          files: ["${base-path}/server/**", "${base-path}/oauth/**", "${base-path}/db/**"]
+          list-mode: lax
+          allow: [devspace/runner/api, devspace/runner/link]
+          deny:
+            - {pkg: devspace/runner, desc: the server reaches a runner only through runner/api and runner/link}
+        supervisor:
+          files: ["${base-path}/cmd/devspace-exec/**"]
+          deny:
+            - {pkg: devspace/server, desc: only cmd/devspace joins the halves}
+            - {pkg: devspace/oauth, desc: only cmd/devspace joins the halves}
+            - {pkg: devspace/db, desc: only cmd/devspace joins the halves}
+    errcheck:
+      exclude-functions:
+        - (github.com/jackc/pgx/v5.Tx).Rollback
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: blank-imports
+        - name: context-keys-type
+        - name: dot-imports
+        - name: error-naming
+        - name: error-return
+        - name: errorf
+        - name: increment-decrement
+        - name: indent-error-flow
+        - name: package-comments
+        - name: range
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: var-declaration
+    staticcheck:
+      # ST1005: the errors that a model or a user reads are whole sentences.
+      checks: [all, -ST1000, -ST1003, -ST1005, -ST1016, -ST1020, -ST1021, -ST1022, -QF1001, -QF1008]
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - {path: _test\.go, linters: [bodyclose, unparam]}
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
