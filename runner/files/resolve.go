@@ -1,0 +1,151 @@
+package files
+
+import (
+	"errors"
+	"path"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"devspace/runner/api"
+)
+
+const (
+	maxPathBytes = 4096
+	maxLinks     = 40
+)
+
+// Resolve turns a model's path, relative or absolute inside the root, into a clean
+// link-free one relative to the root, "." for the root itself. Links are followed
+// while they stay inside, and the tail may be missing. A failure is path_denied.
+func (r *Root) Resolve(name string) (string, error) {
+	found, err := r.resolve(name, true)
+	return found.path, err
+}
+
+// ResolveParent is Resolve, except that a link in the last component is not followed.
+func (r *Root) ResolveParent(name string) (string, error) {
+	found, err := r.resolve(name, false)
+	return found.path, err
+}
+
+type resolved struct {
+	path string
+	// kind is the S_IFMT bits of what is there, or zero when nothing could be seen.
+	kind uint32
+}
+
+func (r *Root) resolve(name string, followLast bool) (resolved, error) {
+	deny := func(why string) (resolved, error) {
+		return resolved{}, api.Errorf(api.PathDenied, "%s %s.", subject(name), why)
+	}
+	const outside = "leads outside the Project; use a path inside it"
+	if len(name) > maxPathBytes {
+		return deny("is longer than 4,096 bytes")
+	}
+	if strings.Contains(name, "\x00") {
+		return deny("holds a NUL character")
+	}
+	at, rest, links := resolved{".", unix.S_IFDIR}, name, 0
+	for rest != "" {
+		if path.IsAbs(rest) {
+			inside, ok := cutFolder(rest, r.dir)
+			if !ok {
+				inside, ok = r.cutAlias(rest)
+			}
+			if !ok {
+				return deny(outside)
+			}
+			at, rest = resolved{".", unix.S_IFDIR}, inside
+			continue
+		}
+		var part string
+		part, rest, _ = strings.Cut(rest, "/")
+		rest = strings.TrimLeft(rest, "/")
+		if part == "." {
+			continue
+		}
+		if part == ".." && at.path == "." {
+			return deny(outside)
+		}
+		next := path.Join(at.path, part)
+		stat := new(unix.Stat_t)
+		if err := lstatAt(r.fd, next, stat); errors.Is(err, unix.ENAMETOOLONG) {
+			return deny("has a name that is too long for the file system")
+		} else if err != nil {
+			stat = nil
+		}
+		if r.hides(next, stat) {
+			return deny("is in a folder of DevSpace's own, which is never served")
+		}
+		if kind := kindOf(stat); kind != unix.S_IFLNK || rest == "" && !followLast {
+			at = resolved{next, kind}
+			continue
+		}
+		if links++; links > maxLinks {
+			return deny("goes through a loop of links")
+		}
+		target, err := r.readlink(at.path, part)
+		if err != nil {
+			return deny("changed while its links were being followed; try again")
+		}
+		if rest != "" {
+			target += "/" + rest
+		}
+		rest = target
+	}
+	return at, nil
+}
+
+func (r *Root) readlink(folder, name string) (string, error) {
+	fd, err := openNoLinks(r.fd, folder, folderFlags)
+	if err != nil {
+		return "", err
+	}
+	defer closeFD(fd)
+	target := make([]byte, maxPathBytes)
+	n, err := unix.Readlinkat(fd, name, target)
+	if err != nil {
+		return "", err
+	}
+	return string(target[:n]), nil
+}
+
+// cutAlias gives what follows the root in an absolute path that spells the root
+// another way: through a link above it, or in another letter case.
+func (r *Root) cutAlias(name string) (string, bool) {
+	var root, prefix unix.Stat_t
+	if unix.Fstat(r.fd, &root) != nil {
+		return "", false
+	}
+	for end := 1; end <= len(name); end++ {
+		if end < len(name) && name[end] != '/' {
+			continue
+		}
+		if unix.Stat(name[:end], &prefix) != nil {
+			break
+		}
+		if sameFile(&prefix, &root) {
+			return strings.TrimLeft(name[end:], "/"), true
+		}
+	}
+	return "", false
+}
+
+// cutFolder gives what follows folder in name: "" for the folder itself.
+func cutFolder(name, folder string) (string, bool) {
+	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(folder, "/"))
+	if !ok || rest != "" && rest[0] != '/' {
+		return "", false
+	}
+	return strings.TrimLeft(rest, "/"), true
+}
+
+// subject starts a sentence about a model's path, without repeating a host path or a flood.
+func subject(name string) string {
+	if name == "" || path.IsAbs(name) || len(name) > 300 {
+		return "The path"
+	}
+	return "The path " + strconv.Quote(name)
+}

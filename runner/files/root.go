@@ -1,0 +1,180 @@
+// Package files reads and searches one folder and nothing outside it.
+//
+// A path is used in two steps. Resolving follows its links by hand and gives a
+// link-free path; opening that path follows no link at all. So a folder that is
+// swapped for a link between the two makes the open fail, never escape.
+// Nothing is remembered between calls, so no answer can be stale.
+package files
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"devspace/runner/api"
+)
+
+// Root is an open folder that confines paths. It is safe for concurrent use.
+type Root struct {
+	dir    string
+	fd     int
+	hidden []hiddenPath
+}
+
+// hiddenPath is known by identity too, since a file system may take other spellings of its name.
+type hiddenPath struct {
+	path   string
+	exists bool
+	stat   unix.Stat_t
+}
+
+// Open opens dir. The hidden paths that lie under it are never served; the rest
+// are ignored. All are absolute and link-free. A dir that is itself hidden is
+// path_denied; any other failure is an *fs.PathError, which names a host path.
+func Open(dir string, hidden []string) (*Root, error) {
+	dir = filepath.Clean(dir)
+	fd, err := openNoLinks(unix.AT_FDCWD, dir, folderFlags)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
+	}
+	r := &Root{dir: dir, fd: fd}
+	for _, name := range hidden {
+		path, under := r.hiddenUnder(filepath.Clean(name))
+		if !under {
+			continue
+		}
+		if path == "" {
+			_ = r.Close()
+			return nil, api.Errorf(api.PathDenied, "This folder holds DevSpace's own files and is never served.")
+		}
+		h := hiddenPath{path: path}
+		h.exists = lstatAt(fd, path, &h.stat) == nil
+		r.hidden = append(r.hidden, h)
+	}
+	return r, nil
+}
+
+func (r *Root) hiddenUnder(name string) (string, bool) {
+	if path, ok := cutFolder(name, r.dir); ok {
+		return path, true
+	}
+	if len(name) >= len(r.dir) && strings.EqualFold(name[:len(r.dir)], r.dir) {
+		return r.cutAlias(name)
+	}
+	return "", false
+}
+
+// Close releases the folder. Files opened through it stay open.
+func (r *Root) Close() error {
+	fd := r.fd
+	r.fd = -1
+	return unix.Close(fd)
+}
+
+// Dir is the folder's host path.
+func (r *Root) Dir() string { return r.dir }
+
+// Hidden gives the hidden paths under the root, relative to it.
+func (r *Root) Hidden() []string {
+	var paths []string
+	for _, h := range r.hidden {
+		paths = append(paths, h.path)
+	}
+	return paths
+}
+
+// hides reports whether path itself is hidden. Its stat is nil when it does not exist.
+func (r *Root) hides(path string, stat *unix.Stat_t) bool {
+	for i := range r.hidden {
+		h := &r.hidden[i]
+		switch {
+		case path == h.path:
+			return true
+		case stat == nil && !h.exists && strings.EqualFold(path, h.path):
+			// Nothing tells whether creating it would create the hidden one.
+			return true
+		case stat != nil && h.exists && sameFile(stat, &h.stat):
+			return true
+		}
+	}
+	return false
+}
+
+// OpenDir opens a folder by a path that Resolve gave, following no link in any
+// component. A failure is an *fs.PathError around the errno; Explain words it.
+func (r *Root) OpenDir(resolved string) (*os.File, error) {
+	fd, err := r.open(resolved, folderFlags)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: resolved, Err: err}
+	}
+	return os.NewFile(uintptr(fd), resolved), nil
+}
+
+// OpenFile resolves name and opens the regular file there for reading. A failure is an *api.Error.
+func (r *Root) OpenFile(name string) (*os.File, fs.FileInfo, error) {
+	found, err := r.resolve(name, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	// Merely opening a FIFO or a device has effects, so the type is checked before as well as after.
+	if found.kind != 0 && found.kind != unix.S_IFREG {
+		return nil, nil, notAFile(name, found.kind == unix.S_IFDIR)
+	}
+	fd, err := r.open(found.path, fileFlags)
+	if err != nil {
+		return nil, nil, Explain(name, err)
+	}
+	file := os.NewFile(uintptr(fd), found.path)
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = notAFile(name, info.IsDir())
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, nil, Explain(name, err)
+	}
+	return file, info, nil
+}
+
+func (r *Root) open(resolved string, flags int) (int, error) {
+	if filepath.IsAbs(resolved) || slices.Contains(strings.Split(resolved, "/"), "..") {
+		return -1, unix.EINVAL
+	}
+	for _, h := range r.hidden {
+		if _, inside := cutFolder(resolved, h.path); inside {
+			return -1, unix.EACCES
+		}
+	}
+	return openNoLinks(r.fd, resolved, flags)
+}
+
+// Explain words a failure to open or read name for the model. An *api.Error passes through.
+func Explain(name string, err error) *api.Error {
+	if public, ok := errors.AsType[*api.Error](err); ok {
+		return public
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return api.Errorf(api.NotFound, "%s does not exist; find the right path with inspect.", subject(name))
+	case errors.Is(err, unix.ENOTDIR):
+		return api.Errorf(api.NotFound, "%s does not exist, because a part of it is not a folder.", subject(name))
+	case errors.Is(err, unix.ELOOP):
+		return api.Errorf(api.PathDenied, "%s became a link while it was being opened; try again.", subject(name))
+	}
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		return api.Errorf(api.Unreadable, "%s cannot be read: %v.", subject(name), errno)
+	}
+	return api.Errorf(api.Unreadable, "%s cannot be read.", subject(name))
+}
+
+func notAFile(name string, folder bool) *api.Error {
+	if folder {
+		return api.Errorf(api.IsDirectory, "%s is a folder; list it with the ls operation of inspect.", subject(name))
+	}
+	return api.Errorf(api.NotRegularFile, "%s is a pipe, socket or device, which cannot be read as a file.", subject(name))
+}

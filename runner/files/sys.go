@@ -1,0 +1,44 @@
+package files
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	folderFlags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_DIRECTORY
+	// O_NONBLOCK, so that a FIFO put in a file's place cannot stall the open.
+	fileFlags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
+)
+
+// uninterrupted repeats a call that a signal cut short, as happens on network and FUSE file systems.
+func uninterrupted(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); !errors.Is(err, unix.EINTR) {
+			return n, err
+		}
+	}
+}
+
+// openChild opens one name in an open folder, unless it is a link.
+func openChild(folder int, name string, flags int) (int, error) {
+	return uninterrupted(func() (int, error) { return unix.Openat(folder, name, flags|unix.O_NOFOLLOW, 0) })
+}
+
+func lstatAt(folder int, name string, stat *unix.Stat_t) error {
+	_, err := uninterrupted(func() (int, error) { return 0, unix.Fstatat(folder, name, stat, unix.AT_SYMLINK_NOFOLLOW) })
+	return err
+}
+
+// closeFD closes a descriptor that was only read, where a failure loses nothing.
+func closeFD(fd int) { _ = unix.Close(fd) }
+
+func sameFile(a, b *unix.Stat_t) bool { return a.Dev == b.Dev && a.Ino == b.Ino }
+
+func kindOf(stat *unix.Stat_t) uint32 {
+	if stat == nil {
+		return 0
+	}
+	return uint32(stat.Mode) & unix.S_IFMT //nolint:unconvert // Mode has 16 bits on macOS.
+}
