@@ -1,0 +1,63 @@
+package journal
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// writeSynced makes what write produces durable. The file's name is durable once its folder is synced.
+func writeSynced(path string, write func(io.Writer) error) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = write(f); err == nil {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+func exists(path string) (bool, error) {
+	_, err := os.Lstat(path)
+	return err == nil, unlessMissing(err)
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// eachFile visits a folder of any size in constant memory.
+func eachFile(path string, visit func(fs.FileInfo) error) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	for {
+		batch, err := dir.Readdir(512)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		for _, info := range batch {
+			if err := visit(info); err != nil {
+				return err
+			}
+		}
+	}
+}
