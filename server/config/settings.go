@@ -5,7 +5,9 @@
 package config
 
 import (
+	"cmp"
 	"log/slog"
+	"strconv"
 	"time"
 
 	"devspace/runner/api"
@@ -27,6 +29,8 @@ type Settings struct {
 	StateDir  string
 	// DatabaseURL is empty when the server runs a private Postgres.
 	DatabaseURL string
+	// DatabasePasswordFile holds a password that replaces the URL's.
+	DatabasePasswordFile string
 
 	Host        string
 	Port        int
@@ -37,7 +41,9 @@ type Settings struct {
 	AllowedHosts  []string
 	TrustProxy    bool
 	// TunnelMetricsURL is where cloudflared reports a quick tunnel's host name.
-	TunnelMetricsURL    string
+	TunnelMetricsURL string
+	// TunnelOrigin is the quick tunnel's origin, while there is one and no public URL is set.
+	TunnelOrigin        string
 	MaxRequestBodyBytes int64
 
 	AllowedRoots []string
@@ -56,6 +62,8 @@ type Settings struct {
 	OAuth  OAuth
 	Log    Log
 	Runner Runner
+
+	agentDir string
 }
 
 // ProjectSandbox is the container mode that the Owner set for one Project.
@@ -64,6 +72,9 @@ type ProjectSandbox struct {
 	Runner  string
 	Path    string
 	Sandbox api.Sandbox
+
+	// target is Path with its links followed, as a runner on this machine reports it.
+	target string
 }
 
 // OAuth holds the settings of the authorization server.
@@ -102,4 +113,35 @@ type Runner struct {
 	LinkHost string
 	// InContainer marks compose's runner service (DEVSPACE_RUNNER_IN_CONTAINER).
 	InContainer bool
+}
+
+// Origin is where clients reach the public port, without a final slash.
+func (s *Settings) Origin() string {
+	return cmp.Or(s.PublicBaseURL, s.TunnelOrigin, "http://127.0.0.1:"+strconv.Itoa(s.Port))
+}
+
+// Resource is the URL of the MCP endpoint, to which tokens are bound.
+func (s *Settings) Resource() string {
+	return cmp.Or(s.OAuth.ResourceURL, s.Origin()+"/mcp")
+}
+
+// Policy is what a runner is told with a call about one Project, or with an empty path about none.
+func (s *Settings) Policy(runner, projectPath string) api.Policy {
+	var anyRunner, thisRunner api.Sandbox
+	for _, project := range s.ProjectSandboxes {
+		if projectPath == "" || project.Path != projectPath && project.target != projectPath {
+			continue
+		}
+		switch project.Runner {
+		case "":
+			anyRunner = project.Sandbox.Over(anyRunner)
+		case runner:
+			thisRunner = project.Sandbox.Over(thisRunner)
+		}
+	}
+	sandbox := thisRunner.Over(anyRunner)
+	if runner == BuiltInRunner {
+		sandbox = sandbox.Over(s.Sandbox)
+	}
+	return api.Policy{Roots: s.AllowedRoots, Context: s.Context, Limits: s.Limits, Sandbox: sandbox}
 }

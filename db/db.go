@@ -1,0 +1,2 @@
+// Package db opens DevSpace's Postgres, migrates it and backs it up.
+package db

@@ -1,0 +1,119 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Each function here checks one kind of text and gives its normal form.
+// Those for values that may hold a password never repeat the value.
+
+var dnsName = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_.-]{0,251}[a-z0-9_])?$`)
+
+func hostName(v string) (string, error) {
+	if address, err := netip.ParseAddr(strings.Trim(v, "[]")); err == nil {
+		return address.String(), nil
+	}
+	if name := strings.ToLower(v); dnsName.MatchString(name) {
+		return name, nil
+	}
+	return "", fmt.Errorf("%q is not a host name or an IP address (give no scheme, port or wildcard, and write other scripts as xn--)", v)
+}
+
+// hostOfAddress is hostName, less a port.
+func hostOfAddress(v string) (string, error) {
+	if host, port, err := net.SplitHostPort(v); err == nil {
+		if _, err := wholeNumber(port, 1, 65535); err == nil {
+			v = host
+		}
+	}
+	return hostName(v)
+}
+
+func isLoopback(host string) bool {
+	address, _ := netip.ParseAddr(host)
+	return host == "localhost" || address.IsLoopback()
+}
+
+func parseURL(v string, schemes ...string) (*url.URL, error) {
+	u, err := url.Parse(v)
+	if err != nil || u.Host == "" || !slices.Contains(schemes, u.Scheme) {
+		return nil, fmt.Errorf("must be a URL that starts with %s://", strings.Join(schemes, ":// or "))
+	}
+	if u.User != nil || u.RawQuery != "" || u.ForceQuery || u.Fragment != "" {
+		return nil, errors.New("must be a URL without a user, a query or a fragment")
+	}
+	if _, err := hostName(u.Hostname()); err != nil {
+		return nil, err
+	}
+	if port := u.Port(); port != "" {
+		if _, err := wholeNumber(port, 1, 65535); err != nil {
+			return nil, fmt.Errorf("the port %w", err)
+		}
+	}
+	// Browsers leave a default port out of Origin, which is compared byte for byte.
+	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"https": ":443", "http": ":80"}[u.Scheme])
+	u.Host = strings.TrimSuffix(u.Host, ":")
+	u.Path = strings.TrimRight(u.Path, "/")
+	return u, nil
+}
+
+func webURL(v string) (string, error)  { return normalURL(parseURL(v, "http", "https")) }
+func linkURL(v string) (string, error) { return normalURL(parseURL(v, "http", "https", "ws", "wss")) }
+
+func secureURL(v string) (string, error) { return normalURL(parseSecure(v)) }
+
+func normalURL(u *url.URL, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	return u.String(), nil
+}
+
+func parseSecure(v string) (*url.URL, error) {
+	u, err := parseURL(v, "https", "http")
+	if err == nil && u.Scheme == "http" && !isLoopback(u.Hostname()) {
+		return nil, fmt.Errorf("%q must use https; http is only for loopback", v)
+	}
+	return u, err
+}
+
+// publicOrigin drops a final /mcp, since people paste the endpoint's URL.
+func publicOrigin(v string) (string, error) {
+	u, err := parseSecure(v)
+	if err != nil {
+		return "", err
+	}
+	if u.Path != "" && u.Path != "/mcp" {
+		return "", fmt.Errorf("%q must be an origin, without a path", v)
+	}
+	return u.Scheme + "://" + u.Host, nil
+}
+
+func databaseURL(v string) (string, error) {
+	if !strings.HasPrefix(v, "postgres://") && !strings.HasPrefix(v, "postgresql://") {
+		return "", errors.New("must be a URL that starts with postgres://")
+	}
+	return v, nil
+}
+
+func fileName(v string) (string, error) {
+	if v == "." || v == ".." || strings.ContainsAny(v, "/\\\x00") {
+		return "", fmt.Errorf("%q is not a file name without a folder", v)
+	}
+	return v, nil
+}
+
+func oneWord(v string) (string, error) {
+	if strings.ContainsFunc(v, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
+		return "", errors.New("must not contain spaces")
+	}
+	return v, nil
+}
