@@ -1,0 +1,137 @@
+package patch
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"devspace/runner/api"
+)
+
+const (
+	maxCandidates  = 20
+	nearestLines   = 12
+	nearestColumns = 300
+	// maxVotes bounds the search for the closest lines; the rarest lines vote first.
+	maxVotes = 2_000_000
+)
+
+// Nearest is the part of a file that is most like a hunk that fits nowhere.
+type Nearest struct {
+	Line int    `json:"line"`
+	Text string `json:"text"`
+}
+
+func (pl *placer) ambiguous(p *placement) *api.Error {
+	var lines []int
+	for at := p.start; at >= 0 && len(lines) < maxCandidates; at = p.run.first(at+1, p.latest) {
+		lines = append(lines, at+1)
+	}
+	return invalid("Hunk %d of %s fits in more than one place, at lines %s.", p.number, Quote(pl.path),
+		strings.ReplaceAll(strings.Trim(fmt.Sprint(lines), "[]"), " ", ", ")).
+		Advise(`Add context lines, or an "@@ line" anchor that names a line above the right place, and call again.`).
+		With("candidateLines", lines)
+}
+
+func (pl *placer) missingAnchor(p *placement, anchor string, from int) *api.Error {
+	if at := pl.lineStarting(anchor, 0, false); at >= 0 {
+		return invalid("The anchor %s of hunk %d of %s is at line %d, above an earlier anchor or hunk; put them in the file's order.",
+			excerpt(anchor), p.number, Quote(pl.path), at+1).With("nearest", pl.nearest(at, 1))
+	}
+	return invalid("The anchor %s of hunk %d is not a line of %s, nor the start of one; copy it from the file or leave it out.",
+		excerpt(anchor), p.number, Quote(pl.path)).With("nearest", pl.nearest(pl.mostLike(anchor, from), 1))
+}
+
+// misfit explains a hunk that fits nowhere from an index on.
+func (pl *placer) misfit(p *placement, old []string, from int) *api.Error {
+	subject := fmt.Sprintf("Hunk %d of %s", p.number, Quote(pl.path))
+	count := pl.doc.count()
+	if count == 0 {
+		return invalid(`%s expects lines, but the file is empty; give it only "+" lines.`, subject).With("nearest", Nearest{Line: 1})
+	}
+	run := pl.pattern(old, folded)
+	if at := run.last(0, count); at >= 0 {
+		why := "above its anchor or the hunk before it; hunks go in the file's order and must not overlap"
+		if at >= from && p.atEnd {
+			why = "but is marked as the end of the file, which that is not"
+		}
+		return invalid("%s fits at line %d, %s.", subject, at+1, why).With("nearest", pl.nearest(at, len(old)))
+	}
+	start := pl.mostAgreeing(run, from)
+	if start < 0 {
+		longest := slices.MaxFunc(old, func(a, b string) int { return len(a) - len(b) })
+		start = max(0, pl.mostLike(longest, from)-slices.Index(old, longest))
+	}
+	same, lines := 0, pl.index(folded).lines
+	for same < len(old)-1 && start+same < count && lines[start+same] == run.ids[same] {
+		same++
+	}
+	has := "the file ends"
+	if start+same < count {
+		has = fmt.Sprintf("line %d is %s", start+same+1, excerpt(pl.doc.line(start+same)))
+	}
+	skipped := max(0, same-nearestLines/2)
+	return invalid("%s fits nowhere: at the closest place it expects %s, but %s.", subject, excerpt(old[same]), has).
+		Advise("Copy the context and removed lines exactly from nearest.text or a fresh read, and call again.").
+		With("nearest", pl.nearest(start+skipped, len(old)-skipped+1))
+}
+
+// mostAgreeing gives the start at which the most lines of a run are in place, or -1 if none is.
+func (pl *placer) mostAgreeing(run pattern, from int) int {
+	x := pl.index(folded)
+	var voters []int
+	for i, id := range run.ids {
+		if id != x.ids[""] {
+			voters = append(voters, i)
+		}
+	}
+	slices.SortStableFunc(voters, func(a, b int) int { return len(x.places[run.ids[a]]) - len(x.places[run.ids[b]]) })
+	votes, left := make([]int32, len(x.lines)), maxVotes
+	for _, i := range voters {
+		places := x.places[run.ids[i]]
+		places = places[:min(len(places), left)]
+		left -= len(places)
+		for _, place := range places {
+			votes[max(0, int(place)-i)]++
+		}
+	}
+	most := slices.Max(votes)
+	if most == 0 {
+		return -1
+	}
+	if ahead := slices.Index(votes[from:], most); ahead >= 0 {
+		return from + ahead
+	}
+	return slices.Index(votes, most)
+}
+
+// mostLike gives the line that shares the most pairs of bytes with text, preferring those from an index on.
+func (pl *placer) mostLike(text string, from int) int {
+	text = strings.TrimSpace(text)
+	var pairs [256][256]bool
+	for i := 1; i < len(text); i++ {
+		pairs[text[i-1]][text[i]] = true
+	}
+	best, bestScore, count := 0, -1.0, pl.doc.count()
+	for n := range count {
+		at := (from + n) % count
+		line, shared := strings.TrimSpace(pl.doc.line(at)), 0
+		for i := 1; i < len(line); i++ {
+			if pairs[line[i-1]][line[i]] {
+				shared++
+			}
+		}
+		if score := float64(min(shared, len(text))) / float64(len(line)+len(text)+1); score > bestScore {
+			best, bestScore = at, score
+		}
+	}
+	return best
+}
+
+func (pl *placer) nearest(start, length int) Nearest {
+	var lines []string
+	for i := start; i < min(start+min(length, nearestLines), pl.doc.count()); i++ {
+		lines = append(lines, shown(clip(pl.doc.line(i), nearestColumns)))
+	}
+	return Nearest{Line: start + 1, Text: strings.Join(lines, "\n")}
+}

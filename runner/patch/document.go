@@ -1,0 +1,124 @@
+package patch
+
+import (
+	"encoding/binary"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const byteOrderMark = "\uFEFF"
+
+// document is a file as lines, in a form that gives back every byte.
+type document struct {
+	bom string
+	// wide is set for UTF-16, whose odd last byte, if it has one, is in tail.
+	wide interface {
+		binary.ByteOrder
+		binary.AppendByteOrder
+	}
+	tail string
+	// text is UTF-8, but for stray bytes and lone surrogates, which it keeps.
+	text string
+	// starts has the offset of each line, and then the end of the text.
+	starts []int32
+	// crOnly files end their lines with CR alone.
+	crOnly bool
+}
+
+func decode(raw []byte) *document {
+	d := &document{text: string(raw)}
+	switch {
+	case strings.HasPrefix(d.text, byteOrderMark):
+		d.bom, d.text = byteOrderMark, d.text[len(byteOrderMark):]
+	case strings.HasPrefix(d.text, "\xff\xfe"):
+		d.wide = binary.LittleEndian
+	case strings.HasPrefix(d.text, "\xfe\xff"):
+		d.wide = binary.BigEndian
+	}
+	if d.wide != nil {
+		even := len(raw) &^ 1
+		d.bom, d.tail, d.text = string(raw[:2]), string(raw[even:]), d.narrow(raw[2:even])
+	}
+	separator := "\n"
+	if d.crOnly = !strings.Contains(d.text, "\n") && strings.Contains(d.text, "\r"); d.crOnly {
+		separator = "\r"
+	}
+	d.starts = make([]int32, 1, strings.Count(d.text, separator)+2)
+	for line := range strings.SplitAfterSeq(d.text, separator) {
+		if line != "" {
+			d.starts = append(d.starts, d.starts[len(d.starts)-1]+int32(len(line)))
+		}
+	}
+	return d
+}
+
+// narrow is our own because the libraries replace a lone surrogate, which must survive.
+func (d *document) narrow(raw []byte) string {
+	text := make([]byte, 0, len(raw)/2)
+	for ; len(raw) > 0; raw = raw[2:] {
+		r := rune(d.wide.Uint16(raw))
+		if len(raw) >= 4 {
+			if pair := utf16.DecodeRune(r, rune(d.wide.Uint16(raw[2:]))); pair != utf8.RuneError {
+				r, raw = pair, raw[2:]
+			}
+		}
+		if utf16.IsSurrogate(r) {
+			text = append(text, 0xED, 0x80|byte(r>>6)&0x3F, 0x80|byte(r)&0x3F)
+		} else {
+			text = utf8.AppendRune(text, r)
+		}
+	}
+	return string(text)
+}
+
+// encode gives the bytes of the file with text in place of its own.
+func (d *document) encode(text string) []byte {
+	raw := append(make([]byte, 0, len(d.bom)+len(text)), d.bom...)
+	if d.wide == nil {
+		return append(raw, text...)
+	}
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && text[0] == 0xED && len(text) >= 3 {
+			r, size = 0xD000|rune(text[1]&0x3F)<<6|rune(text[2]&0x3F), 3
+		}
+		if high, low := utf16.EncodeRune(r); high != utf8.RuneError {
+			raw, r = d.wide.AppendUint16(raw, uint16(high)), low
+		}
+		raw, text = d.wide.AppendUint16(raw, uint16(r)), text[size:]
+	}
+	return append(raw, d.tail...)
+}
+
+func (d *document) binary() bool { return strings.Contains(d.text[:min(len(d.text), 8000)], "\x00") }
+
+func (d *document) count() int { return len(d.starts) - 1 }
+
+// span gives the lines from one index up to another, with their ends.
+func (d *document) span(from, to int) string { return d.text[d.starts[from]:d.starts[to]] }
+
+func (d *document) line(i int) string {
+	whole := d.span(i, i+1)
+	return whole[:len(whole)-len(d.end(i))]
+}
+
+// end gives what ends a line: nothing for a last line without a newline, or for no line.
+func (d *document) end(i int) string {
+	if i < 0 || i >= d.count() {
+		return ""
+	}
+	return d.endOf(d.span(i, i+1))
+}
+
+func (d *document) endOf(text string) string {
+	switch {
+	case d.crOnly && strings.HasSuffix(text, "\r"):
+		return "\r"
+	case strings.HasSuffix(text, "\r\n"):
+		return "\r\n"
+	case strings.HasSuffix(text, "\n"):
+		return "\n"
+	}
+	return ""
+}

@@ -1,0 +1,132 @@
+package patch
+
+import (
+	"cmp"
+	"strings"
+	"unicode/utf8"
+)
+
+// Content gives the bytes of an added file. Over a text file it keeps that
+// file's encoding and line ends, which the patch's author may not have seen.
+func (f File) Content(replaced []byte) []byte {
+	doc := decode(replaced)
+	if doc.binary() {
+		return []byte(f.content)
+	}
+	text := f.content
+	if doc.bom != "" {
+		text, doc.tail = strings.TrimPrefix(text, byteOrderMark), ""
+	}
+	if end := doc.end(0); end != "" && !strings.Contains(text, "\r\n") {
+		text = strings.ReplaceAll(text, "\n", end)
+	}
+	return doc.encode(text)
+}
+
+// Edit applies the hunks to a file's bytes, and reports whether any matched only loosely.
+func (f File) Edit(old []byte) (edited []byte, fuzzy bool, err error) {
+	doc := decode(old)
+	if doc.binary() {
+		return nil, false, invalid("%s holds NUL bytes, so it is binary or in an encoding that has no BOM; a patch can only move, replace or delete it.",
+			Quote(f.Path)).With("path", f.Path)
+	}
+	placements, err := f.place(doc)
+	if err != nil {
+		return nil, false, err
+	}
+	w := writer{doc: doc, lastEnd: cmp.Or(doc.end(0), "\n"), hasStrays: !utf8.ValidString(doc.text)}
+	w.out.Grow(len(doc.text) + len(doc.text)/16)
+	unended := doc.count() > 0 && doc.end(doc.count()-1) == ""
+	for _, p := range placements {
+		if !w.apply(p) {
+			return nil, false, invalid("Hunk %d of %s adds U+FFFD, which a read shows in place of bytes that are not valid text, so those bytes would be lost.",
+				p.number, Quote(f.Path)).With("path", f.Path).With("hunk", p.number).
+				Advise("Leave the words that hold U+FFFD as they are, or convert the file to UTF-8 with a command first.")
+		}
+		fuzzy = fuzzy || p.run.level != exact
+		if p.oldUnended != p.newUnended {
+			unended = p.newUnended
+		}
+	}
+	w.copyTo(doc.count())
+	if !unended {
+		w.endLine()
+	}
+	return doc.encode(w.out.String()), fuzzy, nil
+}
+
+// writer builds the edited text. It holds back each line's end, since the last may have to go without.
+type writer struct {
+	doc *document
+	out strings.Builder
+	// next is the first line of the file not yet copied or removed.
+	next      int
+	lastEnd   string
+	open      bool
+	hasStrays bool
+}
+
+func (w *writer) endLine() {
+	if w.open {
+		w.out.WriteString(w.lastEnd)
+	}
+}
+
+// write adds a line. Without an end of its own, it ends as the line before.
+func (w *writer) write(line, end string) {
+	w.endLine()
+	w.out.WriteString(line)
+	w.lastEnd, w.open = cmp.Or(end, w.lastEnd), true
+}
+
+func (w *writer) copyTo(index int) {
+	if index <= w.next {
+		return
+	}
+	lines, end := w.doc.span(w.next, index), w.doc.end(index-1)
+	w.write(lines[:len(lines)-len(end)], cmp.Or(end, w.doc.end(index-2)))
+	w.next = index
+}
+
+// apply writes one hunk. It fails if a new line has U+FFFD for bytes that cannot be told.
+func (w *writer) apply(p *placement) bool {
+	var strays strayWords
+	if w.hasStrays {
+		strays = strayWords{}
+		for i := p.start; i < p.end(); i++ {
+			strays.learn(w.doc.line(i))
+		}
+	}
+	// The lines from replaced up to at were removed, and no new line stands for them yet.
+	at, replaced := p.start, p.start
+	for _, line := range p.lines {
+		kind, text := line[0], line[1:]
+		if kind == ' ' {
+			at++
+			replaced = at
+			continue
+		}
+		w.copyTo(at)
+		if kind == '-' {
+			at++
+			w.next = at
+			continue
+		}
+		if w.hasStrays {
+			var ok bool
+			if text, ok = strays.restore(text); !ok {
+				return false
+			}
+		}
+		if !w.open && w.doc.bom != "" {
+			text = strings.TrimPrefix(text, byteOrderMark)
+		}
+		end := ""
+		if replaced < at {
+			end = w.doc.end(replaced)
+			replaced++
+		}
+		w.write(text, end)
+	}
+	return true
+}

@@ -1,0 +1,216 @@
+package patch
+
+import (
+	"slices"
+	"strings"
+
+	"devspace/runner/api"
+)
+
+// placement is where one hunk goes.
+type placement struct {
+	hunk
+	number int
+	// run is the hunk's old lines. It is empty for additions alone.
+	run pattern
+	// start is the first index at which the hunk fits, until ties are settled; latest is the last.
+	start, latest int
+	// floor is the index that earlier hunks must end by: that of a new anchor, or else latest.
+	floor int
+	// pinned hunks have only one place: an anchor or the file's end decides.
+	pinned bool
+}
+
+func (p *placement) end() int { return p.start + len(p.run.ids) }
+
+// changesEnd is the index after the hunk's last change. The next hunk may share the context beyond it.
+func (p *placement) changesEnd() int {
+	end := p.end()
+	for i := len(p.lines) - 1; i >= 0 && p.lines[i][0] == ' '; i-- {
+		end--
+	}
+	return end
+}
+
+// placer walks forward through a file, hunk by hunk.
+type placer struct {
+	*matcher
+	path     string
+	previous *placement
+	// scope maps the previous hunk's anchors to their lines, for a hunk that names them again.
+	scope map[string]int
+}
+
+// place finds the one place of each hunk, and gives them in the file's order.
+func (f File) place(doc *document) ([]*placement, error) {
+	pl := &placer{matcher: newMatcher(doc, f.hunks), path: f.Path, previous: &placement{}}
+	var placed, appended []*placement
+	for i, h := range f.hunks {
+		p := &placement{hunk: h, number: i + 1, floor: doc.count()}
+		if len(h.anchors) == 0 && (!h.numbered || h.atEnd) && len(h.old()) == 0 {
+			p.start = doc.count()
+			appended = append(appended, p)
+			continue
+		}
+		if err := pl.placeEarliest(p); err != nil {
+			return nil, pl.blame(p, err)
+		}
+		placed, pl.previous = append(placed, p), p
+	}
+	limit := doc.count()
+	for _, p := range slices.Backward(placed) {
+		if p.latest = p.start; !p.pinned {
+			p.latest = max(p.start, p.run.last(p.start+1, limit-len(p.run.ids)))
+		}
+		limit = min(p.floor, p.latest)
+	}
+	pl.previous = &placement{}
+	for _, p := range placed {
+		if err := pl.settleTies(p); err != nil || pl.budget <= 0 {
+			return nil, pl.blame(p, err)
+		}
+		pl.previous = p
+	}
+	return append(placed, appended...), nil
+}
+
+func (pl *placer) blame(p *placement, err *api.Error) error {
+	if pl.budget <= 0 {
+		err = invalid("%s is too repetitive for hunk %d to be placed quickly; send fewer hunks at a time, each with a distinctive line.",
+			Quote(pl.path), p.number)
+	}
+	return err.With("path", pl.path).With("hunk", p.number)
+}
+
+func (pl *placer) placeEarliest(p *placement) *api.Error {
+	anchor, err := pl.followAnchors(p)
+	if err != nil {
+		return err
+	}
+	p.pinned = anchor >= 0 || p.atEnd
+	old := p.old()
+	if len(old) == 0 {
+		p.pinned = true
+		switch {
+		case p.atEnd:
+			p.start = pl.doc.count()
+		case anchor >= 0:
+			p.start = anchor + 1
+		default:
+			p.start = min(p.index, pl.doc.count())
+		}
+		if p.start < pl.previous.changesEnd() {
+			return invalid("Hunk %d of %s adds lines above a change by the hunk before it; put hunks in the file's order.", p.number, Quote(pl.path))
+		}
+		return nil
+	}
+	if pl.find(p, old, anchor) {
+		return nil
+	}
+	// Authors take the end of a file for one more, empty line.
+	if last := len(p.lines) - 1; p.lines[last] == " " && len(old) > 1 {
+		shorter := *p
+		shorter.lines, shorter.atEnd, shorter.pinned = p.lines[:last], true, true
+		if pl.find(&shorter, old[:len(old)-1], anchor) {
+			*p = shorter
+			return nil
+		}
+	}
+	return pl.misfit(p, old, max(anchor, pl.previous.changesEnd()))
+}
+
+// find sets the first place of a hunk, at the strictest level that has one.
+func (pl *placer) find(p *placement, old []string, anchor int) bool {
+	last := pl.doc.count() - len(old)
+	for l := range levels {
+		p.run = pl.pattern(old, l)
+		for _, from := range []int{pl.previous.end(), pl.previous.changesEnd()} {
+			switch {
+			case p.atEnd:
+				p.start = p.run.first(max(from, anchor, last), last)
+			case anchor >= from && p.run.fitsAt(anchor) && !p.run.fitsAt(anchor+1):
+				p.start = anchor // the hunk repeats its anchor as its first line
+			default:
+				p.start = p.run.first(max(from, anchor+1), last)
+			}
+			if p.start >= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// followAnchors gives the index of a hunk's last anchor, or -1 if it has none.
+func (pl *placer) followAnchors(p *placement) (int, *api.Error) {
+	at, scope := -1, map[string]int{}
+	for i, anchor := range p.anchors {
+		from := max(at+1, pl.previous.changesEnd())
+		found := pl.findAnchor(anchor, from, i > 0)
+		if again, ok := pl.scope[anchor]; found < 0 && ok && again > at {
+			found = again
+		}
+		if found < 0 {
+			found = pl.lineStarting(anchor, from, false)
+		}
+		if found < 0 {
+			return 0, pl.missingAnchor(p, anchor, from)
+		}
+		if found >= from {
+			p.floor = min(p.floor, found+1)
+		}
+		at, scope[anchor] = found, found
+	}
+	if at >= 0 {
+		pl.scope = scope
+	}
+	return at, nil
+}
+
+func (pl *placer) findAnchor(anchor string, from int, nested bool) int {
+	strictest := exact
+	if nested && anchor == strings.TrimSpace(anchor) {
+		// Its author left the indentation out, and does not mean a later line that has none.
+		strictest = noOuterSpace
+	}
+	for l := strictest; l < levels; l++ {
+		if at := pl.pattern([]string{anchor}, l).first(from, pl.doc.count()); at >= 0 {
+			return at
+		}
+	}
+	return pl.lineStarting(anchor, from, true)
+}
+
+// settleTies picks among the places that leave room for all the other hunks, or refuses to.
+func (pl *placer) settleTies(p *placement) *api.Error {
+	if p.latest == p.start {
+		return nil
+	}
+	// A line number may have moved the previous hunk down.
+	p.start = p.run.first(max(p.start, min(pl.previous.end(), p.latest)), p.latest)
+	if p.start == p.latest {
+		return nil
+	}
+	if p.numbered {
+		expected := p.index
+		if pl.previous.numbered {
+			expected += pl.previous.start - pl.previous.index
+		}
+		for _, want := range []int{p.index, expected} {
+			if want >= p.start && want <= p.latest && p.run.fitsAt(want) {
+				p.start = want
+				return nil
+			}
+		}
+		above, below := p.run.last(p.start, min(expected, p.latest)), p.run.first(max(expected, p.start), p.latest)
+		switch {
+		case below < 0 || above >= 0 && expected-above < below-expected:
+			p.start = above
+			return nil
+		case above < 0 || below-expected < expected-above:
+			p.start = below
+			return nil
+		}
+	}
+	return pl.ambiguous(p)
+}
