@@ -1,0 +1,230 @@
+package oauth
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/ory/fosite"
+
+	"devspace/db/store"
+	"devspace/server/config"
+)
+
+var codeChallenge = regexp.MustCompile(`^[\w-]{43}$`)
+
+// approval is one step on the way from a client's request to its callback. The
+// request stays in the URL's query throughout, and is checked again at each step.
+type approval struct {
+	*Server
+	w        http.ResponseWriter
+	r        *http.Request
+	query    url.Values
+	secrets  *config.Secrets
+	provider *fosite.Fosite
+	st       *storage
+	// request is nil until its redirect URI is known to be safe.
+	request fosite.AuthorizeRequester
+}
+
+func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
+	a := &approval{Server: s, w: w, r: r, query: r.URL.Query(), secrets: s.opts.Secrets()}
+	a.provider, a.st = s.provider()
+	if !a.readRequest() {
+		return
+	}
+	if r.Method != http.MethodPost {
+		a.askPassword(http.StatusOK, "")
+		return
+	}
+	// A proxy may rewrite Host, so our own origin is named too.
+	if r.Header.Get("Origin") != a.st.settings.Origin() && http.NewCrossOriginProtection().Check(r) != nil {
+		a.stop(http.StatusForbidden, "This form came from another site", startAgain)
+		return
+	}
+	if err := r.ParseForm(); err != nil {
+		a.stop(badRequestStatus(err), "This form could not be read", startAgain)
+		return
+	}
+	grantID, signedIn := a.readTicket(r.PostForm.Get("ticket"))
+	switch {
+	case r.PostForm.Get("decision") == "deny":
+		if signedIn { // strangers must not be able to fill the audit trail
+			s.opts.Audit(eventDenied, "", a.describeClient())
+		}
+		a.refuse(fosite.ErrAccessDenied.WithHint("The Owner did not approve it."))
+	case signedIn:
+		a.decide(grantID)
+	case r.PostForm.Has("ticket"):
+		a.askPassword(http.StatusForbidden, "That page had expired. Enter the password again.")
+	default:
+		a.signIn()
+	}
+}
+
+const startAgain = "Nothing was approved. Go back to the app and connect again."
+
+// readRequest checks the client's request, and answers it when it is wrong.
+func (a *approval) readRequest() bool {
+	a.st.redirectURI = a.query.Get("redirect_uri")
+	// Fosite sees the query alone, so that no field of our forms can change the request.
+	request, err := a.provider.NewAuthorizeRequest(a.r.Context(), &http.Request{Method: http.MethodGet, URL: a.r.URL})
+	switch {
+	case a.st.failure != nil:
+		a.fail(a.st.failure)
+		return false
+	case errors.Is(err, fosite.ErrInvalidClient):
+		a.stop(http.StatusBadRequest, "DevSpace does not know this app",
+			"Its registration expired before it was approved, or DevSpace's database is a new one.",
+			"To reconnect, delete the app in ChatGPT's settings and create it again with the URL "+
+				a.st.settings.Resource()+". That registers it anew; pressing Connect on the old one does not.")
+		return false
+	case request.GetRedirectURI() == nil:
+		a.stop(http.StatusBadRequest, "This request is not valid", fosite.ErrorToRFC6749Error(err).HintField, startAgain)
+		return false
+	case !request.IsRedirectURIValid() || !allowedRedirect(request.GetRedirectURI(), a.st.settings.OAuth.RedirectHosts):
+		a.stop(http.StatusBadRequest, "This app's address is not allowed",
+			"DevSpace sends approvals only to the hosts in DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS.")
+		return false
+	}
+	a.request = request
+	if err == nil {
+		err = checkResource(a.query, a.st.settings)
+	}
+	// Fosite would notice only after the Owner has filled in both pages.
+	if err == nil && (a.query.Get("code_challenge_method") != "S256" || !codeChallenge.MatchString(a.query.Get("code_challenge"))) {
+		err = fosite.ErrInvalidRequest.WithHint("PKCE is required: send a code_challenge with code_challenge_method=S256.")
+	}
+	if err != nil {
+		a.refuse(err)
+	}
+	return err == nil
+}
+
+func (a *approval) signIn() {
+	address := callerAddress(a.r, a.st.settings)
+	ok, wait, err := a.passwords.Check(a.r.Context(), address, a.r.PostForm.Get("password"))
+	switch {
+	case err != nil:
+		a.fail(err)
+	case wait > 0:
+		setRetryAfter(a.w, wait)
+		a.askPassword(http.StatusTooManyRequests, fmt.Sprintf("Too many wrong passwords. Try again in %s.", wait))
+	case !ok:
+		a.opts.Audit(eventWrongPassword, "", strings.TrimSpace(a.describeClient()+" "+address))
+		a.askPassword(http.StatusForbidden, "That is not the Owner password.")
+	default:
+		if c, ok := a.choices(a.newTicket(uuid.NewString(), time.Now().Add(ticketTTL))); ok {
+			c.suggest()
+			a.show(http.StatusOK, page{Choices: c})
+		}
+	}
+}
+
+// decide acts on the second page.
+func (a *approval) decide(grantID string) {
+	form := a.r.PostForm
+	c, ok := a.choices(form.Get("ticket"))
+	if !ok {
+		return
+	}
+	folders, missing := c.tick(form["project"], form["scope"])
+	switch {
+	case form.Get("decision") == "reload":
+		c.suggest()
+		a.show(http.StatusOK, page{Choices: c})
+	case missing:
+		a.show(http.StatusConflict, page{Choices: c, Problem: "A folder that you ticked is no longer on offer. Check the list and approve again."})
+	case len(folders) == 0:
+		a.show(http.StatusBadRequest, page{Choices: c, Problem: "Tick at least one Project."})
+	default:
+		a.approve(grantID, folders, c.tickedScopes())
+	}
+}
+
+var errTicketUsed = errors.New("the ticket's grant has been redeemed or ended")
+
+func (a *approval) approve(grantID string, folders []*folder, scopes []string) {
+	response, err := a.saveGrant(grantID, folders, scopes)
+	switch {
+	case errors.Is(err, errTicketUsed):
+		a.stop(http.StatusConflict, "This page was already used", "To approve something else, go back to the app and connect again.")
+	case err != nil:
+		a.fail(errors.Join(err, a.st.failure))
+	default:
+		a.opts.Audit(eventApproved, grantID,
+			fmt.Sprintf("%s; %s; Projects: %d", a.describeClient(), strings.Join(scopes, " "), len(folders)))
+		a.callBack(response.GetParameters())
+	}
+}
+
+// saveGrant stores the grant and its code together.
+func (a *approval) saveGrant(grantID string, folders []*folder, scopes []string) (fosite.AuthorizeResponder, error) {
+	ctx, err := a.st.BeginTX(a.r.Context())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = a.st.Rollback(ctx) }()
+
+	clientID := a.request.GetClient().GetID()
+	if err := a.st.queries.ApproveOAuthClient(ctx, clientID); err != nil {
+		return nil, err
+	}
+	refs := make([]string, len(folders))
+	for i, f := range folders {
+		refs[i], err = a.st.queries.ApproveProject(ctx, store.ApproveProjectParams{Ref: f.Ref, Runner: f.Runner, Path: f.Path})
+		if err != nil {
+			return nil, err
+		}
+	}
+	saved, err := a.st.queries.ApproveGrant(ctx, store.ApproveGrantParams{
+		ID: grantID, Scopes: scopes, ProjectRefs: refs, ClientID: &clientID, RedirectHost: a.request.GetRedirectURI().Host,
+		Resource: a.st.settings.Resource(), Epoch: a.st.epoch, ExpiresAt: time.Now().Add(codeTTL),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if saved == 0 {
+		return nil, errTicketUsed
+	}
+	a.request.SetID(grantID)
+	for _, scope := range scopes {
+		a.request.GrantScope(scope)
+	}
+	response, err := a.provider.NewAuthorizeResponse(ctx, a.request, &fosite.DefaultSession{})
+	if err != nil {
+		return nil, err
+	}
+	return response, a.st.Commit(ctx)
+}
+
+func (a *approval) refuse(err error) {
+	a.callBack(fosite.ErrorToRFC6749Error(err).ToValues())
+}
+
+// callBack returns the browser to the client. Fosite's own writers leave iss off errors.
+func (a *approval) callBack(values url.Values) {
+	values.Set("iss", a.st.settings.Origin())
+	values.Del("state")
+	if state := a.request.GetState(); state != "" {
+		values.Set("state", state)
+	}
+	target := *a.request.GetRedirectURI()
+	target.RawQuery = strings.TrimPrefix(target.RawQuery+"&"+values.Encode(), "&")
+	a.w.Header().Set("Cache-Control", "no-store")
+	a.w.Header().Set("Location", target.String())
+	a.w.WriteHeader(http.StatusSeeOther)
+}
+
+func (a *approval) clientName() string {
+	return a.request.GetClient().(*client).name
+}
+
+func (a *approval) describeClient() string {
+	return fmt.Sprintf("%q at %s", a.clientName(), a.request.GetRedirectURI().Host)
+}

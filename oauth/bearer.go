@@ -1,0 +1,98 @@
+package oauth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"devspace/db/store"
+)
+
+// bearerTimeout keeps a call from waiting long on a Postgres that hangs.
+const bearerTimeout = 5 * time.Second
+
+// Grant is what the caller's access token allows.
+type Grant struct {
+	ID          string
+	Scopes      []string
+	ProjectRefs []string
+}
+
+type grantKey struct{}
+
+// GrantFrom returns the grant of a request that passed Require. Elsewhere it allows nothing.
+func GrantFrom(ctx context.Context) Grant {
+	grant, _ := ctx.Value(grantKey{}).(Grant)
+	return grant
+}
+
+// Require passes on only requests with a live access token for this resource.
+func (s *Server) Require(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		if !strings.EqualFold(scheme, "Bearer") {
+			w.Header().Set("WWW-Authenticate", s.challenge())
+			writeError(w, http.StatusUnauthorized, "unauthorized", "This endpoint needs an OAuth access token.")
+			return
+		}
+		grant, err := s.grantOf(r.Context(), strings.TrimSpace(token))
+		switch {
+		case errors.Is(err, pgx.ErrNoRows):
+			const reason = "The access token is unknown, expired or revoked."
+			w.Header().Set("WWW-Authenticate", s.challengeFor("invalid_token", reason))
+			writeError(w, http.StatusUnauthorized, "invalid_token", reason)
+		case err != nil:
+			s.unavailable(w, err)
+		default:
+			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), grantKey{}, grant)))
+		}
+	})
+}
+
+// grantOf stands in for Fosite's introspection, which would accept a refresh token too.
+func (s *Server) grantOf(ctx context.Context, token string) (Grant, error) {
+	ctx, cancel := context.WithTimeout(ctx, bearerTimeout)
+	defer cancel()
+	row, err := s.queries.GetBearer(ctx, store.GetBearerParams{
+		Hash: hashToken(token), Epoch: s.opts.Secrets().Epoch, Resource: s.opts.Settings().Resource(),
+	})
+	if err != nil {
+		return Grant{}, err
+	}
+	if row.Touch {
+		s.touch(row.ID)
+	}
+	return Grant{ID: row.ID, Scopes: row.Scopes, ProjectRefs: row.ProjectRefs}, nil
+}
+
+// touch records a grant's use without making the call wait.
+func (s *Server) touch(id string) {
+	s.touches.DoChan(id, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), bearerTimeout)
+		defer cancel()
+		if err := s.queries.TouchGrant(ctx, id); err != nil {
+			s.opts.Log.Warn("a grant's last use was not recorded", "grant", id, "error", err)
+		}
+		return id, nil
+	})
+}
+
+// Challenge returns the WWW-Authenticate value for a call that lacks scopes.
+// It asks for all three: a new grant inherits nothing, and the Owner narrows it on the page.
+func (s *Server) Challenge(missing ...string) string {
+	return s.challengeFor("insufficient_scope", "Reconnect DevSpace and allow "+strings.Join(missing, " and ")+".")
+}
+
+func (s *Server) challengeFor(code, description string) string {
+	return fmt.Sprintf("%s, error=%q, error_description=%q", s.challenge(), code, description)
+}
+
+func (s *Server) challenge() string {
+	return fmt.Sprintf("Bearer resource_metadata=%q, scope=%q",
+		s.opts.Settings().Origin()+resourceMetadataPath+"/mcp", strings.Join(allScopes, " "))
+}

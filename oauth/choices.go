@@ -1,0 +1,144 @@
+package oauth
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"devspace/runner/api"
+)
+
+// Offer is a folder that the Owner may approve as a Project.
+type Offer struct {
+	Runner string
+	Path   string
+	// Root is the root that offers it.
+	Root string
+	// Isolation is where this folder's commands would run.
+	Isolation api.Isolation
+}
+
+// places words each Isolation for the Owner.
+var places = map[api.Isolation]place{
+	api.OnHost: {"no sandbox", "Commands run directly on the runner's machine, with the full authority of its user: " +
+		"all their files, keys and network, not only the Project."},
+	api.InRunnerContainer: {"runner container", "Commands run in the runner's container. " +
+		"They reach the network and every folder mounted there, not only the Project."},
+	api.InContainer: {"own container", "Commands run in a container that has only the Project mounted, " +
+		"and no network unless you have opened it."},
+}
+
+type place struct{ Name, Authority string }
+
+// choices is what the second page offers.
+type choices struct {
+	Ticket string
+	Groups []*group
+	// Folders are those of all groups.
+	Folders []*folder
+	// Places are where the offered folders' commands would run.
+	Places         []place
+	Write, Execute checkbox
+}
+
+// group is one root of one runner.
+type group struct {
+	Runner, Root string
+	Folders      []*folder
+}
+
+type folder struct {
+	Offer
+	Ref    string
+	Ticked bool
+}
+
+type checkbox struct{ Offered, Ticked bool }
+
+// Name is the folder's path from its root, or a root's own name.
+func (f *folder) Name() string {
+	if name, inside := strings.CutPrefix(f.Path, strings.TrimSuffix(f.Root, "/")+"/"); inside && name != "" {
+		return name
+	}
+	return path.Base(f.Path)
+}
+
+// Place is where the folder's commands would run. When in doubt, it names the most that they could do.
+func (f *folder) Place() place {
+	return cmp.Or(places[f.Isolation], places[api.OnHost])
+}
+
+// choices reads the folders that are on offer now. It answers the request when it cannot.
+func (a *approval) choices(ticket string) (*choices, bool) {
+	offers, err := a.opts.Offers(a.r.Context())
+	if err != nil {
+		a.fail(fmt.Errorf("list the folders on offer: %w", err))
+		return nil, false
+	}
+	asked := askedScopes(a.request.GetRequestedScopes())
+	c := &choices{
+		Ticket:  ticket,
+		Write:   checkbox{Offered: slices.Contains(asked, ScopeWrite)},
+		Execute: checkbox{Offered: slices.Contains(asked, ScopeExecute)},
+	}
+	key, seen, used := a.secrets.Key("project ref"), map[string]bool{}, map[place]bool{}
+	var last *group
+	for _, offer := range slices.SortedFunc(slices.Values(offers), compareOffers) {
+		// Keyed, so that a model cannot test guesses at the path against it.
+		f := &folder{Offer: offer, Ref: "project_" + sign(key, offer.Runner, offer.Path)[:16]}
+		if seen[f.Ref] { // one root lies inside another
+			continue
+		}
+		seen[f.Ref], used[f.Place()] = true, true
+		if last == nil || last.Runner != f.Runner || last.Root != f.Root {
+			last = &group{Runner: f.Runner, Root: f.Root}
+			c.Groups = append(c.Groups, last)
+		}
+		last.Folders, c.Folders = append(last.Folders, f), append(c.Folders, f)
+	}
+	c.Places = slices.SortedFunc(maps.Keys(used), func(a, b place) int { return cmp.Compare(a.Name, b.Name) })
+	return c, true
+}
+
+func compareOffers(a, b Offer) int {
+	return cmp.Or(cmp.Compare(a.Runner, b.Runner), cmp.Compare(a.Root, b.Root),
+		cmp.Compare(strings.ToLower(a.Path), strings.ToLower(b.Path)), cmp.Compare(a.Path, b.Path))
+}
+
+// suggest ticks what a fresh page starts with. That never includes ScopeExecute.
+func (c *choices) suggest() {
+	c.Write.Ticked = c.Write.Offered
+	if len(c.Folders) == 1 {
+		c.Folders[0].Ticked = true
+	}
+}
+
+// tick takes over the Owner's answers, and reports whether one names a folder that is not on offer.
+func (c *choices) tick(refs, scopes []string) (ticked []*folder, missing bool) {
+	c.Write.Ticked = c.Write.Offered && slices.Contains(scopes, ScopeWrite)
+	c.Execute.Ticked = c.Execute.Offered && slices.Contains(scopes, ScopeExecute)
+	wanted := map[string]bool{}
+	for _, ref := range refs {
+		wanted[ref] = true
+	}
+	for _, f := range c.Folders {
+		if f.Ticked = wanted[f.Ref]; f.Ticked {
+			ticked = append(ticked, f)
+		}
+	}
+	return ticked, len(ticked) < len(wanted)
+}
+
+func (c *choices) tickedScopes() []string {
+	scopes := []string{ScopeRead}
+	if c.Write.Ticked {
+		scopes = append(scopes, ScopeWrite)
+	}
+	if c.Execute.Ticked {
+		scopes = append(scopes, ScopeExecute)
+	}
+	return scopes
+}

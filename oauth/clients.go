@@ -1,0 +1,176 @@
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/ory/fosite"
+
+	"devspace/db/store"
+)
+
+const (
+	registrationBurst    = 60
+	registrationInterval = 2 * time.Second
+	// At the rate above, one caller needs half an hour to push out a registration that awaits the Owner.
+	maxUnapprovedClients = 1000
+	unapprovedClientTTL  = 7 * 24 * time.Hour
+
+	maxRedirectURIs = 10
+	maxNameRunes    = 80
+
+	authNone = "none"
+	authPost = "client_secret_post"
+)
+
+var (
+	grantTypes    = []string{"authorization_code", "refresh_token"}
+	responseTypes = []string{"code"}
+)
+
+// client is a registration, as Fosite sees it.
+type client struct {
+	fosite.DefaultClient
+	name string
+}
+
+func (*client) GetResponseModes() []fosite.ResponseModeType {
+	return []fosite.ResponseModeType{fosite.ResponseModeQuery}
+}
+
+// registration is the part of RFC 7591's metadata that means something here.
+type registration struct {
+	Name          string   `json:"client_name"`
+	RedirectURIs  []string `json:"redirect_uris"`
+	AuthMethod    string   `json:"token_endpoint_auth_method"`
+	GrantTypes    []string `json:"grant_types"`
+	ResponseTypes []string `json:"response_types"`
+}
+
+// fault returns RFC 7591's code for what is wrong and a sentence about it, or nothing.
+func (reg registration) fault(hosts []string) (code, description string) {
+	if len(reg.RedirectURIs) == 0 || len(reg.RedirectURIs) > maxRedirectURIs {
+		return "invalid_redirect_uri", fmt.Sprintf("redirect_uris must hold 1 to %d URIs.", maxRedirectURIs)
+	}
+	for _, raw := range reg.RedirectURIs {
+		if uri, err := url.Parse(raw); err != nil || strings.Contains(raw, "#") || !allowedRedirect(uri, hosts) {
+			return "invalid_redirect_uri", fmt.Sprintf("%q is not allowed. A redirect URI uses https (or http on loopback), "+
+				"has no user or fragment, and names a host in DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS.", raw)
+		}
+	}
+	switch {
+	// Fosite takes a secret from either place, so RFC 7591's default works too.
+	case !slices.Contains([]string{"", authNone, authPost, "client_secret_basic"}, reg.AuthMethod):
+		return "invalid_client_metadata", "token_endpoint_auth_method must be none or client_secret_post."
+	case len(reg.GrantTypes) > 0 && !slices.Contains(reg.GrantTypes, "authorization_code"):
+		return "invalid_client_metadata", "grant_types must include authorization_code."
+	case len(reg.ResponseTypes) > 0 && !slices.Contains(reg.ResponseTypes, "code"):
+		return "invalid_client_metadata", "response_types must include code."
+	}
+	return "", ""
+}
+
+func (s *Server) register(w http.ResponseWriter, r *http.Request) {
+	settings := s.opts.Settings()
+	var reg registration
+	if err := json.NewDecoder(r.Body).Decode(&reg); err != nil {
+		writeError(w, badRequestStatus(err), "invalid_client_metadata",
+			fmt.Sprintf("The body must be a JSON object of client metadata, of at most %d bytes.", maxBodyBytes))
+		return
+	}
+	if code, description := reg.fault(settings.OAuth.RedirectHosts); code != "" {
+		writeError(w, http.StatusBadRequest, code, description)
+		return
+	}
+	if wait := s.registrations.take(callerAddress(r, settings), 1); wait > 0 {
+		setRetryAfter(w, wait)
+		writeError(w, http.StatusTooManyRequests, "temporarily_unavailable", "Too many clients have registered. Try again shortly.")
+		return
+	}
+
+	row := store.CreateOAuthClientParams{ID: "client_" + rand.Text(), Name: displayName(reg.Name), RedirectUris: reg.RedirectURIs}
+	reply := map[string]any{
+		"client_id":                  row.ID,
+		"client_id_issued_at":        time.Now().Unix(),
+		"client_name":                row.Name,
+		"redirect_uris":              row.RedirectUris,
+		"token_endpoint_auth_method": cmp.Or(reg.AuthMethod, authPost),
+		"grant_types":                grantTypes,
+		"response_types":             responseTypes,
+	}
+	if reg.AuthMethod != authNone {
+		secret, hash := newToken("secret")
+		row.SecretHash = []byte(hash)
+		reply["client_secret"], reply["client_secret_expires_at"] = secret, 0
+	}
+	err := s.queries.CreateOAuthClient(r.Context(), row)
+	if err == nil {
+		// Hanging up must not get a caller past the cap.
+		err = s.forgetUnapprovedClients(context.WithoutCancel(r.Context()))
+	}
+	if err != nil {
+		s.unavailable(w, err)
+		return
+	}
+	s.opts.Log.Info("an OAuth client registered", "client", row.ID, "name", row.Name)
+	writeJSON(w, http.StatusCreated, reply)
+}
+
+// forgetUnapprovedClients drops the oldest: refusing the newest would let strangers fill the list for days.
+func (s *Server) forgetUnapprovedClients(ctx context.Context) error {
+	return s.queries.ForgetUnapprovedClients(ctx, store.ForgetUnapprovedClientsParams{
+		RegisteredBefore: time.Now().Add(-unapprovedClientTTL), Keep: maxUnapprovedClients,
+	})
+}
+
+// displayName makes a stranger's text one short line that cannot steer a terminal or reorder a page.
+func displayName(name string) string {
+	words := strings.FieldsFunc(name, func(r rune) bool {
+		return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Bidi_Control)
+	})
+	runes := []rune(strings.Join(words, " "))
+	if len(runes) > maxNameRunes {
+		runes = append(runes[:maxNameRunes-1], '…')
+	}
+	return cmp.Or(string(runes), "An unnamed app")
+}
+
+// allowedRedirect reports whether a code may be sent to uri. Only loopback may use http, or any port.
+func allowedRedirect(uri *url.URL, hosts []string) bool {
+	if uri.User != nil || !utf8.ValidString(uri.RawPath) {
+		return false
+	}
+	host := strings.TrimSuffix(uri.Host, ":443")
+	if address, _ := netip.ParseAddr(uri.Hostname()); address.IsLoopback() || uri.Hostname() == "localhost" {
+		host = uri.Hostname()
+		if uri.Scheme != "http" && uri.Scheme != "https" {
+			return false
+		}
+	} else if uri.Scheme != "https" {
+		return false
+	}
+	return slices.ContainsFunc(hosts, func(allowed string) bool { return strings.EqualFold(strings.Trim(allowed, "[]"), host) })
+}
+
+// sameButForPort reports whether two URIs on localhost differ at most in their
+// port. Fosite allows that for loopback addresses, but not for the name.
+func sameButForPort(registered, requested string) bool {
+	a, errA := url.Parse(registered)
+	b, errB := url.Parse(requested)
+	if errA != nil || errB != nil || a.Hostname() != "localhost" || b.Hostname() != "localhost" {
+		return false
+	}
+	a.Host = b.Host
+	return a.String() == b.String()
+}

@@ -1,0 +1,120 @@
+package oauth
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"devspace/db/store"
+)
+
+// GrantsChannel is where Postgres announces that a grant has ended.
+const GrantsChannel = "devspace_grants"
+
+// endedGrantRetention leaves time to end a grant's executions, which go with
+// its row, on a runner that is away.
+const endedGrantRetention = 30 * 24 * time.Hour
+
+// ErrNoGrant means that no live grant has the given id.
+var ErrNoGrant = errors.New("no live grant has that id")
+
+// GrantInfo describes a live grant to the Owner.
+type GrantInfo struct {
+	ID string `json:"id"`
+	// ClientName is what the client called itself: untrusted, but free of control characters.
+	ClientName   string `json:"clientName"`
+	RedirectHost string `json:"redirectHost"`
+	// Resource is the MCP URL that the grant was approved for. It works for no other.
+	Resource  string    `json:"resource"`
+	Scopes    []string  `json:"scopes"`
+	Projects  []Project `json:"projects"`
+	CreatedAt time.Time `json:"createdAt"`
+	// LastUsedAt is nil before the first call, and up to a minute behind.
+	LastUsedAt *time.Time `json:"lastUsedAt"`
+}
+
+// Project is a folder that a grant covers.
+type Project struct {
+	Ref    string `json:"ref"`
+	Runner string `json:"runner"`
+	Path   string `json:"path"`
+}
+
+// ListGrants returns the grants that have not ended, newest first.
+func ListGrants(ctx context.Context, pool *pgxpool.Pool) ([]GrantInfo, error) {
+	rows, err := store.New(pool).ListLiveGrants(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list grants: %w", err)
+	}
+	grants := make([]GrantInfo, len(rows))
+	for i, row := range rows {
+		grants[i] = GrantInfo{
+			ID: row.ID, ClientName: row.ClientName, RedirectHost: row.RedirectHost, Resource: row.Resource,
+			Scopes: row.Scopes, CreatedAt: row.CreatedAt, LastUsedAt: row.LastUsedAt,
+		}
+		if err := json.Unmarshal(row.Projects, &grants[i].Projects); err != nil {
+			return nil, fmt.Errorf("list grants: %w", err)
+		}
+	}
+	return grants, nil
+}
+
+// RevokeGrant ends one grant, or returns ErrNoGrant.
+func RevokeGrant(ctx context.Context, pool *pgxpool.Pool, id string) error {
+	parsed, err := uuid.Parse(id)
+	if err != nil {
+		return ErrNoGrant
+	}
+	ended, err := store.New(pool).EndGrant(ctx, parsed.String())
+	if err != nil {
+		return fmt.Errorf("revoke grant: %w", err)
+	}
+	if ended == 0 {
+		return ErrNoGrant
+	}
+	return nil
+}
+
+// RevokeAll ends every grant, and says how many there were.
+func RevokeAll(ctx context.Context, pool *pgxpool.Pool) (int, error) {
+	ended, err := store.New(pool).EndAllGrants(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("revoke grants: %w", err)
+	}
+	return int(ended), nil
+}
+
+// Sweep ends the grants that have expired or belong to an earlier password, and
+// deletes what can never be used again. Their tokens are refused without it.
+func (s *Server) Sweep(ctx context.Context) error {
+	epoch := s.opts.Secrets().Epoch
+	lapsed, err := s.queries.EndLapsedGrants(ctx, epoch)
+	if err != nil {
+		return fmt.Errorf("end lapsed grants: %w", err)
+	}
+	for _, grant := range lapsed {
+		reason := "it expired"
+		if grant.Epoch != epoch {
+			reason = "the Owner password changed"
+		}
+		s.opts.Audit(eventEnded, grant.ID, reason)
+	}
+	return errors.Join(
+		s.queries.DeleteDeadOAuthTokens(ctx),
+		s.queries.DeleteEndedGrants(ctx, time.Now().Add(-endedGrantRetention)),
+		s.forgetUnapprovedClients(ctx),
+	)
+}
+
+// The events given to Options.Audit.
+const (
+	eventApproved      = "grant_approved"
+	eventDenied        = "grant_denied"
+	eventEnded         = "grant_ended"
+	eventWrongPassword = "wrong_password"
+)

@@ -1,0 +1,121 @@
+package oauth
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/ory/fosite"
+
+	"devspace/server/config"
+)
+
+func (s *Server) token(w http.ResponseWriter, r *http.Request) {
+	if !parseForm(w, r) {
+		return
+	}
+	provider, st := s.provider()
+	request, response, err := issueTokens(r, provider, st)
+	switch {
+	case st.failure != nil:
+		s.unavailable(w, st.failure)
+	case err != nil:
+		refusal := fosite.ErrorToRFC6749Error(err)
+		s.opts.Log.Info("a token request was refused", "error", refusal.ErrorField)
+		provider.WriteAccessError(r.Context(), w, request, err)
+	default:
+		provider.WriteAccessResponse(r.Context(), w, request, response)
+	}
+}
+
+func issueTokens(r *http.Request, provider *fosite.Fosite, st *storage) (fosite.AccessRequester, fosite.AccessResponder, error) {
+	ctx := r.Context()
+	if err := checkResource(r.PostForm, st.settings); err != nil {
+		return nil, nil, err
+	}
+	if kind := r.PostForm.Get("grant_type"); kind != "" && !slices.Contains(grantTypes, kind) {
+		return nil, nil, fosite.ErrUnsupportedGrantType
+	}
+	request, err := provider.NewAccessRequest(ctx, r, &fosite.DefaultSession{})
+	if err != nil {
+		return nil, nil, err
+	}
+	if request.GetGrantTypes().ExactOne("refresh_token") {
+		// A client may repeat what it first asked for, though the Owner gave less.
+		asked := askedScopes(strings.Fields(r.PostForm.Get("scope")))
+		st.accessScopes = intersect(request.GetGrantedScopes(), asked)
+	}
+	response, err := provider.NewAccessResponse(ctx, request)
+	if err != nil {
+		return nil, nil, lostRace(ctx, st, request.GetID(), err)
+	}
+	response.SetScopes(st.accessScopes)
+	response.SetTokenType("Bearer")
+	return request, response, nil
+}
+
+// lostRace answers a request whose code or token was good when Fosite read it,
+// and spent or revoked a moment later, as if it had come that moment later.
+func lostRace(ctx context.Context, st *storage, grantID string, err error) error {
+	if errors.Is(err, fosite.ErrInvalidatedAuthorizeCode) || errors.Is(err, fosite.ErrInactiveToken) {
+		err = st.RevokeRefreshToken(ctx, grantID)
+	}
+	return fosite.ErrInvalidGrant.WithWrap(err).WithHint("It was already used, or revoked.")
+}
+
+func (s *Server) revoke(w http.ResponseWriter, r *http.Request) {
+	if !parseForm(w, r) {
+		return
+	}
+	if r.PostForm.Get("token") == "" {
+		writeError(w, http.StatusBadRequest, "invalid_request", "The token parameter is missing.")
+		return
+	}
+	provider, st := s.provider()
+	err := provider.NewRevocationRequest(r.Context(), r)
+	switch {
+	case st.failure != nil:
+		s.unavailable(w, st.failure)
+	case errors.Is(err, fosite.ErrUnauthorizedClient):
+		writeError(w, http.StatusBadRequest, "unauthorized_client", "The token belongs to another client.")
+	default:
+		provider.WriteRevocationResponse(r.Context(), w, err)
+	}
+}
+
+func parseForm(w http.ResponseWriter, r *http.Request) bool {
+	err := r.ParseForm()
+	if err != nil {
+		writeError(w, badRequestStatus(err), "invalid_request", "The body must be a short URL-encoded form.")
+	}
+	return err == nil
+}
+
+// checkResource is RFC 8707, which Fosite does not know.
+func checkResource(form url.Values, settings *config.Settings) error {
+	for _, resource := range form["resource"] {
+		if resource != "" && strings.TrimSuffix(resource, "/") != strings.TrimSuffix(settings.Resource(), "/") {
+			return &fosite.RFC6749Error{
+				ErrorField: "invalid_target", CodeField: http.StatusBadRequest,
+				DescriptionField: "The only resource here is " + settings.Resource() + ".",
+			}
+		}
+	}
+	return nil
+}
+
+// askedScopes is all three for a request that names none, and always includes ScopeRead.
+func askedScopes(requested []string) []string {
+	if len(intersect(allScopes, requested)) == 0 {
+		return allScopes
+	}
+	return intersect(allScopes, append([]string{ScopeRead}, requested...))
+}
+
+// intersect returns the members of a that are in b, in a's order.
+func intersect(a, b []string) []string {
+	return slices.DeleteFunc(slices.Clone(a), func(s string) bool { return !slices.Contains(b, s) })
+}
