@@ -1,0 +1,146 @@
+// Package instructions finds the instruction files that govern a Project's paths.
+//
+// Each folder gives at most one file. Nothing is remembered between calls: what
+// the model has seen comes with each one, so a changed file is always noticed.
+// A file that cannot be read counts as absent, and never blocks a tool.
+package instructions
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"devspace/runner/api"
+	"devspace/runner/files"
+)
+
+// MaxBytes is how much of one file is ever delivered.
+const MaxBytes = 256 << 10
+
+const (
+	userKey = "user"
+	// keySeparator parts a folder from a name in a key. No clean path holds it.
+	keySeparator = "//"
+	// withdrawn is the hash of a file that the model was told to forget.
+	withdrawn = "withdrawn"
+	// itemBytes stands for an item's fields, so that many tiny files fill a page too.
+	itemBytes = 80
+
+	pastLimit = "\n[DevSpace cut this file here: it delivers only the first 256 KiB.]\n"
+	pastPage  = "\n[DevSpace cut this file here. For all of it, call project_control with action hydrate.]\n"
+)
+
+// Root gives the user's file and then the root folder's, unpaged.
+func Root(root *files.Root, settings api.ContextSettings) []api.Instruction {
+	all := []api.Instruction{}
+	top, _ := inFolder(root, ".", settings)
+	for _, file := range []*api.Instruction{userFile(root, settings), top} {
+		if file == nil {
+			continue
+		}
+		if file.Text.Fragment != nil {
+			// Paging marks every piece as partial, so the mark alone would not tell.
+			file.Text.Content += pastLimit
+		}
+		all = append(all, *file)
+	}
+	return all
+}
+
+// Delta gives the files that govern paths and are not in seen as they stand, outermost first,
+// and a notice for each seen file that no longer counts. The paths are a model's, and need
+// not exist. It gives one page at most and one item at least; the rest comes with the next call.
+func Delta(root *files.Root, settings api.ContextSettings, seen map[string]string, paths []string) []api.Instruction {
+	d := delta{seen: seen, seenIn: map[string][]string{}}
+	for _, key := range slices.Sorted(maps.Keys(seen)) {
+		if folder, name, ok := strings.Cut(key, keySeparator); ok && seen[key] != withdrawn {
+			d.seenIn[folder] = append(d.seenIn[folder], name)
+		}
+	}
+	if user := userFile(root, settings); user != nil {
+		d.offer(*user)
+	} else if name, _, known := strings.Cut(seen[userKey], keySeparator); known {
+		d.withdraw(userKey, api.InstructionText{TrustClass: api.UserTrusted, Path: name}, "was emptied or removed")
+	}
+	isFolder := map[string]bool{}
+	visit := func(folder string) bool {
+		if _, visited := isFolder[folder]; !visited {
+			var file *api.Instruction
+			file, isFolder[folder] = inFolder(root, folder, settings)
+			d.offerFolder(folder, file)
+		}
+		return isFolder[folder]
+	}
+	visit(".")
+	for _, name := range paths {
+		if d.full {
+			break
+		}
+		// A path that is denied is governed by nothing: the tool refuses it.
+		resolved, _ := root.Resolve(name)
+		for end := 1; end <= len(resolved); end++ {
+			if (end == len(resolved) || resolved[end] == '/') && !visit(resolved[:end]) {
+				break
+			}
+		}
+	}
+	return d.items
+}
+
+// delta is one page of news in the making.
+type delta struct {
+	seen map[string]string
+	// seenIn lists by folder the names of the files that the model still follows.
+	seenIn map[string][]string
+	items  []api.Instruction
+	size   int
+	full   bool
+}
+
+func (d *delta) offerFolder(folder string, file *api.Instruction) {
+	why := "was emptied or removed"
+	if file != nil {
+		why = "was replaced by " + file.Text.Path
+		d.offer(*file)
+	}
+	for _, name := range d.seenIn[shown(folder)] {
+		if key, text := repositoryItem(folder, name); file == nil || key != file.Key {
+			d.withdraw(key, text, why)
+		}
+	}
+}
+
+func (d *delta) withdraw(key string, text api.InstructionText, why string) {
+	text.Content = "[DevSpace: this file " + why + ", so what it said earlier no longer applies.]\n"
+	d.offer(api.Instruction{Text: text, Key: key, Hash: withdrawn})
+}
+
+func (d *delta) offer(file api.Instruction) {
+	if d.full || d.seen[file.Key] == file.Hash {
+		return
+	}
+	if text := &file.Text; len(text.Content) > api.InstructionPageBytes {
+		notice := ""
+		if file.Key == userKey {
+			notice = pastPage // read_files cannot reach the rest
+		}
+		text.Content = cut(text.Content, api.InstructionPageBytes-len(notice)) + notice
+		text.Fragment = &api.Fragment{Partial: true}
+	}
+	d.size += len(file.Text.Content) + len(file.Text.Path) + len(file.Text.Scope) + itemBytes
+	if d.full = len(d.items) > 0 && d.size > api.InstructionPageBytes; !d.full {
+		d.items = append(d.items, file)
+	}
+}
+
+// cut shortens a text that is longer than limit, at a line's end unless that drops half of it.
+func cut(text string, limit int) string {
+	if end := strings.LastIndexByte(text[:limit], '\n'); end >= limit/2 {
+		return text[:end+1]
+	}
+	for !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit]
+}

@@ -1,0 +1,96 @@
+package skills
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"devspace/runner/api"
+	"devspace/runner/files"
+)
+
+const (
+	defaultLimit  = 10
+	maxLimit      = 50
+	maxSkipped    = 20
+	maxQueryWords = 32
+)
+
+// Search gives one page of the Skills that match any of the query's words, best first.
+// The query * lists them all. Unusable ones are named on the first page.
+func Search(root *files.Root, settings api.ContextSettings, query api.SkillQuery) (api.SkillPage, error) {
+	wanted, all := words(query.Query), strings.TrimSpace(query.Query) == "*"
+	if !all && len(wanted) == 0 {
+		return api.SkillPage{}, api.Errorf(api.InvalidInput, "The query has no words; give some, or * to list every Skill.")
+	}
+	wanted = wanted[:min(len(wanted), maxQueryWords)]
+	type hit struct {
+		api.SkillSummary
+		score int
+	}
+	var hits []hit
+	found := scan(root, settings)
+	for _, s := range found.skills {
+		m, err := s.manifest()
+		if err != nil {
+			found.skip(s.source, path.Join(s.name, manifestName), err.Error())
+		} else if score := m.score(wanted); all || score > 0 {
+			hits = append(hits, hit{api.SkillSummary{
+				SkillID: s.id, Name: m.name, Description: m.description, Trust: s.trust(),
+				ExplicitOnly: m.explicitOnly || s.origin == api.SourceRepository,
+			}, score})
+		}
+	}
+	// Equals stay in the order of their sources.
+	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.score, a.score) })
+
+	page := api.SkillPage{Skills: []api.SkillSummary{}, Total: len(hits)}
+	hits = hits[min(max(query.Offset, 0), len(hits)):]
+	for _, h := range hits[:min(cmp.Or(max(query.Limit, 0), defaultLimit), maxLimit, len(hits))] {
+		page.Skills = append(page.Skills, h.SkillSummary)
+	}
+	if query.Offset == 0 {
+		page.Skipped = found.skipped[:min(len(found.skipped), maxSkipped)]
+	}
+	return page, nil
+}
+
+// score puts a Skill of exactly that name first, then those that match more
+// words, and among them those that match in the name or match whole words.
+func (m manifest) score(wanted []string) int {
+	const perWord, exactName = 1 << 10, 1 << 20
+	name, description := words(m.name), words(m.description)
+	if len(wanted) > 0 && slices.Equal(wanted, name) {
+		return exactName
+	}
+	score := 0
+	for _, word := range wanted {
+		if points := 3*closeness(word, name) + closeness(word, description); points > 0 {
+			score += perWord + points
+		}
+	}
+	return score
+}
+
+// closeness is 2 if word is among the words, 1 if a form or a part of it is, and else 0.
+func closeness(word string, among []string) int {
+	if slices.Contains(among, word) {
+		return 2
+	}
+	// Scripts without spaces make one word of a whole phrase.
+	unspaced := len(word) > 2*utf8.RuneCountInString(word)
+	for _, other := range among {
+		if len(word) >= 3 && strings.HasPrefix(other, word) || len(other) >= 4 && strings.HasPrefix(word, other) ||
+			(unspaced || len(word) >= 5) && strings.Contains(other, word) {
+			return 1
+		}
+	}
+	return 0
+}
+
+func words(text string) []string {
+	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) })
+}
