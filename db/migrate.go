@@ -58,6 +58,53 @@ func Migrate(ctx context.Context, conn *pgx.Conn) error {
 	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return current.migrate(ctx, tx, current.latest()) })
 }
 
+func (s schema) refuseNewer(version int) error {
+	if version > s.latest() {
+		return fmt.Errorf("the database has schema version %d, which is newer than this release's %d: "+
+			"run the newer DevSpace, or `devspace restore` a pre-migration backup", version, s.latest())
+	}
+	return nil
+}
+
+// changeSchema runs a transaction in which nobody else changes the schema.
+// It refuses a database that is another program's.
+func changeSchema(ctx context.Context, conn *pgx.Conn, change func(tx pgx.Tx, version int, tables []table) error) error {
+	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, schemaLockID); err != nil {
+			return err
+		}
+		version, err := Version(ctx, tx)
+		if err != nil {
+			return err
+		}
+		tables, err := listTables(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if version == 0 && len(tables) > 0 {
+			return fmt.Errorf("the database holds tables that are not DevSpace's, such as %s: name an empty one in DEVSPACE_DATABASE_URL", tables[0].Name)
+		}
+		return change(tx, version, tables)
+	})
+}
+
+// upgrade migrates to the latest version, after a backup if there is anything to lose.
+func (s schema) upgrade(ctx context.Context, conn *pgx.Conn, o Options) error {
+	return changeSchema(ctx, conn, func(tx pgx.Tx, version int, tables []table) error {
+		if version >= s.latest() {
+			return s.refuseNewer(version)
+		}
+		backup, err := safeguard(ctx, tx, tables, o.StateDir, PreMigration)
+		if err != nil {
+			return fmt.Errorf("nothing was migrated, because the backup failed: %w", err)
+		}
+		if version > 0 {
+			o.Log.Info("migrating the database", "from", version, "to", s.latest(), "backup", backup)
+		}
+		return s.migrate(ctx, tx, s.latest())
+	})
+}
+
 func (s schema) migrate(ctx context.Context, tx pgx.Tx, version int) error {
 	files, err := iofs.New(s.files, "migrations")
 	if err != nil {

@@ -3,3 +3,98 @@
 //   sqlc v1.31.1
 
 package store
+
+import (
+	"time"
+)
+
+type AuditEntry struct {
+	ID         int64
+	HappenedAt time.Time
+	Event      string
+	Tool       string
+	GrantID    string
+	Project    string
+	Runner     string
+	Paths      []string
+	Outcome    string
+	Command    string
+	Detail     string
+	DurationMs int64
+}
+
+type Execution struct {
+	ID           string
+	GrantID      string
+	ProjectRef   string
+	ThreadRef    string
+	TaskRef      *string
+	Worktree     *string
+	Briefed      bool
+	Seen         []byte
+	LoadedSkills []string
+	LastUsedAt   time.Time
+	EndedAt      *time.Time
+	Released     bool
+}
+
+type Operation struct {
+	ID          int64
+	Namespace   string
+	OperationID string
+	Kind        string
+	Digest      []byte
+	Phase       string
+	ProjectRef  string
+	ExecutionID *string
+	Attempt     string
+	RunnerStore string
+	Payload     []byte
+	Receipt     []byte
+	CreatedAt   time.Time
+}
+
+type Project struct {
+	Ref    string
+	Runner string
+	Path   string
+}
+
+type Runner struct {
+	Name      string
+	TokenHash []byte
+	CreatedAt time.Time
+}
+
+type Task struct {
+	Ref        string
+	ProjectRef string
+	Title      string
+	Progress   string
+	Status     string
+	Version    int32
+	Worktree   *string
+	UpdatedAt  time.Time
+}
+
+type Thread struct {
+	Ref          string
+	Actor        string
+	ProjectRef   string
+	TaskRef      *string
+	Worktree     *string
+	Title        string
+	Status       string
+	Version      int32
+	LastSequence int64
+	Checkpoint   []byte
+	UpdatedAt    time.Time
+}
+
+type ThreadEvent struct {
+	ThreadRef string
+	Sequence  int64
+	Type      string
+	Payload   []byte
+	CreatedAt time.Time
+}

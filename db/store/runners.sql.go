@@ -7,28 +7,31 @@ package store
 
 import (
 	"context"
-	"time"
 )
 
-const listRunners = `-- name: ListRunners :many
-SELECT name, created_at FROM runners ORDER BY name
+const announceRevocation = `-- name: AnnounceRevocation :exec
+SELECT pg_notify('devspace_grants', '')
 `
 
-type ListRunnersRow struct {
-	Name      string
-	CreatedAt time.Time
+func (q *Queries) AnnounceRevocation(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, announceRevocation)
+	return err
 }
 
-func (q *Queries) ListRunners(ctx context.Context) ([]ListRunnersRow, error) {
+const listRunners = `-- name: ListRunners :many
+SELECT name, token_hash, created_at FROM runners ORDER BY name
+`
+
+func (q *Queries) ListRunners(ctx context.Context) ([]Runner, error) {
 	rows, err := q.db.Query(ctx, listRunners)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListRunnersRow
+	var items []Runner
 	for rows.Next() {
-		var i ListRunnersRow
-		if err := rows.Scan(&i.Name, &i.CreatedAt); err != nil {
+		var i Runner
+		if err := rows.Scan(&i.Name, &i.TokenHash, &i.CreatedAt); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -37,4 +40,42 @@ func (q *Queries) ListRunners(ctx context.Context) ([]ListRunnersRow, error) {
 		return nil, err
 	}
 	return items, nil
+}
+
+const pairRunner = `-- name: PairRunner :exec
+INSERT INTO runners (name, token_hash) VALUES ($1, $2)
+ON CONFLICT (name) DO UPDATE SET token_hash = excluded.token_hash, created_at = now()
+`
+
+type PairRunnerParams struct {
+	Name      string
+	TokenHash []byte
+}
+
+func (q *Queries) PairRunner(ctx context.Context, arg PairRunnerParams) error {
+	_, err := q.db.Exec(ctx, pairRunner, arg.Name, arg.TokenHash)
+	return err
+}
+
+const revokeRunner = `-- name: RevokeRunner :execrows
+DELETE FROM runners WHERE name = $1
+`
+
+func (q *Queries) RevokeRunner(ctx context.Context, name string) (int64, error) {
+	result, err := q.db.Exec(ctx, revokeRunner, name)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const runnerByToken = `-- name: RunnerByToken :one
+SELECT name FROM runners WHERE token_hash = $1
+`
+
+func (q *Queries) RunnerByToken(ctx context.Context, tokenHash []byte) (string, error) {
+	row := q.db.QueryRow(ctx, runnerByToken, tokenHash)
+	var name string
+	err := row.Scan(&name)
+	return name, err
 }

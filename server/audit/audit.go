@@ -1,0 +1,132 @@
+// Package audit keeps the trail of which grant did what to which Project.
+//
+// Recording never waits: entries queue, and go to Postgres in batches. When the
+// queue is full they are dropped, and the trail then says how many. The queue,
+// each entry and the table are all bounded.
+package audit
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"devspace/db/store"
+)
+
+const (
+	// KeptEntries is how many entries a Sweep leaves.
+	KeptEntries = 100_000
+	queueLength = 8192
+	// linger lets a burst of calls share one commit.
+	linger       = 200 * time.Millisecond
+	writeTimeout = 10 * time.Second
+)
+
+// Trail writes entries.
+type Trail struct {
+	queries *store.Queries
+	enabled func() bool
+	log     *slog.Logger
+
+	// Pointers keep the idle queue small.
+	queue   chan *store.InsertAuditEntryParams
+	dropped atomic.Int64
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+// New starts a trail, which writes nothing while enabled says no.
+func New(db store.DBTX, enabled func() bool, log *slog.Logger) *Trail {
+	ctx, stop := context.WithCancel(context.Background())
+	t := &Trail{
+		queries: store.New(db), enabled: enabled, log: log,
+		queue: make(chan *store.InsertAuditEntryParams, queueLength), stop: stop, stopped: make(chan struct{}),
+	}
+	go t.run(ctx)
+	return t
+}
+
+// Record queues an entry.
+func (t *Trail) Record(e Entry) {
+	if !t.enabled() {
+		return
+	}
+	row := e.row()
+	select {
+	case t.queue <- &row:
+	default:
+		t.dropped.Add(1)
+	}
+}
+
+// Insert writes an entry in the caller's transaction.
+func (t *Trail) Insert(ctx context.Context, q *store.Queries, e Entry) error {
+	if !t.enabled() {
+		return nil
+	}
+	return q.InsertAuditEntry(ctx, e.row())
+}
+
+// Sweep removes all but the newest KeptEntries.
+func (t *Trail) Sweep(ctx context.Context) error { return t.queries.TrimAuditEntries(ctx, KeptEntries) }
+
+// Close writes what is queued. Call it before closing the database.
+func (t *Trail) Close() {
+	t.stop()
+	<-t.stopped
+}
+
+func (t *Trail) run(ctx context.Context) {
+	defer close(t.stopped)
+	var batch []store.CopyAuditEntriesParams
+	failing := false
+	for closing := false; !closing; {
+		if len(batch) == 0 {
+			select {
+			case row := <-t.queue:
+				batch = append(batch, store.CopyAuditEntriesParams(*row))
+			case <-ctx.Done():
+			}
+		}
+		select {
+		case <-time.After(linger):
+		case <-ctx.Done():
+		}
+		closing = ctx.Err() != nil
+		if !failing || closing {
+			batch = t.drain(batch)
+		}
+		err := t.write(batch)
+		if err == nil {
+			batch = nil
+		} else if closing {
+			t.log.Error("audit entries were lost", "count", len(batch), "error", err)
+		} else if !failing {
+			t.log.Warn("cannot write the audit trail; retrying", "error", err)
+		}
+		failing = err != nil
+	}
+}
+
+func (t *Trail) drain(batch []store.CopyAuditEntriesParams) []store.CopyAuditEntriesParams {
+	for range len(t.queue) {
+		batch = append(batch, store.CopyAuditEntriesParams(*<-t.queue))
+	}
+	if n := t.dropped.Swap(0); n > 0 {
+		gap := Entry{Event: "audit_gap", Outcome: "dropped", Detail: fmt.Sprintf("%d entries came faster than they could be stored", n)}
+		batch = append(batch, store.CopyAuditEntriesParams(gap.row()))
+	}
+	return batch
+}
+
+func (t *Trail) write(batch []store.CopyAuditEntriesParams) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
+	defer cancel()
+	_, err := t.queries.CopyAuditEntries(ctx, batch)
+	return err
+}

@@ -1,0 +1,118 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"devspace/db/store"
+)
+
+// ToolCall is the Event of an entry that names a Tool, and OK the Outcome of a success.
+const (
+	ToolCall = "tool_call"
+	OK       = "ok"
+)
+
+// Bounds on one entry, in bytes.
+const (
+	maxName  = 128
+	maxText  = 1024
+	maxPaths = 8 << 10
+)
+
+// Entry says who did what to which Project. Time, Event and Outcome default to now, ToolCall and OK.
+type Entry struct {
+	// ID is set by List.
+	ID      int64     `json:"id"`
+	Time    time.Time `json:"time"`
+	Event   string    `json:"event"`
+	Tool    string    `json:"tool,omitempty"`
+	GrantID string    `json:"grantId,omitempty"`
+	// Project is the folder's path.
+	Project string   `json:"project,omitempty"`
+	Runner  string   `json:"runner,omitempty"`
+	Paths   []string `json:"paths,omitempty"`
+	// Outcome is OK or an error code.
+	Outcome string `json:"outcome"`
+	// Command is for the caller to leave out unless DEVSPACE_LOG_SHELL_COMMANDS is on.
+	Command  string        `json:"command,omitempty"`
+	Detail   string        `json:"detail,omitempty"`
+	Duration time.Duration `json:"-"`
+}
+
+// row is the entry as it is stored: bounded, and sharing no memory with the caller.
+func (e Entry) row() store.InsertAuditEntryParams {
+	if e.Time.IsZero() {
+		e.Time = time.Now()
+	}
+	paths, room := []string{}, maxPaths
+	for i, path := range e.Paths {
+		path = storable(path, maxText)
+		if room -= len(path) + 1; room < 0 {
+			paths = append(paths, fmt.Sprintf("… and %d more", len(e.Paths)-i))
+			break
+		}
+		paths = append(paths, path)
+	}
+	return store.InsertAuditEntryParams{
+		HappenedAt: e.Time, Event: storable(cmp.Or(e.Event, ToolCall), maxName), Tool: storable(e.Tool, maxName),
+		GrantID: storable(e.GrantID, maxName), Project: storable(e.Project, maxText), Runner: storable(e.Runner, maxName),
+		Paths: paths, Outcome: storable(cmp.Or(e.Outcome, OK), maxName),
+		Command: storable(e.Command, maxText), Detail: storable(e.Detail, maxText), DurationMs: e.Duration.Milliseconds(),
+	}
+}
+
+// storable cuts text to a size, and replaces what Postgres would refuse.
+func storable(text string, most int) string {
+	var out strings.Builder
+	out.Grow(min(len(text), most))
+	for _, r := range text {
+		if out.Len() >= most {
+			return out.String() + "…"
+		}
+		out.WriteRune(cmp.Or(r, '\uFFFD'))
+	}
+	return out.String()
+}
+
+// Filter narrows List. A zero field lets everything through.
+type Filter struct {
+	Since time.Time
+	// BeforeTime and BeforeID are those of the last entry of the page before.
+	BeforeTime time.Time
+	BeforeID   int64
+	Tool       string
+	Event      string
+	// GrantID may be the start of one.
+	GrantID string
+	Project string
+	Failed  bool
+	// Limit is 100 by default.
+	Limit int
+}
+
+// List gives the newest entries that match, newest first.
+func List(ctx context.Context, db store.DBTX, f Filter) ([]Entry, error) {
+	if f.BeforeTime.IsZero() {
+		f.BeforeTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+	}
+	rows, err := store.New(db).ListAuditEntries(ctx, store.ListAuditEntriesParams{
+		Since: f.Since, BeforeTime: f.BeforeTime, BeforeID: f.BeforeID, Failed: f.Failed, Most: int64(cmp.Or(f.Limit, 100)),
+		Tool: storable(f.Tool, maxName), Event: storable(f.Event, maxName),
+		GrantPrefix: storable(f.GrantID, maxName), Project: storable(f.Project, maxText),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the audit trail: %w", err)
+	}
+	entries := make([]Entry, len(rows))
+	for i, r := range rows {
+		entries[i] = Entry{
+			ID: r.ID, Time: r.HappenedAt, Event: r.Event, Tool: r.Tool, GrantID: r.GrantID, Project: r.Project, Runner: r.Runner,
+			Paths: r.Paths, Outcome: r.Outcome, Command: r.Command, Detail: r.Detail, Duration: time.Duration(r.DurationMs) * time.Millisecond,
+		}
+	}
+	return entries, nil
+}
