@@ -7,6 +7,7 @@
 package files
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -112,7 +113,7 @@ func (r *Root) OpenDir(resolved string) (*os.File, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: resolved, Err: err}
 	}
-	return os.NewFile(uintptr(fd), resolved), nil
+	return os.NewFile(uintptr(fd), r.dir+"/"+resolved), nil
 }
 
 // OpenFile resolves name and opens the regular file there for reading. A failure is an *api.Error.
@@ -163,6 +164,8 @@ func Explain(name string, err error) *api.Error {
 		return api.Errorf(api.NotFound, "%s does not exist; find the right path with inspect.", subject(name))
 	case errors.Is(err, unix.ENOTDIR):
 		return api.Errorf(api.NotFound, "%s does not exist, because a part of it is not a folder.", subject(name))
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		return api.Errorf(api.Unreadable, "%s could not be read that far in time; use a command to look at it.", subject(name))
 	case errors.Is(err, unix.ELOOP):
 		return api.Errorf(api.PathDenied, "%s became a link while it was being opened; try again.", subject(name))
 	}

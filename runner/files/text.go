@@ -18,7 +18,7 @@ import (
 // dropped, and bytes that are then not UTF-8 become U+FFFD, which valid reports.
 func Text(raw []byte) (text string, valid bool) {
 	shown, valid := replaceInvalid(decode(raw))
-	return string(shown), valid
+	return string(shown), valid && !brokenUTF16(raw, shown)
 }
 
 // Version identifies a file by its raw bytes.
@@ -44,6 +44,16 @@ func decode(raw []byte) []byte {
 	}
 	text, _, _ := transform.Bytes(bomDecoder(), raw) // it replaces what it cannot decode
 	return text
+}
+
+// brokenUTF16 reports whether raw is UTF-16 whose text has more U+FFFD than raw itself spells.
+func brokenUTF16(raw, text []byte) bool {
+	for bom, replacement := range map[string]string{"\xFF\xFE": "\xFD\xFF", "\xFE\xFF": "\xFF\xFD"} {
+		if bytes.HasPrefix(raw, []byte(bom)) {
+			return bytes.Count(text, []byte("\uFFFD")) > bytes.Count(raw, []byte(replacement))
+		}
+	}
+	return false
 }
 
 func replaceInvalid(text []byte) (shown []byte, valid bool) {

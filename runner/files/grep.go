@@ -1,0 +1,113 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"regexp/syntax"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"devspace/runner/api"
+	"devspace/runner/files/match"
+)
+
+const (
+	maxWorkers = 8
+	batchFiles = 32
+	// batchesAhead bounds the results that wait behind a slow file.
+	batchesAhead = 64
+)
+
+// batch is some neighbouring files, searched by one worker.
+type batch struct {
+	files []found
+	out   result
+	done  chan struct{}
+}
+
+func (r *Root) grep(ctx context.Context, search api.Search, start resolved, out *result) error {
+	matcher, err := match.Compile(search.Pattern, search.Literal, search.IgnoreCase)
+	if err != nil {
+		return patternError(err)
+	}
+	filter, err := r.newFilter(search.Include, start.path)
+	if err != nil {
+		return err
+	}
+	template := scanner{root: r, matcher: matcher, context: search.Context}
+	if start.kind != unix.S_IFREG {
+		w := &walker{root: r, filter: filter, includeIgnored: search.IncludeIgnored}
+		return grepFolder(ctx, w, start.path, template, out)
+	}
+	err = template.search(ctx, found{start.path, start.path}, out)
+	if errors.Is(err, errBinary) {
+		return api.Errorf(api.BinaryFile, "%s holds NUL bytes, so it is binary and is not searched.", subject(search.Path))
+	}
+	return err
+}
+
+// grepFolder hands batches to workers as the walk finds them, and takes their results
+// in the same order, so the outcome does not depend on which worker is quicker.
+func grepFolder(ctx context.Context, w *walker, start string, template scanner, out *result) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	work, order := make(chan *batch, batchesAhead), make(chan *batch, batchesAhead)
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
+		workers.Go(func() {
+			s := template
+			for b := range work {
+				s.searchAll(ctx, b.files, &b.out)
+				close(b.done)
+			}
+		})
+	}
+
+	var files []found
+	limit := out.limit
+	send := func() {
+		b := &batch{files: files, out: result{limit: limit}, done: make(chan struct{})}
+		files = make([]found, 0, batchFiles)
+		order <- b
+		work <- b
+	}
+	w.visit = func(file found) bool {
+		if files = append(files, file); len(files) == batchFiles {
+			send()
+		}
+		return true
+	}
+	var err error
+	workers.Go(func() {
+		err = w.walk(ctx, start)
+		send()
+		close(work)
+		close(order)
+	})
+
+	for b := range order {
+		if <-b.done; !out.full {
+			out.merge(&b.out)
+		}
+		if out.full {
+			stop()
+		}
+	}
+	workers.Wait()
+	out.incomplete = out.incomplete || w.incomplete
+	return err
+}
+
+func patternError(err error) error {
+	if errors.Is(err, match.ErrMultiline) {
+		return api.Errorf(api.InvalidPattern, "The pattern holds a line break, but grep sees one line at a time; search for one line and set context.")
+	}
+	cause := "it cannot be read"
+	if bad, ok := errors.AsType[*syntax.Error](err); ok {
+		cause = string(bad.Code) + " in `" + clip([]byte(bad.Expr), 0, 0) + "`"
+	}
+	return api.Errorf(api.InvalidPattern,
+		"The pattern is not valid RE2, which has no lookaround or backreferences: %s. Escape the character, or set literal to search for plain text.", cause)
+}

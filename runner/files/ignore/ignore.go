@@ -1,0 +1,143 @@
+// Package ignore applies Git's ignore rules: .gitignore files and info/exclude.
+//
+// Paths are absolute, so that the rules of a repository above the Project need
+// no special case. What is read here only decides what a search skips, and is
+// never shown. Git's index and the user's Git settings are not consulted.
+package ignore
+
+import (
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"devspace/runner/files/glob"
+)
+
+// maxFileBytes bounds the rules taken from one file.
+const maxFileBytes = 1 << 20
+
+// Rules are those in force in one folder; nil ignores nothing. They are not safe for concurrent use.
+type Rules struct {
+	outer *Rules
+	// base is the length of the path of the rules' folder, with its slash.
+	base  int
+	rules []rule
+}
+
+type rule struct {
+	pattern                       *glob.Pattern
+	negated, folderOnly, anchored bool
+}
+
+// Above gives the rules that a repository around dir has for what is in dir.
+// It gives none if that repository ignores dir itself, which then is no part of it.
+func Above(dir string) *Rules {
+	var chain []string
+	for top := dir; !isTopLevel(top); top = path.Dir(top) {
+		if top == "/" {
+			return nil
+		}
+		chain = append(chain, top)
+	}
+	var rules *Rules
+	for i, child := range slices.Backward(chain) {
+		parent := path.Dir(child)
+		if i == len(chain)-1 {
+			rules = Repository(parent)
+		}
+		if rules = rules.With(parent, read(path.Join(parent, ".gitignore"), syscall.O_NOFOLLOW)); rules.Ignores(child, true) {
+			return nil
+		}
+	}
+	return rules
+}
+
+func isTopLevel(dir string) bool {
+	_, err := os.Lstat(path.Join(dir, ".git"))
+	return err == nil
+}
+
+// Repository gives the rules that start anew at a Git top level: those of its info/exclude.
+func Repository(top string) *Rules {
+	follow := func(from, to string) string {
+		if to = strings.TrimSpace(to); path.IsAbs(to) {
+			return to
+		}
+		return from + "/" + to
+	}
+	gitDir := path.Join(top, ".git")
+	// In a linked worktree or a submodule, .git is a file that names the folder.
+	if target, ok := strings.CutPrefix(read(gitDir, 0), "gitdir:"); ok {
+		gitDir = follow(top, target)
+	}
+	common := follow(gitDir, read(gitDir+"/commondir", 0))
+	return (*Rules)(nil).With(top, read(common+"/info/exclude", 0))
+}
+
+func read(name string, flags int) string {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|flags, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	return Text(file)
+}
+
+// Text reads an ignore file. Like Git, it takes one that cannot be read for an empty one.
+func Text(file io.Reader) string {
+	text, _ := io.ReadAll(io.LimitReader(file, maxFileBytes))
+	return string(text)
+}
+
+// With adds the text of dir's ignore file, whose rules outrank those so far.
+func (r *Rules) With(dir, text string) *Rules {
+	inner := &Rules{outer: r, base: len(strings.TrimSuffix(dir, "/")) + 1}
+	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+		if rule, ok := parse(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")); ok {
+			inner.rules = append(inner.rules, rule)
+		}
+	}
+	if len(inner.rules) == 0 {
+		return r
+	}
+	return inner
+}
+
+func parse(line string) (r rule, ok bool) {
+	pattern := strings.TrimRight(line, " ")
+	if escapes := len(pattern) - len(strings.TrimRight(pattern, `\`)); escapes%2 == 1 && pattern != line {
+		pattern += " "
+	}
+	if pattern == "" || pattern[0] == '#' {
+		return r, false
+	}
+	pattern, r.negated = strings.CutPrefix(pattern, "!")
+	pattern, r.folderOnly = strings.CutSuffix(pattern, "/")
+	r.anchored = strings.Contains(pattern, "/")
+	var err error
+	r.pattern, err = glob.Compile(strings.TrimPrefix(pattern, "/"), glob.Git)
+	return r, err == nil
+}
+
+// Ignores reports whether an entry of the rules' folder is ignored. The last rule that matches decides.
+func (r *Rules) Ignores(entry string, folder bool) bool {
+	name := entry[strings.LastIndexByte(entry, '/')+1:]
+	for ; r != nil; r = r.outer {
+		for _, rule := range slices.Backward(r.rules) {
+			subject := name
+			if rule.anchored {
+				subject = entry[r.base:]
+			}
+			if (folder || !rule.folderOnly) && rule.pattern.Match(subject) {
+				return !rule.negated
+			}
+		}
+	}
+	return false
+}

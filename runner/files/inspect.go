@@ -1,0 +1,111 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"path"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"devspace/runner/api"
+)
+
+const maxPatternBytes = 8192
+
+var defaultLimits = map[string]int{api.Grep: 100, api.Glob: 1000, api.List: 500}
+
+// Inspect gives one item for each search, within one shared budget. The searches
+// run side by side; one that is out of time gives what it has, truncated.
+func Inspect(ctx context.Context, root *Root, searches []api.Search) []api.SearchItem {
+	ctx, cancel := context.WithTimeout(ctx, callTime)
+	defer cancel()
+	items := make([]api.SearchItem, len(searches))
+	results := make([]result, len(searches))
+	costs := make([][]int, len(searches))
+	var running sync.WaitGroup
+	for i, search := range searches {
+		items[i] = api.SearchItem{Operation: search.Operation, Path: cmp.Or(search.Path, ".")}
+		results[i].limit = cmp.Or(search.Limit, defaultLimits[search.Operation])
+		running.Go(func() {
+			if err := root.search(ctx, search, &results[i]); err != nil {
+				items[i].Error = itemError(search.Path, err)
+			} else {
+				costs[i] = results[i].costs()
+			}
+		})
+	}
+	running.Wait()
+	counts, _ := share(costs)
+	for i := range items {
+		if items[i].Error == nil {
+			results[i].fill(&items[i], counts[i])
+		}
+	}
+	return items
+}
+
+func (r *Root) search(ctx context.Context, search api.Search, out *result) error {
+	if max(len(search.Pattern), len(search.Include)) > maxPatternBytes {
+		return api.Errorf(api.InvalidPattern, "A pattern may hold 8,192 bytes at most; split it into several searches.")
+	}
+	if search.Pattern == "" && search.Operation != api.List {
+		return api.Errorf(api.InvalidPattern, "The %s operation needs a pattern.", search.Operation)
+	}
+	start, err := r.resolve(search.Path, true)
+	if err != nil {
+		return err
+	}
+	if start.kind != 0 && start.kind != unix.S_IFDIR && start.kind != unix.S_IFREG {
+		return notAFile(search.Path, false)
+	}
+	switch search.Operation {
+	case api.Grep:
+		return r.grep(ctx, search, start, out)
+	case api.Glob:
+		return r.glob(ctx, search, start, out)
+	case api.List:
+		return r.list(search, start, out)
+	}
+	return api.Errorf(api.InvalidInput, "The operation must be grep, glob or ls.")
+}
+
+func (r *Root) glob(ctx context.Context, search api.Search, start resolved, out *result) error {
+	filter, err := r.newFilter(search.Pattern, start.path)
+	if err != nil {
+		return err
+	}
+	visit := func(file found) bool { return out.add(line{text: shownName(file.path)}) }
+	if start.kind == unix.S_IFREG {
+		if filter.takes(path.Dir(start.path), path.Base(start.path)) {
+			visit(found{path: start.path})
+		}
+		return nil
+	}
+	w := walker{root: r, filter: filter, includeIgnored: search.IncludeIgnored, visit: visit}
+	err = w.walk(ctx, start.path)
+	out.incomplete = w.incomplete
+	return err
+}
+
+func (r *Root) list(search api.Search, start resolved, out *result) error {
+	if start.kind == unix.S_IFREG {
+		return api.Errorf(api.NotDirectory, "%s is a file, not a folder; read it with read_files.", subject(search.Path))
+	}
+	entries, err := r.entries(start.path)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		if e.kind == fs.ModeSymlink {
+			if to, err := r.resolve(join(start.path, e.name), true); err == nil && to.kind == unix.S_IFDIR {
+				e.name += "/"
+			}
+		}
+		if !out.add(line{text: shownName(e.name)}) {
+			break
+		}
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+// Package match finds the lines of a text that match a pattern.
+//
+// The regexp package alone decides what matches. It is slow, so it sees only the
+// lines that hold something which every match must hold; that filter may pass
+// too many lines, never too few.
+package match
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	// maxSteps bounds a pattern once its counted repeats are written out.
+	maxSteps = 50_000
+	// quickSteps is the work that may be done without a chance to stop.
+	quickSteps = 1 << 22
+)
+
+// ErrMultiline refuses a pattern that no single line could match.
+var ErrMultiline = errors.New("the pattern needs a line break")
+
+// Matcher is a compiled pattern. It is safe for concurrent use.
+type Matcher struct {
+	re     *regexp.Regexp
+	probes []probe
+	// quickBytes is the longest line that is sure to take little time.
+	quickBytes int
+	// keepCR is for a pattern that asks for a carriage return, which is otherwise part of the line end.
+	keepCR bool
+	// inner gives re for a piece of a line: one that is followed, preceded, or both, by more of it.
+	inner func() [3]*regexp.Regexp
+}
+
+// Line is a line that matches.
+type Line struct {
+	// Start and Next are the offsets of this line and the next in the text that was searched.
+	Start, Next int
+	// Text is the line as valid UTF-8, without its line end. Its first match is Text[From:To].
+	Text     []byte
+	From, To int
+}
+
+// Compile reads an RE2 pattern, or a literal one.
+func Compile(pattern string, literal, ignoreCase bool) (*Matcher, error) {
+	if literal {
+		pattern = regexp.QuoteMeta(pattern)
+	}
+	if ignoreCase {
+		pattern = "(?i)" + pattern
+	}
+	tree, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return nil, err
+	}
+	if needsNewline(tree) {
+		return nil, ErrMultiline
+	}
+	simple := tree.Simplify()
+	steps := size(simple)
+	if steps > maxSteps {
+		return nil, &syntax.Error{Code: syntax.ErrLarge, Expr: pattern}
+	}
+	m := &Matcher{probes: probesFor(analyze(simple).needed), quickBytes: quickSteps / steps, keepCR: mentionsCR(tree)}
+	if m.re, err = regexp.Compile(pattern); err != nil {
+		return nil, err
+	}
+	m.inner = sync.OnceValue(func() (inner [3]*regexp.Regexp) {
+		source := tree.String()
+		// Asking for a character beyond the match keeps ^, $ and \b from taking a cut for an edge.
+		for i, wrapped := range []string{"(?:" + source + ").", ".(?:" + source + ")", ".(?:" + source + ")."} {
+			var err error
+			if inner[i], err = regexp.Compile(wrapped); err != nil {
+				inner[i] = m.re // it was already at regexp's limit of depth
+			}
+		}
+		return inner
+	})
+	return m, nil
+}
+
+// Lines yields the matching lines of text, in order. It stops early when ctx ends.
+func (m *Matcher) Lines(ctx context.Context, text []byte) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		hits := newHits(m.probes, text)
+		for at := 0; at < len(text) && ctx.Err() == nil; {
+			hit := hits.next(at)
+			if hit == len(text) {
+				return
+			}
+			start, end := at+bytes.LastIndexByte(text[at:hit], '\n')+1, len(text)
+			if n := bytes.IndexByte(text[hit:], '\n'); n >= 0 {
+				end = hit + n
+			}
+			at = min(end+1, len(text))
+			if line, ok := m.find(ctx, m.re, text[start:end]); ok {
+				if line.Start, line.Next = start, at; !yield(line) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Piece searches part of a line that is too long to hold. Cuts must overlap, and
+// may split characters only if the text is not UTF-8 anyway.
+func (m *Matcher) Piece(ctx context.Context, piece []byte, first, last bool) (Line, bool) {
+	if newHits(m.probes, piece).next(0) == len(piece) {
+		return Line{}, false
+	}
+	switch {
+	case first && last:
+		return m.find(ctx, m.re, piece)
+	case first:
+		return m.find(ctx, m.inner()[0], piece)
+	case last:
+		return m.find(ctx, m.inner()[1], piece)
+	}
+	return m.find(ctx, m.inner()[2], piece)
+}
+
+func (m *Matcher) find(ctx context.Context, re *regexp.Regexp, line []byte) (Line, bool) {
+	if !utf8.Valid(line) {
+		line, _ = unicode.UTF8.NewDecoder().Bytes(line) // it replaces what it cannot decode
+	}
+	bare := bytes.TrimSuffix(line, []byte{'\r'})
+	if !m.keepCR {
+		line = bare
+	}
+	var found []int
+	if _, literal := re.LiteralPrefix(); literal || len(line) <= m.quickBytes {
+		found = re.FindIndex(line)
+	} else if found = re.FindReaderIndex(&stoppable{ctx, line}); ctx.Err() != nil {
+		found = nil
+	}
+	if found == nil {
+		return Line{}, false
+	}
+	return Line{Text: bare, From: min(found[0], len(bare)), To: min(found[1], len(bare))}, true
+}
+
+// stoppable ends its text early with its context: the only way to stop a running regexp.
+type stoppable struct {
+	ctx  context.Context
+	rest []byte
+}
+
+func (s *stoppable) ReadRune() (rune, int, error) {
+	if len(s.rest) == 0 || s.ctx.Err() != nil {
+		return 0, 0, io.EOF
+	}
+	r, n := utf8.DecodeRune(s.rest)
+	s.rest = s.rest[n:]
+	return r, n, nil
+}
+
+func needsNewline(re *syntax.Regexp) bool {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return slices.Contains(re.Rune, '\n')
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		return slices.ContainsFunc(re.Sub, needsNewline)
+	}
+	return false
+}
+
+func mentionsCR(re *syntax.Regexp) bool {
+	return re.Op == syntax.OpLiteral && slices.Contains(re.Rune, '\r') || slices.ContainsFunc(re.Sub, mentionsCR)
+}
+
+// size is about the most steps that a simplified pattern can take for one character.
+func size(re *syntax.Regexp) int {
+	n := 1
+	if re.Op == syntax.OpLiteral {
+		n = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		n += size(sub)
+	}
+	return max(n, 1)
+}
