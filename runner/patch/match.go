@@ -70,7 +70,7 @@ type matcher struct {
 }
 
 func newMatcher(doc *document, hunks []hunk) *matcher {
-	m := &matcher{doc: doc, hunks: hunks, budget: 100_000_000 + 32*len(doc.text)}
+	m := &matcher{doc: doc, hunks: hunks, budget: 20_000_000 + 32*len(doc.text)}
 	for _, h := range hunks {
 		m.budget += 32 * len(h.lines)
 	}

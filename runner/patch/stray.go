@@ -27,7 +27,7 @@ type strayWords map[string]string
 
 func (s strayWords) learn(line string) {
 	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return !inWord(r) }) {
-		if utf8.ValidString(word) {
+		if !strings.ContainsRune(word, utf8.RuneError) {
 			continue
 		}
 		key := shown(word)
@@ -45,12 +45,12 @@ func (s strayWords) restore(line string) (restored string, ok bool) {
 		if !strings.Contains(word, replacement) {
 			continue
 		}
-		real := s[shown(word)]
-		if real == "" {
+		raw := s[shown(word)]
+		if raw == "" {
 			return "", false
 		}
 		before, after, _ := strings.Cut(line, word)
-		out.WriteString(before + real)
+		out.WriteString(before + raw)
 		line = after
 	}
 	return out.String() + line, true

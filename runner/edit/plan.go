@@ -1,0 +1,137 @@
+// Package edit changes the files of one Project wholly or not at all.
+//
+// A Plan says what each path holds before and after. Making it changes nothing.
+// Once it is stored, a Transaction runs it, and can be rolled back from the
+// Plan alone, from any point, any number of times. Nothing is written outside
+// the root or under .git, and what someone else wrote is never overwritten:
+// a file is exchanged with its replacement, and what came out is then checked.
+package edit
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+)
+
+// The limits of one patch.
+const (
+	// MaxFileBytes is also the size past which a read gives no version.
+	MaxFileBytes = 16 << 20
+	// MaxTotalBytes bounds the old and new contents together.
+	MaxTotalBytes = 128 << 20
+	// MaxFiles bounds the file sections, and also the folders made or removed.
+	MaxFiles = 5000
+)
+
+const planFormat = 1
+
+type kind string
+
+const (
+	absent  kind = ""
+	file    kind = "file"
+	link    kind = "link"
+	folder  kind = "folder"
+	special kind = "special"
+)
+
+// node is what a path holds. A link's content is its target.
+type node struct {
+	Kind kind   `json:"kind,omitempty"`
+	Hash string `json:"hash,omitempty"`
+	Mode uint32 `json:"mode,omitempty"`
+	UID  int    `json:"uid,omitempty"`
+	GID  int    `json:"gid,omitempty"`
+	// Attrs are the extended attributes, access control lists among them.
+	Attrs map[string][]byte `json:"attrs,omitempty"`
+	// New nodes take Mode through the umask, and their owner from their folder.
+	New bool `json:"new,omitempty"`
+}
+
+func (n node) hasContent() bool { return n.Kind == file || n.Kind == link }
+
+func (n node) sameContent(other node) bool { return n.Kind == other.Kind && n.Hash == other.Hash }
+
+// step changes one path by one rename, mkdir or rmdir.
+type step struct {
+	Path string `json:"path"`
+	// Home is the nearest folder above Path that the plan neither makes nor removes. It holds the step's temporary files.
+	Home   string `json:"home"`
+	Before node   `json:"before,omitzero"`
+	After  node   `json:"after,omitzero"`
+	// MovedFrom is the path that a moved file had.
+	MovedFrom string `json:"movedFrom,omitempty"`
+}
+
+func (s step) onFolder() bool { return s.Before.Kind == folder || s.After.Kind == folder }
+
+// is reports whether seen is the given side of the step. The mode counts only where nothing else tells them apart.
+func (s step) is(seen, side node) bool {
+	return seen.sameContent(side) && (!s.Before.sameContent(s.After) || seen.Mode == side.Mode)
+}
+
+// Plan is a checked change to a Project, with all the contents that it takes to make or reverse it.
+type Plan struct {
+	header
+	contents map[string][]byte
+}
+
+type header struct {
+	Format int    `json:"format"`
+	Root   string `json:"root"`
+	// RootInode tells the Project's folder from the mount point beneath it.
+	RootInode uint64 `json:"rootInode"`
+	Steps     []step `json:"steps"`
+	// Sizes are those of the contents that follow the header, in the order of their hashes.
+	Sizes map[string]int `json:"sizes"`
+}
+
+// Dir is the host path of the Project.
+func (p *Plan) Dir() string { return p.Root }
+
+// Encode writes one line of JSON, and then the contents.
+func (p *Plan) Encode(w io.Writer) error {
+	if err := json.NewEncoder(w).Encode(p.header); err != nil {
+		return err
+	}
+	for _, hash := range slices.Sorted(maps.Keys(p.Sizes)) {
+		if _, err := w.Write(p.contents[hash]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ErrTorn means that a Plan was not written to its end.
+var ErrTorn = errors.New("the stored plan is incomplete")
+
+// Decode reads what Encode wrote.
+func Decode(data []byte) (*Plan, error) {
+	line, rest, whole := bytes.Cut(data, []byte("\n"))
+	if !whole || !json.Valid(line) {
+		return nil, ErrTorn
+	}
+	p := &Plan{contents: map[string][]byte{}}
+	if err := json.Unmarshal(line, &p.header); err != nil || p.Format != planFormat {
+		return nil, fmt.Errorf("the stored plan has format %d, which only a newer DevSpace reads", p.Format)
+	}
+	for _, hash := range slices.Sorted(maps.Keys(p.Sizes)) {
+		size := p.Sizes[hash]
+		if size < 0 || size > len(rest) || hashOf(rest[:size]) != hash {
+			return nil, ErrTorn
+		}
+		p.contents[hash], rest = rest[:size], rest[size:]
+	}
+	return p, nil
+}
+
+func hashOf(content []byte) string {
+	sum := sha256.Sum256(content)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,203 @@
+package edit
+
+import (
+	"path"
+	"strconv"
+	"strings"
+
+	"devspace/runner/api"
+	"devspace/runner/files"
+	"devspace/runner/patch"
+)
+
+// Prepared is a patch that has passed every check.
+type Prepared struct {
+	Plan    *Plan
+	effects []effect
+}
+
+type effect struct {
+	api.FileEffect
+	// file is the entry whose final version the effect reports.
+	file *entry
+}
+
+// Prepare checks paths, versions and hunks, in that order, and changes nothing. A failure is an *api.Error.
+func Prepare(root *files.Root, p patch.Patch, ifMatch api.Expected) (*Prepared, error) {
+	if len(p.Files) > MaxFiles {
+		return nil, api.Errorf(api.InvalidPatch, "The patch has more than 5,000 file sections; split it into several patches.")
+	}
+	k := newSketch(root)
+	defer k.tree.close()
+	targets, err := k.targets(p)
+	if err != nil {
+		return nil, err
+	}
+	if err := k.checkVersions(p.Paths(), targets, ifMatch); err != nil {
+		return nil, err
+	}
+	prepared := &Prepared{}
+	for _, f := range p.Files {
+		t := targets[f.Path]
+		f.Path = t.name
+		e := effect{FileEffect: api.FileEffect{Path: t.name, Operation: string(f.Operation)}}
+		switch f.Operation {
+		case patch.Add:
+			e.file, err = k.add(f, t)
+		case patch.Delete:
+			err = t.remove()
+		case patch.Update:
+			e.file, e.FuzzyMatch, err = k.update(f, t)
+		case patch.Move:
+			to := targets[f.MoveTo]
+			e.Path, e.PreviousPath = to.name, t.name
+			e.file, e.FuzzyMatch, err = k.move(f, t, to)
+		}
+		if err != nil {
+			return nil, err
+		}
+		prepared.effects = append(prepared.effects, e)
+	}
+	prepared.Plan, err = k.plan()
+	return prepared, err
+}
+
+// Result is the receipt, once the transaction has run.
+func (p *Prepared) Result(t *Transaction) api.PatchResult {
+	result := api.PatchResult{Changes: p.Plan.changes()}
+	for _, e := range p.effects {
+		if e.file != nil && e.file.after.Kind == file {
+			mtime, written := t.mtimes[e.file.path]
+			if !written {
+				mtime = e.file.mtimeNs
+			}
+			e.Version = &api.FileVersion{ContentHash: e.file.after.Hash, MtimeNs: strconv.FormatInt(max(mtime, 0), 10)}
+		}
+		result.Files = append(result.Files, e.FileEffect)
+	}
+	return result
+}
+
+func (k *sketch) add(f patch.File, t *target) (*entry, error) {
+	e, err := t.current()
+	if err != nil {
+		return nil, err
+	}
+	if err := k.mayReplace(e, t.name); err != nil {
+		return nil, err
+	}
+	content := f.Content(k.contents[e.after.Hash])
+	if e.after.Kind != file {
+		// A file that is deleted and added again is being rewritten, and keeps its mode.
+		if e.after = e.before; e.before.Kind != file {
+			e.after = node{Kind: file, Mode: 0o666, New: true}
+		}
+	}
+	e.origin = ""
+	return e, k.write(e, f, content)
+}
+
+// mayReplace refuses to put a file where that would lose more than the version that ifMatch named.
+func (k *sketch) mayReplace(e *entry, name string) error {
+	switch {
+	case e.written:
+		return refuse(name, "is replaced after an earlier section of the patch wrote it, which would lose that section; merge the two")
+	case e.after.Kind == special:
+		return refuse(name, "is not a regular file")
+	case e.after.Kind == folder:
+		for _, other := range k.order {
+			if other.before.hasContent() && strings.HasPrefix(other.path, e.path+"/") {
+				return nil // whether the patch empties it is seen at the end
+			}
+		}
+		return refuse(name, "is a folder; give the path of a file")
+	}
+	return nil
+}
+
+func (k *sketch) write(e *entry, f patch.File, content []byte) error {
+	if len(content) > MaxFileBytes {
+		return refuse(f.Path, "would be larger than 16 MiB, the most that a patch writes")
+	}
+	if f.Executable != nil {
+		if e.after.Mode &^= 0o111; *f.Executable {
+			e.after.Mode |= e.after.Mode & 0o444 >> 2
+		}
+	}
+	e.after.Hash, e.written = hashOf(content), true
+	return k.keep(e.after.Hash, content)
+}
+
+func (e *entry) mustHaveContent(name string) error {
+	switch {
+	case e.after.Kind == folder:
+		return refuse(name, "is a folder; name each file in it instead")
+	case e.after.Kind == special:
+		return refuse(name, "is not a regular file")
+	case e.after.Kind == absent && e.before.Kind != absent:
+		return refuse(name, "was already deleted or moved by an earlier section of the patch")
+	case e.after.Kind == absent:
+		return refuse(name, `does not exist; check the path, or make a new file with "*** Add File:"`)
+	}
+	return nil
+}
+
+func (t *target) remove() error {
+	if err := t.self.mustHaveContent(t.name); err != nil {
+		return err
+	}
+	t.self.after, t.self.origin, t.self.written = node{}, "", false
+	return nil
+}
+
+func (k *sketch) update(f patch.File, t *target) (e *entry, fuzzy bool, err error) {
+	if e, err = t.current(); err != nil {
+		return nil, false, err
+	}
+	if err := e.mustHaveContent(t.name); err != nil {
+		return nil, false, err
+	}
+	if e.after.Kind == link {
+		return nil, false, refuse(t.name, "is a link that this patch moves; edit the file under its own path")
+	}
+	content := k.contents[e.after.Hash]
+	if f.HasHunks() {
+		if content, fuzzy, err = f.Edit(content); err != nil {
+			return nil, false, err
+		}
+	}
+	return e, fuzzy, k.write(e, f, content)
+}
+
+func (k *sketch) move(f patch.File, from, to *target) (e *entry, fuzzy bool, err error) {
+	source, destination := from.self, to.self
+	if err := source.mustHaveContent(from.name); err != nil {
+		return nil, false, err
+	}
+	if source.before.hasContent() && source.origin != source.path && source.written {
+		return nil, false, refuse(from.name, "is moved after an earlier section of the patch replaced it, which would lose the old file; move it first")
+	}
+	if f.HasHunks() || f.Executable != nil {
+		if _, fuzzy, err = k.update(f, from); err != nil {
+			return nil, false, err
+		}
+	}
+	e = destination
+	if source.after.Kind == link {
+		e = from.through
+	}
+	if source == destination {
+		return e, fuzzy, nil
+	}
+	if err := k.mayReplace(destination, to.name); err != nil {
+		return nil, false, err
+	}
+	if source.after.Kind == link {
+		relative := !path.IsAbs(string(k.contents[source.after.Hash]))
+		if destination == from.through || relative && path.Dir(source.path) != path.Dir(destination.path) {
+			return nil, false, refuse(from.name, "is a link, which would no longer lead to its file from there; use a command")
+		}
+	}
+	destination.after, destination.origin, destination.written = source.after, source.origin, true
+	return e, fuzzy, from.remove()
+}

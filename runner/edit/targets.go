@@ -1,0 +1,182 @@
+package edit
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"devspace/runner/api"
+	"devspace/runner/patch"
+)
+
+// target is one path of a patch.
+type target struct {
+	// name is how results and messages spell it: never a host path.
+	name string
+	// self is what is at the path, which may be a link.
+	self *entry
+	// through is what a read of the path shows. It is nil, and denied says why, for a link that may not be followed.
+	through *entry
+	denied  error
+}
+
+// current is the entry that an edit of the path changes.
+func (t *target) current() (*entry, error) {
+	if t.self.after.Kind == link && t.self.origin == t.self.path {
+		return t.through, t.denied
+	}
+	return t.self, nil
+}
+
+// targets resolves every path of a patch against the Project as it is now.
+func (k *sketch) targets(p patch.Patch) (map[string]*target, error) {
+	root := k.tree.root
+	// The Git folder may be elsewhere in the Project, with .git a link to it.
+	gitDir, _ := root.Resolve(".git")
+	check := func(name, resolved string) error {
+		if !utf8.ValidString(resolved) {
+			return api.Errorf(api.PathDenied, "%s has a name that is not UTF-8.", patch.Quote(name)).Advise("Change it with a command.")
+		}
+		if gitDir != "" && strings.HasPrefix(resolved+"/", gitDir+"/") {
+			resolved = ".git"
+		}
+		return refuseGit(name, resolved)
+	}
+	removed := map[string]bool{}
+	for _, f := range p.Files {
+		if f.Operation == patch.Delete || f.Operation == patch.Move {
+			removed[path.Clean(f.Path)] = true
+		}
+	}
+	targets := map[string]*target{}
+	for _, given := range p.Paths() {
+		resolved, err := k.resolve(given, removed)
+		if err != nil {
+			return nil, err
+		}
+		t := &target{name: resolved}
+		if !path.IsAbs(given) && !slices.Contains(strings.Split(given, "/"), "..") {
+			t.name = path.Clean(given)
+		}
+		if err := refuseGit(given, strings.TrimPrefix(given, root.Dir())); err != nil {
+			return nil, err
+		}
+		if err := check(given, resolved); err != nil {
+			return nil, err
+		}
+		if t.self, err = k.at(resolved); err != nil {
+			return nil, err
+		}
+		if t.through = t.self; t.self.before.Kind == link {
+			t.through = nil
+			if resolved, t.denied = root.Resolve(resolved); t.denied == nil {
+				t.denied = check(given, resolved)
+			}
+			if t.denied == nil {
+				t.through, t.denied = k.at(resolved)
+			}
+		}
+		targets[given] = t
+	}
+	return targets, nil
+}
+
+// resolve follows the links on the way to a path, but for one that the patch removes.
+func (k *sketch) resolve(name string, removed map[string]bool) (string, error) {
+	resolved, err := k.tree.root.ResolveParent(name)
+	if clean := path.Clean(name); filepath.IsLocal(clean) && resolved != clean && len(clean) <= 4096 {
+		for i, c := range clean {
+			if c == '/' && removed[clean[:i]] {
+				above, err := k.tree.root.ResolveParent(clean[:i])
+				if e := k.entries[above]; err == nil && e != nil && e.before.Kind == link {
+					return above + clean[i:], nil
+				}
+			}
+		}
+	}
+	return resolved, err
+}
+
+// refuseGit refuses a path with a component that any file system might take for .git.
+func refuseGit(name, resolved string) error {
+	for part := range strings.FieldsFuncSeq(resolved, func(r rune) bool { return r == '/' || r == '\\' }) {
+		// HFS+ ignores some invisible characters; Windows drives ignore final dots and spaces, and have short names.
+		part = strings.TrimRight(strings.Map(func(r rune) rune {
+			if unicode.Is(unicode.Cf, r) {
+				return -1
+			}
+			return r
+		}, part), ". ")
+		if strings.EqualFold(part, ".git") || strings.EqualFold(part, "git~1") {
+			return api.Errorf(api.PathDenied, "%s leads into .git, which a patch never changes.", patch.Quote(name)).
+				Advise("Use a git command for that.")
+		}
+	}
+	return nil
+}
+
+// checkVersions holds every target to the state that the patch's author saw.
+func (k *sketch) checkVersions(paths []string, targets map[string]*target, ifMatch api.Expected) error {
+	// Either side may spell a path in its own way.
+	byFile := map[string]string{}
+	if slices.ContainsFunc(paths, func(given string) bool { _, ok := ifMatch.ByPath[given]; return !ok }) {
+		for name, hash := range ifMatch.ByPath {
+			if resolved, err := k.tree.root.ResolveParent(name); err == nil {
+				byFile[resolved] = hash
+			}
+		}
+	}
+	var lacking []string
+	var conflict error
+	for _, given := range paths {
+		t := targets[given]
+		want, ok := ifMatch.ByPath[given]
+		if !ok {
+			want, ok = byFile[t.self.path]
+		}
+		if ifMatch.Bare != nil {
+			if want, ok = *ifMatch.Bare, true; t.self != targets[paths[0]].self {
+				return api.Errorf(api.IfMatchAmbiguous, "ifMatch is one bare version, but the patch touches %d paths.", len(paths))
+			}
+		}
+		if !ok {
+			lacking = append(lacking, t.name)
+		} else if conflict == nil {
+			conflict = t.checkVersion(want)
+		}
+	}
+	if len(lacking) > 0 {
+		return api.Errorf(api.IfMatchRequired, "ifMatch has no entry for %s.", patch.Quote(lacking[0])).
+			With("paths", lacking[:min(len(lacking), 50)])
+	}
+	return conflict
+}
+
+func (t *target) checkVersion(want string) error {
+	var now node
+	if t.through != nil && t.through.before.Kind == file {
+		now = t.through.before
+	}
+	conflict := func(why string) *api.Error {
+		return api.Errorf(api.VersionConflict, "%s %s.", patch.Quote(t.name), why).With("path", t.name)
+	}
+	switch {
+	case now.Kind == file && now.Hash == "" && (t.through == t.self || want != ""):
+		return refuse(t.name, "is larger than 16 MiB, the most that a patch changes; use a command")
+	case now.Hash == want:
+		return nil
+	case t.denied != nil:
+		return t.denied
+	case want == "":
+		return conflict("already exists, but ifMatch is null for it").
+			Advise("Read it and give its version to change or replace it, or use another path.")
+	case t.through.before.Kind == folder || t.through.before.Kind == special:
+		return refuse(t.name, "is not a regular file")
+	case now.Kind == absent:
+		return conflict("does not exist, but ifMatch gives a version for it").Advise("Check the path, or give null for a new file.")
+	}
+	return conflict("has changed since the version in ifMatch")
+}

@@ -1,0 +1,160 @@
+package journal
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+
+	"devspace/runner/api"
+	"devspace/runner/edit"
+	"devspace/runner/files"
+	"devspace/runner/patch"
+)
+
+const (
+	// receiptSuffix names a transaction's receipt while it is beside its plan.
+	receiptSuffix = ".receipt"
+	// undoSuffix turns the name of a patch's transaction into that of its Undo.
+	undoSuffix = ".undo"
+)
+
+// Apply applies a patch wholly or not at all, and at most once for the attempt.
+// The caller holds the root's lock.
+func (j *Journal) Apply(root *files.Root, a api.Attempt, p patch.Patch, ifMatch api.Expected) (api.PatchResult, error) {
+	return firstTime(j, a, func() (api.PatchResult, error) {
+		result, err := j.apply(root, a.ID, p, ifMatch)
+		if err == nil {
+			return result, nil
+		}
+		if api.CodeOf(err) != api.OutcomeUnknown {
+			// Resolve makes this durable before it answers from it.
+			if err := os.WriteFile(j.path(attemptsDir, a.ID+voidSuffix), nil, 0o600); err != nil {
+				slog.Warn("could not record how an attempt ended", "attempt", a.ID, "error", err)
+			}
+		}
+		return api.PatchResult{}, err
+	})
+}
+
+func (j *Journal) apply(root *files.Root, id string, p patch.Patch, ifMatch api.Expected) (result api.PatchResult, err error) {
+	if err := j.Ready(root.Dir()); err != nil {
+		return result, err
+	}
+	prepared, err := edit.Prepare(root, p, ifMatch)
+	if err != nil {
+		return result, err
+	}
+	err = j.transact(root, id, prepared.Plan, func(t *edit.Transaction) any {
+		result = prepared.Result(t)
+		return result
+	})
+	return result, err
+}
+
+// Describe gives the diff of an applied patch, for as long as it is kept.
+func (j *Journal) Describe(attemptID string) (api.AppliedPatch, error) {
+	release, err := j.hold(context.Background(), attemptID)
+	if err != nil {
+		return api.AppliedPatch{}, err
+	}
+	defer release()
+	plan, undone, err := j.applied(attemptID)
+	described := api.AppliedPatch{Kept: plan != nil, Undone: undone}
+	if plan != nil {
+		described.Diff, described.Truncated = plan.Diff()
+	}
+	return described, err
+}
+
+// Undo puts back what a patch changed, wholly or not at all. Undoing it again does nothing.
+// The caller holds the root's lock.
+func (j *Journal) Undo(root *files.Root, attemptID string) error {
+	release, err := j.hold(context.Background(), attemptID)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err := j.Ready(root.Dir()); err != nil {
+		return err
+	}
+	plan, undone, err := j.applied(attemptID)
+	switch {
+	case err != nil || undone:
+		return err
+	case plan == nil:
+		return api.Errorf(api.NotFound, "This patch can no longer be undone, because the old contents of its files are no longer kept.")
+	case plan.Dir() != root.Dir():
+		return api.Errorf(api.InvalidInput, "This patch was applied to another folder.")
+	}
+	reversed, err := plan.Reverse(root)
+	if err != nil {
+		return err
+	}
+	return j.transact(root, attemptID+undoSuffix, reversed, func(*edit.Transaction) any { return api.None{} })
+}
+
+// applied gives the plan of a committed patch, or nil if it is not kept.
+func (j *Journal) applied(id string) (plan *edit.Plan, undone bool, err error) {
+	receipt, err := j.receipt(id + undoSuffix)
+	if err != nil {
+		return nil, false, err
+	}
+	data, err := os.ReadFile(j.path(undoDir, id))
+	if err == nil {
+		plan, err = edit.Decode(data)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return plan, receipt != nil, err
+}
+
+// transact stores a plan, runs it and commits it by writing its receipt.
+func (j *Journal) transact(root *files.Root, name string, plan *edit.Plan, receipt func(*edit.Transaction) any) error {
+	if err := j.begin(name, plan); err != nil {
+		return unrecorded(errors.Join(err, j.discard(name)))
+	}
+	edit.Checkpoint("planned", "")
+	t := plan.Transaction(root, name)
+	defer t.Close()
+	failure := t.Run()
+	if failure == nil {
+		edit.Checkpoint("ran", "")
+		receiptPath := j.path(pendingDir, name+receiptSuffix)
+		if err := writeSynced(receiptPath, func(w io.Writer) error { return json.NewEncoder(w).Encode(receipt(t)) }); err != nil {
+			// It may have reached the disk all the same, and must not outlive a rollback.
+			if stuck := errors.Join(unlessMissing(os.Remove(receiptPath)), syncDir(j.path(pendingDir))); stuck != nil {
+				j.postpone(name, plan.Dir(), errors.Join(err, stuck))
+				return api.Errorf(api.OutcomeUnknown, "The runner's disk failed while the patch was being committed.")
+			}
+			failure = unrecorded(err)
+		}
+	}
+	if err := j.settle(name, t, plan.Dir(), failure == nil); err != nil {
+		j.postpone(name, plan.Dir(), err)
+		if failure != nil {
+			return unavailable(err)
+		}
+	}
+	return failure
+}
+
+// begin makes a plan durable. The empty receipt shares the folder's sync, which saves the commit one.
+func (j *Journal) begin(name string, plan *edit.Plan) error {
+	if err := os.WriteFile(j.path(pendingDir, name+receiptSuffix), nil, 0o600); err != nil {
+		return err
+	}
+	err := writeSynced(j.path(pendingDir, name), func(w io.Writer) error {
+		edit.Checkpoint("planning", "")
+		buffered := bufio.NewWriterSize(w, 32<<10)
+		return errors.Join(plan.Encode(buffered), buffered.Flush())
+	})
+	if err != nil {
+		return err
+	}
+	return syncDir(j.path(pendingDir))
+}
