@@ -1,0 +1,107 @@
+package files
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"devspace/runner/api"
+)
+
+func git(t *testing.T, dir string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command("git", append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "core.ignoreCase=false"}, args...)...)
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	out, err := cmd.Output()
+	check(t, err)
+	return string(out)
+}
+
+// agreesWithGit compares every file that a search sees under dir with those that Git would add.
+func agreesWithGit(t *testing.T, what, dir string) {
+	t.Helper()
+	want := strings.FieldsFunc(git(t, dir, "ls-files", "-z", "--others", "--exclude-standard"), func(r rune) bool { return r == 0 })
+	got := strings.FieldsFunc(searched(t, open(t, dir), globFor("*", "")), func(r rune) bool { return r == '\n' })
+	if !slices.Equal(got, want) {
+		t.Errorf("%s:\n got %q\nwant %q", what, got, want)
+	}
+}
+
+func TestIgnoreRulesAgreeWithGit(t *testing.T) {
+	files := tree{
+		".gitignore": "\uFEFF*.log\r\n!keep.log\r\n# note\r\n\\#hash\r\n\\!bang\r\n/top\r\nbuild/\r\n!build/back\r\nspace\\ \r\ntrail  \r\n" +
+			"doc/**/*.pdf\r\n{a,b}\r\n[[:digit:]]x\r\n[Bb]in\r\nopen[\r\nnoté\r\nsub/anchored\r\n!allowed",
+		"sub/.gitignore": "!again.log\n/local\n", ".git/info/exclude": "excluded\nallowed\n", "rules": "*\n",
+	}
+	for _, name := range []string{
+		"a.log", "keep.log", "# note", "#hash", "!bang", "top", "build/back", "space ", "space", "trail", "doc/a.pdf", "doc/x/y/a.pdf",
+		"{a,b}", "a", "1x", "ax", "bin/x", "open[", "noté", "anchored", "again.log", "local", "excluded", "allowed", "x/build", "x/local",
+	} {
+		files[name], files["sub/"+name] = "", ""
+	}
+	dir := folder(t, files)
+	git(t, dir, "init")
+	link(t, dir, tree{"x/.gitignore": "../rules"})
+	for _, sub := range []string{"", "/sub", "/sub/doc"} {
+		agreesWithGit(t, "Project at "+sub, dir+sub)
+	}
+
+	git(t, dir, "commit", "--allow-empty", "-m", "start")
+	worktree := folder(t, nil) + "/linked"
+	git(t, dir, "worktree", "add", worktree)
+	write(t, worktree, tree{"excluded": "", "kept": "", "sub/excluded": "", "sub/kept": ""})
+	agreesWithGit(t, "linked worktree", worktree)
+	agreesWithGit(t, "inside a linked worktree", worktree+"/sub")
+}
+
+func TestRandomIgnoreRulesAgreeWithGit(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	files := tree{}
+	for _, dir := range []string{"", "a/", "b/", "a/a/", "a/b/", "b/a/", "a/b/a/"} {
+		for _, name := range []string{"c", "ab", "a.c", "-", "]"} {
+			files[dir+name] = ""
+		}
+	}
+	dir := folder(t, files)
+	git(t, dir, "init")
+	for range 250 {
+		rules := tree{}
+		for _, name := range []string{".gitignore", "a/.gitignore", ".git/info/exclude"} {
+			rules[name] = ""
+			for range random.IntN(4) {
+				var parts []string
+				for range 1 + random.IntN(3) {
+					parts = append(parts, pick("a", "a", "b", "c", "*", "**", "?", "a*", "*.c", "*b*", "[ab]", "[!a]", "[]-]", "[c-a]", "a[+-0]b", `\c`, "a?c", "[[:punct:]]"))
+				}
+				rules[name] += pick("", "", "!") + pick("", "", "/") + strings.Join(parts, "/") + pick("", "", "/", " ") + pick("\n", "\r\n")
+			}
+		}
+		write(t, dir, rules)
+		agreesWithGit(t, fmt.Sprintf("%q", rules), dir)
+	}
+}
+
+func TestWhatIsNamedIsSearched(t *testing.T) {
+	dir := folder(t, tree{
+		".git/HEAD": "", ".gitignore": "build/\n*.log\nout/*\nconf/*\n!conf/app\n", "build/x/a.log": "x", "out/a": "", "conf/app": "", "conf/key": "",
+		"src/a.log": "x", "src/a": "", "logs/a.log": "", "nested/.git/info/exclude": "own", "nested/a.log": "", "nested/own": "", "nested/d/own": "",
+	})
+	root := open(t, dir)
+	for path, want := range map[string]string{
+		"": ".gitignore conf/app nested/a.log src/a", "build": "build/x/a.log", "build/x": "build/x/a.log", "out": "out/a",
+		"conf": "conf/app", "src": "src/a", "src/a.log": "src/a.log", "logs": "", "nested": "nested/a.log", "nested/d": "",
+	} {
+		equal(t, path, strings.ReplaceAll(searched(t, root, globFor("*", path)), "\n", " "), want)
+	}
+	equal(t, "includeIgnored", searched(t, root, api.Search{Operation: api.Grep, Pattern: "^x", IncludeIgnored: true}), "build/x/a.log:1: x\nsrc/a.log:1: x")
+	equal(t, "a Project that its repository ignores", searched(t, open(t, dir+"/build"), globFor("*", "")), "x/a.log")
+	equal(t, "no repository", searched(t, project(t, tree{".gitignore": ".*\na", "a": "", "b": ""}), globFor("*", "")), "b")
+
+	write(t, dir, tree{".gitignore": ""})
+	equal(t, "changed rules", searched(t, root, globFor("*", "logs")), "logs/a.log")
+}
