@@ -43,7 +43,7 @@ up:
 down:
 	images/stack down
 
-test-compose:
+test-compose: images
 	CGO_ENABLED=0 go test -tags compose -count 1 -timeout 30m ./cmd/devspace/e2e -run Compose
 
 release:

@@ -1,0 +1,53 @@
+# Targets: sandbox, build, server and runner. It works with Docker's classic builder too,
+# so caching comes from the order of the layers, not from cache mounts.
+ARG DEBIAN_IMAGE=debian:bookworm-slim
+ARG GO_IMAGE=golang:1.26-bookworm
+
+FROM ${GO_IMAGE} AS go
+
+# The tools that commands get, in the runner service and in container mode alike.
+FROM ${DEBIAN_IMAGE} AS sandbox
+ARG DEBIAN_MIRROR
+COPY images/apt-install /usr/local/sbin/
+RUN apt-install bash ca-certificates curl g++ gcc git git-lfs less libc6-dev make nodejs npm openssh-client \
+    patch procps python3 python3-pip python3-pytest python3-venv python-is-python3 ripgrep unzip xz-utils
+COPY --from=go /usr/local/go /usr/local/go
+ENV PATH=/usr/local/go/bin:$PATH LANG=C.UTF-8
+
+# The packages of others that the source imports. The list seldom changes, so their build stays cached.
+FROM go AS imports
+WORKDIR /src
+COPY . .
+RUN GOPROXY=off go list -e -deps -f '{{if not .Standard}}{{.ImportPath}}{{end}}' ./cmd/devspace ./cmd/devspace-exec \
+  | grep -v ^devspace/ | sort >/imports
+
+FROM go AS build
+ARG GOPROXY
+ARG GOSUMDB
+WORKDIR /src
+COPY go.mod go.sum ./
+COPY --from=imports /imports /imports
+RUN CGO_ENABLED=0 go build -trimpath $(cat /imports)
+COPY . .
+ARG VERSION=dev
+RUN images/build-binaries "linux-$(go env GOARCH)" "$VERSION" /out
+
+FROM ${DEBIAN_IMAGE} AS server
+ARG DEBIAN_MIRROR
+COPY images/apt-install /usr/local/sbin/
+# New volumes take their owner and mode from these folders.
+RUN apt-install ca-certificates curl postgresql-client \
+ && useradd --uid 7676 --home-dir /devspace devspace \
+ && install -d -o devspace -g devspace -m 700 /devspace/config /devspace/state \
+ && install -d -o devspace -g devspace -m 755 /run/devspace/link
+COPY --from=build /out/ /usr/local/bin/
+ENV DEVSPACE_CONFIG_DIR=/devspace/config DEVSPACE_STATE_DIR=/devspace/state
+USER devspace
+CMD ["devspace", "serve"]
+
+FROM sandbox AS runner
+COPY images/runner-entrypoint images/find-stack /usr/local/sbin/
+COPY --from=build /out/ /usr/local/bin/
+ENV HOME=/devspace/home DEVSPACE_STATE_DIR=/devspace/state DEVSPACE_RUNNER_IN_CONTAINER=1
+ENTRYPOINT ["runner-entrypoint"]
+CMD ["devspace", "runner"]
