@@ -93,7 +93,8 @@ func (a *approval) readRequest() bool {
 		return false
 	}
 	a.request = request
-	if err == nil {
+	// State is the last thing that Fosite checks. PKCE does its work, so it may be short or absent.
+	if err == nil || errors.Is(err, fosite.ErrInvalidState) {
 		err = checkResource(a.query, a.st.settings)
 	}
 	// Fosite would notice only after the Owner has filled in both pages.

@@ -160,7 +160,7 @@ func allowedRedirect(uri *url.URL, hosts []string) bool {
 	} else if uri.Scheme != "https" {
 		return false
 	}
-	return slices.ContainsFunc(hosts, func(allowed string) bool { return strings.EqualFold(strings.Trim(allowed, "[]"), host) })
+	return slices.Contains(hosts, strings.ToLower(host))
 }
 
 // sameButForPort reports whether two URIs on localhost differ at most in their

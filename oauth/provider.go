@@ -35,7 +35,6 @@ func (s *Server) provider() (*fosite.Fosite, *storage) {
 		RefreshTokenScopes:    []string{}, // nil would require offline_access
 		ScopeStrategy:         fosite.ExactScopeStrategy,
 		EnforcePKCE:           true,
-		MinParameterEntropy:   -1, // PKCE does the work of state, which may be short or absent
 		SanitationWhiteList:   []string{"redirect_uri", "code_challenge"},
 		ClientSecretsHasher:   opaque{},
 	}
