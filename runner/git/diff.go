@@ -35,9 +35,9 @@ type diff struct {
 type section struct {
 	api.FileChange
 	start, end int64
-	// header, oldID and binary are for a second look at a file that Git did not compare.
+	// header and oldID are for a second look at a file that Git did not compare.
 	header, oldID string
-	binary        bool
+	retyped       bool
 	inHunks       bool
 }
 
@@ -118,12 +118,12 @@ func (d *diff) addPatch(patch *bufio.Reader) (binaries []*section, err error) {
 			return nil, err
 		}
 		if names, starts := bytes.CutPrefix(line, []byte(sectionStart)); starts {
-			// Both names are the same, but for a rename, whose own lines follow.
-			name := strings.TrimPrefix(unquote(string(names[:len(names)/2-1])), "a/")
-			if current != nil && current.Path == name && current.Change == api.Deleted {
+			if current != nil && strings.HasPrefix(current.header, string(line)) {
 				// Git shows a file that became a link, or the reverse, as deleted and added.
-				current.Change, current.inHunks = api.Modified, false
+				current.Change, current.inHunks, current.retyped = api.Modified, false, true
 			} else {
+				// Both names are the same, but for a rename, whose own lines follow.
+				name := strings.TrimPrefix(unquote(string(names[:len(names)/2-1])), "a/")
 				current = &section{FileChange: api.FileChange{Path: name, Change: api.Modified}, start: d.text.size}
 				d.sections = append(d.sections, current)
 			}
@@ -131,7 +131,7 @@ func (d *diff) addPatch(patch *bufio.Reader) (binaries []*section, err error) {
 		if current == nil || !current.take(line) {
 			continue
 		}
-		if current.binary && !current.inHunks && !slices.Contains(binaries[max(len(binaries)-1, 0):], current) {
+		if bytes.HasPrefix(line, []byte("Binary files ")) && !current.retyped {
 			binaries = append(binaries, current)
 		}
 		if !utf8.Valid(line) {
@@ -164,14 +164,13 @@ func (s *section) take(line []byte) bool {
 		s.Path = unquote(name)
 	}
 	switch {
-	case strings.HasPrefix(text, "new file mode ") && !strings.Contains(s.header, "\ndeleted file mode "):
+	case strings.HasPrefix(text, "new file mode ") && !s.retyped:
 		s.Change = api.Added
 	case strings.HasPrefix(text, "deleted file mode "):
 		s.Change = api.Deleted
 	case strings.HasPrefix(text, "@@ "):
 		s.inHunks = true
 	case strings.HasPrefix(text, "Binary files "):
-		s.binary = true
 		return true
 	}
 	s.header += string(line)

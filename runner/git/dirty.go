@@ -23,6 +23,7 @@ func (t *worktree) checkFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// Only the list of files matters, so no text is kept.
 	changes := &diff{scratch: t.scratch, text: spool{cut: true}}
 	return t.checkCheckout(ctx, comparison{repo, root, ".", changes})
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -54,9 +55,10 @@ func explain(err error, code api.Code, consequence string) error {
 		return api.Errorf(code, "%s, because Git is not installed where the runner is.", consequence)
 	}
 	if exit, ok := errors.AsType[*failure](err); ok {
-		// Git's own words stay in the chain for the log, since they may name host paths.
-		return errors.Join(api.Errorf(code, "%s, because Git failed on the repository, which may be damaged, "+
-			"read-only or only partly downloaded; git status there should say more.", consequence), exit)
+		// Git's own words may name host paths.
+		slog.Warn("git failed", "error", exit)
+		return api.Errorf(code, "%s, because Git failed on the repository, which may be damaged, "+
+			"read-only or only partly downloaded; git status there should say more.", consequence)
 	}
 	return err
 }
@@ -95,7 +97,10 @@ func locate(ctx context.Context, dir string) (Folders, error) {
 
 // checkLinks refuses Git data that links to another repository's.
 func (f Folders) checkLinks() error {
-	for _, path := range []string{f.Git + "/index", f.Common + "/objects", f.Common + "/refs", f.Common + "/packed-refs", f.Common + "/worktrees"} {
+	for _, path := range []string{
+		f.Git + "/HEAD", f.Git + "/index", f.Common + "/objects", f.Common + "/objects/pack",
+		f.Common + "/refs", f.Common + "/refs/heads", f.Common + "/packed-refs", f.Common + "/logs", f.Common + "/worktrees",
+	} {
 		if target, err := os.Readlink(path); err == nil && !within(follow(filepath.Dir(path), target), f.Common) {
 			return errForeign
 		}

@@ -1,0 +1,253 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"devspace/runner/api"
+	"devspace/runner/files"
+)
+
+const (
+	execution  = "00000000-0000-4000-8000-00000000000e"
+	worktreeID = "00000000-0000-4000-8000-0123456789ab"
+	taskBranch = "devspace/0123456789ab"
+)
+
+func TestMain(m *testing.M) {
+	if action := os.Getenv("GIT_TEST_ACTION"); action != "" {
+		_ = os.WriteFile(os.Args[3], fmt.Append(nil, os.Getpid()), 0o600)
+		w, act := Worktrees{os.Args[1]}, Worktrees.Ensure
+		if action == "remove" {
+			act = Worktrees.Remove
+		}
+		if err := act(w, context.Background(), os.Args[2], worktreeID); err != nil {
+			fmt.Println(err)
+			os.Exit(1)
+		}
+		return
+	}
+	// The settings of whoever runs the tests stay out.
+	_ = os.Setenv("HOME", os.DevNull)
+	_ = os.Unsetenv("XDG_CONFIG_HOME")
+	m.Run()
+}
+
+// folder is a place where the user works.
+type folder struct {
+	t   testing.TB
+	dir string
+}
+
+func newFolder(t testing.TB) folder {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	return folder{t, dir}
+}
+
+// newRepo commits files, given as pairs of a name and its content.
+func newRepo(t testing.TB, pairs ...string) folder {
+	f := newFolder(t)
+	f.git("init", "-q")
+	f.commit(pairs...)
+	return f
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t testing.TB, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("got\n%v\nwant\n%v", got, want)
+	}
+}
+
+func contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("no %q in\n%.3000s", part, text)
+		}
+	}
+}
+
+func lacks(t testing.TB, text, part string) {
+	t.Helper()
+	if strings.Contains(text, part) {
+		t.Fatalf("%q in\n%.3000s", part, text)
+	}
+}
+
+func refused(t testing.TB, err error, code api.Code, cause string) {
+	t.Helper()
+	if api.CodeOf(err) != code {
+		t.Fatalf("got %v, want %s", err, code)
+	}
+	contains(t, err.Error(), cause)
+}
+
+func (f folder) path(name string) string { return filepath.Join(f.dir, name) }
+func (f folder) sub(name string) folder  { return folder{f.t, f.path(name)} }
+
+func (f folder) write(pairs ...string) {
+	for ; len(pairs) > 0; pairs = pairs[2:] {
+		must(f.t, os.MkdirAll(filepath.Dir(f.path(pairs[0])), 0o755))
+		must(f.t, os.WriteFile(f.path(pairs[0]), []byte(pairs[1]), 0o644))
+	}
+}
+
+func (f folder) read(name string) string {
+	f.t.Helper()
+	content, err := os.ReadFile(f.path(name))
+	must(f.t, err)
+	return string(content)
+}
+
+func (f folder) move(from, to string)     { must(f.t, os.Rename(f.path(from), f.path(to))) }
+func (f folder) remove(name string)       { must(f.t, os.RemoveAll(f.path(name))) }
+func (f folder) link(name, target string) { must(f.t, os.Symlink(target, f.path(name))) }
+
+func (f folder) try(args ...string) (string, error) {
+	cmd := exec.Command("git", append([]string{
+		"-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "init.defaultBranch=main",
+		"-c", "protocol.file.allow=always", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
+	}, args...)...)
+	cmd.Dir = f.dir
+	out, err := cmd.CombinedOutput()
+	return strings.TrimSpace(string(out)), err
+}
+
+func (f folder) git(args ...string) string {
+	f.t.Helper()
+	out, err := f.try(args...)
+	if err != nil {
+		f.t.Fatalf("git %v: %v\n%s", args, err, out)
+	}
+	return out
+}
+
+func (f folder) commit(pairs ...string) string {
+	f.write(pairs...)
+	f.git("add", "-A")
+	f.git("commit", "-q", "--allow-empty", "-m", "Commit")
+	return f.git("rev-parse", "HEAD")
+}
+
+// snapshot is every name and byte under a folder.
+func (f folder) snapshot() string {
+	var all strings.Builder
+	must(f.t, filepath.WalkDir(f.dir, func(path string, _ fs.DirEntry, err error) error {
+		content, _ := os.ReadFile(path)
+		fmt.Fprintf(&all, "%s %x\n", path, content)
+		return err
+	}))
+	return all.String()
+}
+
+func (f folder) page(reviews Reviews, req api.ReviewRequest, hidden ...string) (api.ReviewPage, error) {
+	root, err := files.Open(f.dir, hidden)
+	must(f.t, err)
+	defer func() { _ = root.Close() }()
+	if req.Workspace.Execution = execution; req.Workspace.Project == "" {
+		req.Workspace.Project = f.dir
+	}
+	return reviews.Page(context.Background(), root, req)
+}
+
+// review gives the first page with the text of all pages, and its files one to a line.
+func (f folder) review(req api.ReviewRequest, hidden ...string) (api.ReviewPage, string) {
+	f.t.Helper()
+	reviews := Reviews{f.t.TempDir()}
+	first, err := f.page(reviews, req, hidden...)
+	must(f.t, err)
+	var text strings.Builder
+	for page := first; ; {
+		if len(page.Patch) > api.ReviewPageBytes || !utf8.ValidString(page.Patch) || page.Summary != first.Summary {
+			f.t.Fatalf("a bad page of %d bytes with %v", len(page.Patch), page.Summary)
+		}
+		if text.WriteString(page.Patch); page.Snapshot == "" {
+			break
+		}
+		page, err = f.page(reviews, api.ReviewRequest{Snapshot: page.Snapshot, Offset: page.NextOffset})
+		must(f.t, err)
+	}
+	first.Patch = text.String()
+	var lines []string
+	for _, c := range first.Files {
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s +%d -%d %s", c.Change, c.Path, c.Additions, c.Removals, c.PreviousPath)))
+	}
+	return first, strings.Join(lines, "\n")
+}
+
+// changes checks the files of a whole review, and gives its text.
+func (f folder) changes(want ...string) string {
+	f.t.Helper()
+	page, got := f.review(api.ReviewRequest{})
+	equal(f.t, got, strings.Join(want, "\n"))
+	return page.Patch
+}
+
+// trap names a program in every setting and hook that can, and gives the file that it would make.
+func (f folder) trap() string {
+	outside := newFolder(f.t)
+	program, gitDir := outside.path("program"), folder{f.t, f.git("rev-parse", "--absolute-git-dir")}
+	must(f.t, os.WriteFile(program, []byte("#!/bin/sh\necho \"$0 $*\" >>"+outside.path("ran")+"\ncat\n"), 0o755))
+	for _, hook := range []string{"post-checkout", "post-index-change", "reference-transaction", "pre-auto-gc"} {
+		must(f.t, os.MkdirAll(gitDir.path("hooks"), 0o755))
+		gitDir.link("hooks/"+hook, program)
+	}
+	gitDir.write("info/attributes", "* filter=trap diff=trap\n", "included", strings.ReplaceAll(`[filter "trap"]
+clean = P
+smudge = P
+required = true
+[diff "trap"]
+textconv = P
+command = P
+[diff]
+external = P
+[core]
+fsmonitor = P
+pager = P
+sshCommand = P
+alternateRefsCommand = P
+[gpg]
+program = P
+[commit]
+gpgSign = true
+[log]
+showSignature = true
+[submodule]
+recurse = true
+`, "= P", "= "+program))
+	f.git("config", "include.path", "included")
+	return outside.path("ran")
+}
+
+func inUTF16(text string) string {
+	raw := []byte{0xFF, 0xFE}
+	for _, unit := range utf16.Encode([]rune(text)) {
+		raw = append(raw, byte(unit), byte(unit>>8))
+	}
+	return string(raw)
+}
+
+func numbered(word string, lines int) string {
+	var text strings.Builder
+	for n := range lines {
+		fmt.Fprintf(&text, "%s %d\n", word, n)
+	}
+	return text.String()
+}
