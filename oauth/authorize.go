@@ -170,7 +170,7 @@ func (a *approval) saveGrant(grantID string, folders []*folder, scopes []string)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = a.st.Rollback(ctx) }()
+	defer func() { _ = a.st.Rollback(ctx) }() // does nothing after a commit
 
 	clientID := a.request.GetClient().GetID()
 	if err := a.st.queries.ApproveOAuthClient(ctx, clientID); err != nil {
