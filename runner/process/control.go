@@ -1,0 +1,127 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"devspace/runner/api"
+	"devspace/runner/process/wire"
+)
+
+// How long a call waits for trees to end. Their supervisors go on to kill them whether or not anyone waits.
+const stopPatience = 30 * time.Second
+
+// Write sends input to a command, closes its input or interrupts it. The input
+// is queued, so a program that does not read holds nobody up.
+func (m *Manager) Write(ctx context.Context, req api.InputRequest) (api.InputReceipt, error) {
+	c, err := m.find(req.Workspace.Execution, req.Session)
+	if err != nil {
+		return api.InputReceipt{}, err
+	}
+	if len(req.Chars) > api.MaxInputBytes {
+		return api.InputReceipt{}, inputTooLong("chars", len(req.Chars))
+	}
+	receipt := api.InputReceipt{From: c.shownOffset()}
+	input := wire.Input{Data: []byte(req.Chars), Close: req.CloseStdin, Interrupt: req.Interrupt, Expected: req.ExpectedRevision}
+	before, _ := c.current()
+	state, err := c.ask(context.WithoutCancel(ctx), wire.Request{Input: &input, Grace: req.Workspace.Policy.Limits.Grace})
+	refusal := state.Refusal
+	if err != nil {
+		if !state.Done || !before.Done && state.Abandoned {
+			return receipt, api.Errorf(api.OutcomeUnknown, "The command's supervisor did not confirm the input.")
+		}
+		// It was done before the input came. To close or interrupt it is then no mistake.
+		if refusal = input.CheckRevision(state.Revision); refusal == nil && req.Chars != "" {
+			refusal = api.Errorf(api.UnknownSession, "The command with sessionId %d has exited, and takes no more input.", req.Session).
+				Advise("Call read_process_output with that sessionId to see how it ended.")
+		}
+	}
+	if refusal != nil {
+		return receipt, refusal
+	}
+	return receipt, nil
+}
+
+// Interrupt ends every process of an execution, and counts the commands that had one.
+func (m *Manager) Interrupt(ctx context.Context, execution string, grace time.Duration) (int, error) {
+	commands := m.liveCommands(execution)
+	return len(commands), stop(context.WithoutCancel(ctx), commands, grace)
+}
+
+// Stop ends every process of one command.
+func (m *Manager) Stop(ctx context.Context, id api.CommandID) error {
+	c, err := m.find(id.Execution, id.Session)
+	if err != nil {
+		return err
+	}
+	return stop(ctx, []*command{c}, 0)
+}
+
+// End ends executions for good: their processes, their containers and their output.
+func (m *Manager) End(ctx context.Context, req api.EndRequest) error {
+	executions := slices.DeleteFunc(slices.Clone(req.Executions), func(execution string) bool { return !isName(execution) })
+	m.mu.Lock()
+	for _, execution := range executions {
+		m.ended[execution] = time.Now()
+	}
+	m.mu.Unlock()
+	if len(executions) == 0 {
+		return nil
+	}
+	problems := stop(ctx, m.liveCommands(executions...), req.Grace)
+	m.sandbox.Remove(ctx, executions)
+	for _, execution := range executions {
+		if m.busy(execution) {
+			// It stays in the holdings, so that the server asks again.
+			problems = errors.Join(problems, errors.New("an execution's processes have not ended yet"))
+		} else {
+			problems = errors.Join(problems, m.forget(execution))
+		}
+	}
+	return problems
+}
+
+func (m *Manager) forget(execution string) error {
+	m.mu.Lock()
+	commands := m.executions[execution]
+	delete(m.executions, execution)
+	m.mu.Unlock()
+	for _, c := range commands {
+		m.store.forget(c)
+	}
+	return os.RemoveAll(filepath.Join(m.dir, execution))
+}
+
+// Shutdown ends every command and container. Output and endings stay for the next run.
+func (m *Manager) Shutdown(ctx context.Context) error {
+	m.mu.Lock()
+	m.closed = true
+	m.mu.Unlock()
+	m.launcher.close()
+	defer m.sandbox.Close(ctx)
+	return stop(ctx, m.liveCommands(), 0)
+}
+
+// stop fails only if a supervisor could not be told.
+func stop(ctx context.Context, commands []*command, grace time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, stopPatience)
+	defer cancel()
+	problems := make([]error, len(commands))
+	var all sync.WaitGroup
+	for i, c := range commands {
+		all.Go(func() {
+			err := c.send(ctx, wire.Request{Stop: true, Grace: grace})
+			if state, _ := c.await(ctx, done); !state.Done && err != nil {
+				problems[i] = fmt.Errorf("stopping session %d: %w", c.id.Session, err)
+			}
+		})
+	}
+	all.Wait()
+	return errors.Join(problems...)
+}

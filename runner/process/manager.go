@@ -1,0 +1,132 @@
+// Package process starts commands and answers for them, through one supervisor each.
+//
+// A command's folder is the truth about it, so a restarted runner knows all
+// that the last one did. A command is live while its supervisor holds the
+// folder's lock; one whose supervisor died is never left running in the
+// records. Output stays in files. A command's environment and text, apart from
+// its label, never reach the disk.
+package process
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"devspace/runner/api"
+	"devspace/runner/sandbox"
+)
+
+// Options configure a Manager.
+type Options struct {
+	// Dir holds a folder for each execution, and in it one for each command.
+	Dir string
+	// Supervisor is the path of devspace-exec.
+	Supervisor string
+	// Sandbox runs the commands of container mode.
+	Sandbox *sandbox.Engine
+	Log     *slog.Logger
+}
+
+// Place says where a command runs.
+type Place = sandbox.Place
+
+// Manager keeps a runner's commands. It is safe for concurrent use.
+type Manager struct {
+	dir      string
+	launcher *launcher
+	sandbox  *sandbox.Engine
+	log      *slog.Logger
+	store    store
+
+	mu         sync.Mutex
+	executions map[string]map[int64]*command
+	live       map[*command]struct{}
+	ended      map[string]time.Time
+	closed     bool
+}
+
+// Open finds the commands of earlier runs, and adopts those that still run.
+func Open(options Options) (*Manager, error) {
+	dir, err := filepath.Abs(options.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	m := &Manager{
+		dir: dir, launcher: &launcher{path: options.Supervisor}, sandbox: options.Sandbox, log: options.Log,
+		store:      store{log: options.Log, sizes: map[*command]int64{}},
+		executions: map[string]map[int64]*command{}, live: map[*command]struct{}{}, ended: map[string]time.Time{},
+	}
+	executions, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, execution := range executions {
+		if !execution.IsDir() {
+			continue
+		}
+		sessions, err := os.ReadDir(filepath.Join(dir, execution.Name()))
+		if err != nil {
+			return nil, fmt.Errorf("reading the records of commands: %w", err)
+		}
+		m.mu.Lock()
+		m.executions[execution.Name()] = map[int64]*command{}
+		m.mu.Unlock()
+		for _, entry := range sessions {
+			if session, err := strconv.ParseInt(entry.Name(), 10, 64); err == nil {
+				m.adopt(m.newCommand(api.CommandID{Execution: execution.Name(), Session: session}))
+			}
+		}
+	}
+	return m, nil
+}
+
+// Live lists the commands that have a live process, oldest first.
+func (m *Manager) Live() []api.LiveCommand {
+	list := []api.LiveCommand{}
+	for _, c := range m.liveCommands() {
+		if state, _ := c.current(); state.Started && !state.Done {
+			list = append(list, api.LiveCommand{CommandID: c.id, Label: state.Label, StartedAt: state.StartedAt, Status: status(state)})
+		}
+	}
+	slices.SortFunc(list, func(a, b api.LiveCommand) int { return a.StartedAt.Compare(b.StartedAt) })
+	return list
+}
+
+// liveCommands gives those of some executions, or with none named, of all.
+func (m *Manager) liveCommands(executions ...string) []*command {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var commands []*command
+	for c := range m.live {
+		if len(executions) == 0 || slices.Contains(executions, c.id.Execution) {
+			commands = append(commands, c)
+		}
+	}
+	return commands
+}
+
+func (m *Manager) find(execution string, session int64) (*command, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c := m.executions[execution][session]; c != nil {
+		return c, nil
+	}
+	return nil, api.Errorf(api.UnknownSession, "This chat has no command with sessionId %d.", session)
+}
+
+// register needs m.mu.
+func (m *Manager) register(c *command) {
+	if m.executions[c.id.Execution] == nil {
+		m.executions[c.id.Execution] = map[int64]*command{}
+	}
+	m.executions[c.id.Execution][c.id.Session] = c
+	m.live[c] = struct{}{}
+}

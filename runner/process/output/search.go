@@ -1,0 +1,143 @@
+package output
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"devspace/runner/api"
+)
+
+const (
+	maxMatches = 200
+	matchBytes = 500
+	// A longer line is searched in overlapping parts.
+	partBytes = 256 << 10
+	// MaxQueryBytes keeps a query within the overlap of two parts.
+	MaxQueryBytes = 4096
+)
+
+// A Matcher gives the place in a line that it looks for, or -1.
+type Matcher func(line []byte) int
+
+// Containing matches the lines that hold query as it is written.
+func Containing(query string, ignoreCase bool) Matcher {
+	needle := []byte(query)
+	if !ignoreCase {
+		return func(line []byte) int { return bytes.Index(line, needle) }
+	}
+	needle = bytes.ToLower(needle)
+	return func(line []byte) int { return min(bytes.Index(bytes.ToLower(line), needle), len(line)) }
+}
+
+// A failure is one kind of line that reports one. Its pattern is tried only
+// on lines that hold its hint, since Go's regexp is slow.
+type failure struct {
+	hint    []byte
+	pattern *regexp.Regexp
+}
+
+func kind(hint, pattern string) failure { return failure{[]byte(hint), regexp.MustCompile(pattern)} }
+
+var failures = []failure{
+	// Go, pytest, Jest, Cargo, Gradle, Maven
+	kind("FAIL", `^\s*(?:--- )?FAIL(?:ED|URE)?\b|\bFAILED\b|\bBUILD FAILURE\b|\[FAIL\]`),
+	kind(".go:", `^(?:vet: )?\S+\.go:\d+:\d+: |^\s+\S+_test\.go:\d+: `),
+	kind("panic", `^panic: |^thread '.*' .*panicked at`),
+	kind("DATA RACE", `^WARNING: DATA RACE`),
+	// gcc, Clang, ld, make, rustc, tsc, javac, ESLint, Git, npm
+	kind("rror", `(?:^|: |- )(?:fatal |internal compiler )?error(?:\[\w+\]| [A-Z]+\d+)?:|^\s*\d+:\d+\s+error\s|^npm error |\*\*\* .* Error \d+`+
+		// Python, Node and Java exceptions, and pytest's location of one
+		`|^\s*(?:Uncaught |Caused by: )?[\w.$]*Error(?: \[\w+\])?(?::|$)|^\S+:\d+: \w*Error$`),
+	kind("Exception", `^\s*(?:Caused by: )?[\w.$]*Exception(?::|$)|^Exception in thread `),
+	kind("ERR", `^\s*\[?ERROR\b|^npm ERR!|==ERROR: `),
+	kind("fatal", `^fatal: `),
+	kind("undefined ", `undefined (?:reference to|symbol)`),
+	kind("*** ", `^g?make(?:\[\d+\])?: \*\*\* `),
+	kind("Traceback", `^Traceback \(most recent call last\)`),
+	// pytest's explanation, and the summaries of pytest, Jest and Vitest
+	kind("E   ", `^E   `),
+	kind(" fail", `\b[1-9]\d* fail(?:ed|ing|ures?)\b|Assertion .* failed`),
+	// TAP, node:test, Jest, Vitest
+	kind("not ok", `^\s*not ok\b`),
+	kind("✖", `^\s*✖ `), kind("✕", `^\s*✕ `), kind("×", `^\s*× `), kind("●", `^\s*● .* › `),
+	// Shells
+	kind("not found", `: (?:command )?not found$`),
+	kind("Segmentation", `Segmentation fault`),
+}
+
+// Failures matches the lines in which common compilers and test runners report a failure.
+func Failures(line []byte) int {
+	start := line[:min(len(line), 2*matchBytes)]
+	for _, failure := range failures {
+		if bytes.Contains(start, failure.hint) && failure.pattern.Match(start) {
+			return 0
+		}
+	}
+	return -1
+}
+
+// Search gives the matching lines from an offset on, and the offset to go on
+// from, which is zero when all were found.
+func (s Source) Search(ctx context.Context, from int64, match Matcher) (api.OutputMatches, int64, error) {
+	found := api.OutputMatches{Matches: []api.OutputMatch{}}
+	room := api.SnapshotBytes
+	for _, span := range s.Kept(from) {
+		lines := bufio.NewReaderSize(io.NewSectionReader(s, span.Start, span.Len()), partBytes)
+		for offset, count := span.Start, 0; offset < span.End; count++ {
+			if count%1024 == 0 && ctx.Err() != nil {
+				return found, 0, ctx.Err()
+			}
+			text, matched, size, err := searchLine(lines, match)
+			if err != nil {
+				return found, 0, err
+			}
+			if matched {
+				if room -= len(text); room < 0 || len(found.Matches) == maxMatches {
+					found.Truncated = true
+					return found, offset, nil
+				}
+				found.Matches = append(found.Matches, api.OutputMatch{OffsetBytes: offset, Text: text})
+			}
+			offset += size
+		}
+	}
+	return found, 0, nil
+}
+
+// searchLine reads one line of any length, and gives the text around its first match.
+func searchLine(lines *bufio.Reader, match Matcher) (text string, matched bool, size int64, err error) {
+	var overlap []byte
+	for {
+		part, err := lines.ReadSlice('\n')
+		size += int64(len(part))
+		more := errors.Is(err, bufio.ErrBufferFull)
+		if err != nil && !more && !errors.Is(err, io.EOF) {
+			return "", false, size, err
+		}
+		if !matched {
+			if overlap != nil {
+				part = append(overlap, part...)
+			}
+			line := render(bytes.TrimRight(part, "\r\n"))
+			if at := match(line); at >= 0 {
+				text, matched = around(line, at), true
+			}
+		}
+		if !more {
+			return text, matched, size, nil
+		}
+		overlap = slices.Clone(fromCharacter(part[len(part)-MaxQueryBytes:]))
+	}
+}
+
+func around(line []byte, at int) string {
+	start := max(min(at-matchBytes/4, len(line)-matchBytes), 0)
+	line = fromCharacter(line[start:min(start+matchBytes, len(line))])
+	return strings.ReplaceAll(string(line[:whole(line)]), "\n", " ")
+}

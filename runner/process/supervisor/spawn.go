@@ -1,0 +1,131 @@
+package supervisor
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"devspace/runner/api"
+	"devspace/runner/process/wire"
+)
+
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// spawn starts the first process in a session of its own.
+func spawn(spec wire.Spec, stdio [3]*os.File) (int, *api.Error) {
+	if err := unix.Access(spec.WorkDir+"/.", unix.X_OK); err != nil {
+		return 0, api.Errorf(api.SpawnFailed, "The working directory cannot be entered: %s.", cause(err))
+	}
+	argv := spec.Argv
+	if len(argv) == 0 {
+		argv = []string{shell(spec), "-c", spec.Script}
+	}
+	path, err := lookUp(argv[0], spec)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, notFound(argv[0])
+	}
+	attributes := &syscall.SysProcAttr{Setsid: true, Setctty: spec.TTY}
+	if err == nil {
+		err = prepareParent(attributes)
+	}
+	pid := 0
+	if err == nil {
+		pid, err = syscall.ForkExec(path, argv, &syscall.ProcAttr{
+			Dir: spec.WorkDir, Env: environment(spec.Env), Sys: attributes,
+			Files: []uintptr{stdio[0].Fd(), stdio[1].Fd(), stdio[2].Fd()},
+		})
+	}
+	if err != nil {
+		return 0, api.Errorf(api.SpawnFailed, "The program %.200q could not be started: %s.", argv[0], explain(err))
+	}
+	return pid, nil
+}
+
+func notFound(program string) *api.Error {
+	where := "on the command's PATH"
+	if strings.Contains(program, "/") {
+		where = "from the working directory"
+	}
+	refusal := api.Errorf(api.SpawnFailed, "The program %.200q was not found %s.", program, where)
+	if strings.ContainsAny(program, " \t\n") {
+		refusal.Advice = "Put only the program's name in program and the rest in args, or give the whole line as command."
+	}
+	return refusal
+}
+
+func explain(err error) string {
+	switch {
+	case errors.Is(err, syscall.ENOENT):
+		return "its interpreter is missing (check its #! line, which must not end in CRLF)"
+	case errors.Is(err, syscall.ENOEXEC):
+		return "it is not a program for this machine, nor a script with a #! line"
+	case errors.Is(err, syscall.EACCES):
+		return "it is not executable"
+	case errors.Is(err, syscall.E2BIG):
+		return "its arguments and environment are too long (pass large text as stdin)"
+	case errors.Is(err, syscall.EAGAIN):
+		return "the limit on processes is reached"
+	}
+	return cause(err)
+}
+
+func shell(spec wire.Spec) string {
+	for _, name := range []string{"bash", "/bin/bash"} {
+		if _, err := lookUp(name, spec); err == nil {
+			return name
+		}
+	}
+	return "/bin/sh"
+}
+
+// lookUp finds a program with the command's PATH and folder, where exec.LookPath would use ours.
+func lookUp(name string, spec wire.Spec) (string, error) {
+	folders := []string{""}
+	if !strings.Contains(name, "/") {
+		search, set := spec.Env["PATH"]
+		if !set {
+			if search, set = os.LookupEnv("PATH"); !set {
+				search = defaultPath
+			}
+		}
+		folders = filepath.SplitList(search)
+	}
+	problem := fs.ErrNotExist
+	for _, folder := range folders {
+		path := name
+		if folder != "" {
+			path = folder + "/" + name
+		}
+		if !filepath.IsAbs(path) {
+			path = spec.WorkDir + "/" + path
+		}
+		switch info, err := os.Stat(path); {
+		case err != nil:
+		case info.IsDir():
+			problem = syscall.EISDIR
+		case unix.Access(path, unix.X_OK) != nil:
+			problem = syscall.EACCES
+		default:
+			return path, nil
+		}
+	}
+	return "", problem
+}
+
+func environment(additions map[string]string) []string {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		_, replaced := additions[name]
+		return replaced
+	})
+	for name, value := range additions {
+		env = append(env, name+"="+value)
+	}
+	return env
+}

@@ -1,0 +1,42 @@
+package supervisor
+
+import (
+	"errors"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// macOS has no subreaper, so a tree there is the first process's group.
+
+const zombie = 5 // SZOMB
+
+func prepareParent(*syscall.SysProcAttr) error { return nil }
+
+func shield() error { return errors.New("a container needs the Linux build of this program") }
+
+func widen(uintptr) {}
+
+func countOOMKills() int { return 0 }
+
+func survivors(group int, wait bool) bool {
+	for len(descendants(group)) > 0 {
+		if !wait {
+			return true
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+	return false
+}
+
+func descendants(group int) []process {
+	members, _ := unix.SysctlKinfoProcSlice("kern.proc.pgrp", group)
+	var found []process
+	for _, member := range members {
+		if member.Proc.P_stat != zombie {
+			found = append(found, process{int(member.Proc.P_pid), group})
+		}
+	}
+	return found
+}

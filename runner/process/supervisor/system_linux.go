@@ -1,0 +1,71 @@
+package supervisor
+
+import (
+	"bytes"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// prepareParent makes this process the parent of every descendant that detaches.
+func prepareParent(attributes *syscall.SysProcAttr) error {
+	// Descriptors that the runner inherited are not the command's. Old kernels lack this call.
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	attributes.Pdeathsig = syscall.SIGKILL
+	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+}
+
+// shield keeps a command of the same user from this process's descriptors and memory.
+func shield() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
+
+// widen lets a flood of output pass with fewer wake-ups.
+func widen(pipe uintptr) { _, _ = unix.FcntlInt(pipe, unix.F_SETPIPE_SZ, readSize) }
+
+// survivors tells whether any process of the tree lives. If it may wait, it does until none does.
+func survivors(_ int, wait bool) bool { return reapChildren(wait) }
+
+// descendants lists the live processes below this one, parents first.
+func descendants(_ int) []process {
+	entries, _ := os.ReadDir("/proc")
+	children := map[int][]process{}
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		// After the name, which may hold anything: state, parent, group, and as the 18th the number of threads.
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		if len(fields) < 18 || fields[0] == "Z" && fields[17] == "1" {
+			continue
+		}
+		parent, _ := strconv.Atoi(fields[1])
+		group, _ := strconv.Atoi(fields[2])
+		children[parent] = append(children[parent], process{pid, group})
+	}
+	found := []process{{pid: os.Getpid()}}
+	for i := 0; i < len(found); i++ {
+		parent := found[i].pid
+		found = append(found, children[parent]...)
+		delete(children, parent)
+	}
+	return found[1:]
+}
+
+// countOOMKills gives how many processes of this container the kernel has killed for memory.
+func countOOMKills() int {
+	for _, path := range []string{"/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"} {
+		events, _ := os.ReadFile(path)
+		for line := range strings.Lines(string(events)) {
+			if digits, ok := strings.CutPrefix(line, "oom_kill "); ok {
+				count, _ := strconv.Atoi(strings.TrimSpace(digits))
+				return count
+			}
+		}
+	}
+	return 0
+}

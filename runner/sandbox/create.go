@@ -1,0 +1,142 @@
+package sandbox
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/network"
+)
+
+const (
+	passwdPath = "/etc/passwd"
+	maxPasswd  = 1 << 20
+)
+
+func (e *Engine) create(ctx context.Context, d *daemon, p plan) error {
+	image, err := d.ImageInspect(ctx, p.config.Image)
+	if errdefs.IsNotFound(err) {
+		if err = e.pulls.await(d, p.config.Image, e.options.Log); err == nil {
+			image, err = d.ImageInspect(ctx, p.config.Image)
+		}
+	}
+	if errdefs.IsInvalidArgument(err) {
+		return unavailable("The sandbox image's name, %.200q, is not valid (DEVSPACE_SANDBOX_IMAGE).", p.config.Image)
+	} else if err != nil {
+		return err
+	}
+	if !p.host.NetworkMode.IsNone() {
+		if err := e.ensureNetwork(ctx, d); err != nil {
+			return err
+		}
+	}
+	if _, err := d.ContainerCreate(ctx, &p.config, &p.host, nil, nil, p.name); err != nil {
+		return err
+	}
+	archive, err := furnish(d.helper, p, e.passwd(ctx, d, image.ID, p))
+	if err != nil {
+		return err
+	}
+	if err := d.CopyToContainer(ctx, p.name, "/", archive, container.CopyToContainerOptions{}); err != nil {
+		return err
+	}
+	return d.ContainerStart(ctx, p.name, container.StartOptions{})
+}
+
+// ensureNetwork makes a bridge that leads out, but to no other container. The engine keeps bridges apart.
+func (e *Engine) ensureNetwork(ctx context.Context, d *daemon) error {
+	e.networking.Lock()
+	defer e.networking.Unlock()
+	_, err := d.NetworkInspect(ctx, e.networkName(), network.InspectOptions{})
+	if errdefs.IsNotFound(err) {
+		_, err = d.NetworkCreate(ctx, e.networkName(), network.CreateOptions{
+			Driver: network.NetworkBridge, Options: map[string]string{"com.docker.network.bridge.enable_icc": "false"},
+			Labels: map[string]string{InstallationLabel: e.options.Installation},
+		})
+	}
+	return err
+}
+
+// passwd gives the image's accounts with one for the Project's owner, whom ssh
+// and Node insist on finding there, or nil if the file should stay as it is.
+func (e *Engine) passwd(ctx context.Context, d *daemon, image string, p plan) []byte {
+	if p.uid == 0 {
+		return nil
+	}
+	known, found := e.accounts.Load(image)
+	if !found {
+		accounts, err := d.readFile(ctx, p.name, passwdPath)
+		if err != nil && !errdefs.IsNotFound(err) {
+			return nil
+		}
+		known = accounts
+		e.accounts.Store(image, known)
+	}
+	accounts := known.([]byte)
+	if regexp.MustCompile(fmt.Sprintf(`(?m)^[^:]*:[^:]*:%d:`, p.uid)).Match(accounts) {
+		return nil
+	}
+	return append(fmt.Appendf(nil, "%s:x:%d:%d:DevSpace:%s:/bin/sh\n", userName, p.uid, p.gid, homePath), accounts...)
+}
+
+func (d *daemon) readFile(ctx context.Context, name, path string) ([]byte, error) {
+	stream, stat, err := d.CopyFromContainer(ctx, name, path)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	if !stat.Mode.IsRegular() || stat.Size > maxPasswd {
+		return nil, fmt.Errorf("%s is not a small plain file", path)
+	}
+	archive := tar.NewReader(stream)
+	if _, err := archive.Next(); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(archive)
+}
+
+// furnish gives the archive that makes any Linux image fit: the helper, a home, a /tmp and an account.
+func furnish(helper string, p plan, passwd []byte) (io.Reader, error) {
+	program, err := os.ReadFile(helper)
+	if err != nil {
+		return nil, err
+	}
+	type entry struct {
+		tar.Header
+		body []byte
+	}
+	entries := []entry{
+		{tar.Header{Typeflag: tar.TypeDir, Name: ownFolder, Mode: 0o755}, nil},
+		{tar.Header{Typeflag: tar.TypeReg, Name: helperPath, Mode: 0o555}, program},
+		{tar.Header{Typeflag: tar.TypeDir, Name: homePath, Mode: 0o700, Uid: p.uid, Gid: p.gid}, nil},
+		{tar.Header{Typeflag: tar.TypeDir, Name: "/tmp", Mode: 0o1777}, nil},
+	}
+	if passwd != nil {
+		entries = append(entries, entry{tar.Header{Typeflag: tar.TypeReg, Name: passwdPath, Mode: 0o644}, passwd})
+	}
+	var buffer bytes.Buffer
+	buffer.Grow(len(program) + 1<<16)
+	archive := tar.NewWriter(&buffer)
+	for _, entry := range entries {
+		// The engine unpacks with the mounts in place, and must not write to the user's files.
+		if slices.ContainsFunc(p.host.Mounts, func(m mount.Mount) bool { return m.Type == mount.TypeBind && within(entry.Name, m.Target) }) {
+			continue
+		}
+		entry.Name, entry.Size = entry.Name[1:], int64(len(entry.body))
+		if err := archive.WriteHeader(&entry.Header); err != nil {
+			return nil, err
+		}
+		if _, err := archive.Write(entry.body); err != nil {
+			return nil, err
+		}
+	}
+	return &buffer, archive.Close()
+}

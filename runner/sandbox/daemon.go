@@ -1,0 +1,209 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/client"
+
+	"devspace/runner/process/wire"
+)
+
+var errNoEngine = errors.New("no usable container engine")
+
+// A daemon is a client of the engine, and the facts about the engine that shape a container.
+type daemon struct {
+	*client.Client
+	version string
+	// helper is the path of a devspace-exec that runs on the engine's machine.
+	helper             string
+	rootless, remapped bool
+	// sharesKernel is false when the engine sees our files through a virtual machine.
+	sharesKernel bool
+	// ownMounts are set when the runner is a container, whose paths are not the engine's.
+	ownMounts   []container.MountPoint
+	inContainer bool
+}
+
+func (e *Engine) dial(ctx context.Context) (*daemon, error) {
+	e.dialing.Lock()
+	defer e.dialing.Unlock()
+	if e.daemon != nil {
+		return e.daemon, nil
+	}
+	host := engineHost()
+	// A supervisor takes over the connection's descriptor, and the mounts are this machine's paths.
+	if !strings.HasPrefix(host, "unix://") {
+		return nil, fmt.Errorf("%w: %s is not a local socket", errNoEngine, host)
+	}
+	docker, err := client.NewClientWithOpts(client.WithHost(host), client.WithAPIVersionNegotiation())
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errNoEngine, err)
+	}
+	d := &daemon{Client: docker, helper: e.options.Supervisor, inContainer: e.options.InContainer}
+	if err := d.survey(ctx); err != nil {
+		_ = docker.Close()
+		return nil, fmt.Errorf("%w: %w", errNoEngine, err)
+	}
+	e.daemon = d
+	return d, nil
+}
+
+func (d *daemon) survey(ctx context.Context) error {
+	info, err := d.Info(ctx)
+	if err != nil {
+		return err
+	}
+	d.version = info.ServerVersion
+	d.rootless = slices.Contains(info.SecurityOptions, "name=rootless")
+	d.remapped = slices.Contains(info.SecurityOptions, "name=userns")
+	d.sharesKernel = runtime.GOOS == "linux" && !strings.Contains(info.OperatingSystem, "Docker Desktop")
+	if runtime.GOOS != "linux" {
+		d.helper += "-linux-" + strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(info.Architecture)
+	}
+	if !d.inContainer {
+		return nil
+	}
+	id, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	self, err := d.ContainerInspect(ctx, id)
+	if err != nil {
+		return fmt.Errorf("finding the runner's own container by its host name: %w", err)
+	}
+	d.ownMounts = self.Mounts
+	return nil
+}
+
+// engineHost finds the engine as the docker command does. Rootless engines and Docker Desktop name theirs in a context.
+func engineHost() string {
+	home, _ := os.UserHomeDir()
+	folder := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
+	var settings struct {
+		CurrentContext string
+		Endpoints      struct{ Docker struct{ Host string } }
+	}
+	load := func(path string) {
+		text, _ := os.ReadFile(filepath.Join(folder, path))
+		_ = json.Unmarshal(text, &settings) // both files are optional
+	}
+	load("config.json")
+	load(fmt.Sprintf("contexts/meta/%x/meta.json", sha256.Sum256([]byte(cmp.Or(os.Getenv("DOCKER_CONTEXT"), settings.CurrentContext)))))
+	return cmp.Or(os.Getenv(client.EnvOverrideHost), settings.Endpoints.Docker.Host, client.DefaultDockerHost)
+}
+
+// enginePath gives the engine's name for one of the runner's paths.
+func (d *daemon) enginePath(path string) (string, bool) {
+	if !d.inContainer {
+		return path, true
+	}
+	var nearest container.MountPoint
+	for _, own := range d.ownMounts {
+		if within(path, own.Destination) && len(own.Destination) > len(nearest.Destination) {
+			nearest = own
+		}
+	}
+	return nearest.Source + strings.TrimPrefix(path, nearest.Destination), nearest.Type == mount.TypeBind || nearest.Type == mount.TypeVolume
+}
+
+// enter starts the helper in a container and waits for its greeting.
+func (d *daemon) enter(ctx context.Context, plan plan) (*os.File, error) {
+	exec, err := d.ContainerExecCreate(ctx, plan.name, container.ExecOptions{
+		Cmd: []string{helperPath, wire.RoleInside}, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	stream, err := d.attach(ctx, exec.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	deadline, _ := ctx.Deadline()
+	_ = stream.Conn.SetDeadline(deadline)
+	hello := wire.Hello{}
+	if d.sharesKernel {
+		hello.Inodes = plan.inodes
+	}
+	line, err := json.Marshal(hello)
+	if err != nil {
+		return nil, err
+	}
+	_, _ = stream.Conn.Write(append(line, '\n')) // the answer says why it failed
+	// One frame of the engine's: a header of eight bytes, and the text.
+	_, _ = stream.Reader.Discard(8)
+	answer, err := stream.Reader.ReadSlice('\n')
+	conn, direct := stream.Conn.(*net.UnixConn)
+	if string(answer) != wire.Greeting || !direct {
+		return nil, errors.Join(fmt.Errorf("devspace-exec did not start in the container: %q", answer), err)
+	}
+	return conn.File()
+}
+
+// attach obeys the context, which the client does not once it has connected.
+func (d *daemon) attach(ctx context.Context, exec string) (types.HijackedResponse, error) {
+	type result struct {
+		stream types.HijackedResponse
+		err    error
+	}
+	results := make(chan result)
+	go func() {
+		stream, err := d.ContainerExecAttach(ctx, exec, container.ExecAttachOptions{})
+		select {
+		case results <- result{stream, err}:
+		case <-ctx.Done():
+			if err == nil {
+				stream.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-results:
+		return r.stream, r.err
+	case <-ctx.Done():
+		return types.HijackedResponse{}, ctx.Err()
+	}
+}
+
+// inUse tells whether a command runs in a container. In doubt, one does.
+func (d *daemon) inUse(ctx context.Context, name string) bool {
+	found, err := d.ContainerInspect(ctx, name)
+	if err != nil {
+		return !errdefs.IsNotFound(err)
+	}
+	return found.State.Running && slices.ContainsFunc(found.ExecIDs, func(id string) bool {
+		exec, err := d.ContainerExecInspect(ctx, id)
+		return exec.Running || err != nil && !errdefs.IsNotFound(err)
+	})
+}
+
+func (d *daemon) remove(ctx context.Context, name string) error {
+	err := d.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	if errdefs.IsConflict(err) { // someone else is removing it
+		removed, failed := d.ContainerWait(ctx, name, container.WaitConditionRemoved)
+		select {
+		case <-removed:
+			return nil
+		case err = <-failed:
+		}
+	}
+	if errdefs.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,128 @@
+package sandbox
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"syscall"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/network"
+
+	"devspace/runner/api"
+	"devspace/runner/process/wire"
+)
+
+// What DevSpace adds to an image.
+const (
+	ownFolder  = "/.devspace"
+	helperPath = ownFolder + "/devspace-exec"
+	homePath   = ownFolder + "/home"
+	userName   = "devspace"
+)
+
+// A plan is the container that an execution should have now.
+type plan struct {
+	name     string
+	config   container.Config
+	host     container.HostConfig
+	uid, gid int
+	// inodes are those of the mounts' sources, as they were when checked.
+	inodes map[string]uint64
+}
+
+func (e *Engine) plan(d *daemon, execution string, place Place) (plan, error) {
+	p := plan{inodes: map[string]uint64{}}
+	project, err := os.Lstat(place.Project)
+	if err != nil {
+		return p, errMoved()
+	}
+	// A rootless engine maps its user, who owns the Project, to root.
+	if owner := project.Sys().(*syscall.Stat_t); !d.rootless {
+		p.uid, p.gid = int(owner.Uid), int(owner.Gid)
+	}
+	helper, err := os.Stat(d.helper)
+	if err != nil {
+		e.options.Log.Error("finding the helper for containers", "error", err)
+		return p, unavailable("The Linux build of devspace-exec, which runs commands in a container, is missing.")
+	}
+	settings := place.Sandbox
+	p.config = container.Config{
+		Image: settings.Image, User: fmt.Sprintf("%d:%d", p.uid, p.gid), WorkingDir: "/", Hostname: userName,
+		Entrypoint: []string{helperPath, wire.RoleInit}, Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		Env:    []string{"HOME=" + homePath, "USER=" + userName, "GOMODCACHE=" + homePath + "/go/pkg/mod"},
+		Labels: map[string]string{ExecutionLabel: execution, InstallationLabel: e.options.Installation},
+	}
+	p.host = container.HostConfig{
+		NetworkMode: network.NetworkNone, CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
+		Init: new(false), LogConfig: container.LogConfig{Type: "none"},
+		Resources: container.Resources{
+			Memory: settings.MemoryBytes, MemorySwap: settings.MemoryBytes, NanoCPUs: int64(settings.CPUs * 1e9), PidsLimit: &settings.PIDs,
+		},
+		Mounts: []mount.Mount{{
+			Type: mount.TypeVolume, Source: "devspace-home-" + digest(e.options.Installation, place.Project, p.uid), Target: homePath,
+			VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: map[string]string{
+				InstallationLabel: e.options.Installation, ProjectLabel: place.Project,
+			}},
+		}},
+	}
+	if settings.Network == api.NetworkOpen {
+		p.host.NetworkMode = container.NetworkMode(e.networkName())
+	}
+	if d.remapped {
+		p.host.UsernsMode = "host" // a remapped user could not write the Project
+	}
+	if err := p.mount(d, place); err != nil {
+		return p, err
+	}
+	p.name = "devspace-" + digest(p.config, p.host, p.inodes, helper.Size(), helper.ModTime().Unix())
+	return p, nil
+}
+
+func (p *plan) mount(d *daemon, place Place) error {
+	mounts, err := layOut(place)
+	if err != nil {
+		return err
+	}
+	for _, path := range slices.Sorted(maps.Keys(mounts)) {
+		info, err := os.Lstat(path)
+		if err != nil || !isLinkFree(path) {
+			return errMoved()
+		}
+		if within(helperPath, path) || within(path, ownFolder) {
+			return unavailable("The Project's folder cannot be mounted, because the container needs that path for itself.")
+		}
+		entry := mount.Mount{Type: mount.TypeBind, Target: path, ReadOnly: mounts[path] != writable}
+		switch {
+		case mounts[path] == masked && info.IsDir():
+			entry.Type = mount.TypeTmpfs
+		case mounts[path] == masked:
+			entry.Source = os.DevNull
+		default:
+			var shared bool
+			if entry.Source, shared = d.enginePath(path); !shared {
+				return unavailable("The Project is not in a volume of the runner's container, so the engine cannot mount it.")
+			}
+			p.inodes[path] = info.Sys().(*syscall.Stat_t).Ino
+		}
+		p.host.Mounts = append(p.host.Mounts, entry)
+	}
+	return nil
+}
+
+func errMoved() error {
+	return unavailable("A folder that the container must mount has gone, or has been replaced by a link.").
+		Advise("Ask the user to restore the folder, then repeat the same call.")
+}
+
+func (e *Engine) networkName() string { return "devspace-open-" + digest(e.options.Installation) }
+
+func digest(parts ...any) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(parts) // all are plain data
+	return fmt.Sprintf("%x", hash.Sum(nil)[:10])
+}
