@@ -135,6 +135,14 @@ func TestReviewOfEncodingsAndLineEnds(t *testing.T) {
 	contains(t, repo.changes(append(want, "deleted wide-gone +0 -1", "added wide-new +1 -0")...), "-bye\n", "+новый\n")
 }
 
+func TestScatteredEditsToUTF16StaySmall(t *testing.T) {
+	t.Parallel()
+	text := numbered("row", 5000)
+	repo := newRepo(t, "wide", inUTF16(text))
+	repo.write("wide", inUTF16(strings.ReplaceAll(text, "0\n", "0!\n")))
+	repo.changes("modified wide +500 -500")
+}
+
 func TestReviewOfLFS(t *testing.T) {
 	t.Parallel()
 	repo := newRepo(t)

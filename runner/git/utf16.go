@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"os"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"devspace/runner/api"
 	"devspace/runner/files"
@@ -55,10 +55,30 @@ func (s *stage) compareUTF16(ctx context.Context, binaries []*section) error {
 		oldText, wasText := asText(before.content)
 		newText, isText := asText(after)
 		if wasText && isText && oldText != newText && (after != nil || isUTF16(before.content)) {
-			s.diff.replace(section, strings.NewReader(section.header+udiff.Unified(oldName, newName, oldText, newText)))
+			hunks, err := s.hunks(ctx, oldText, newText)
+			if err != nil {
+				return err
+			}
+			s.diff.replace(section, strings.NewReader(section.header+"--- "+oldName+"\n+++ "+newName+"\n"+hunks))
 		}
 	}
 	return nil
+}
+
+// hunks has Git compare two texts that differ.
+func (s *stage) hunks(ctx context.Context, oldText, newText string) (string, error) {
+	before, after := s.tree.Name()+".old", s.tree.Name()+".new"
+	if err := errors.Join(os.WriteFile(before, []byte(oldText), 0o600), os.WriteFile(after, []byte(newText), 0o600)); err != nil {
+		return "", err
+	}
+	patch, err := s.git(ctx, "diff", "--no-index", "--text", "--no-ext-diff", "--no-textconv", "--", before, after)
+	if err != nil && !answeredNo(err) {
+		return "", err
+	}
+	if _, hunks, differ := strings.Cut(patch, "\n@@ "); differ {
+		return "@@ " + hunks + "\n", nil
+	}
+	return "", nil
 }
 
 // capped holds up to maxFileBytes, and fails past that.
