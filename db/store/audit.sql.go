@@ -13,7 +13,6 @@ import (
 type CopyAuditEntriesParams struct {
 	HappenedAt time.Time
 	Event      string
-	Tool       string
 	GrantID    string
 	Project    string
 	Runner     string
@@ -25,14 +24,13 @@ type CopyAuditEntriesParams struct {
 }
 
 const insertAuditEntry = `-- name: InsertAuditEntry :exec
-INSERT INTO audit_entries (happened_at, event, tool, grant_id, project, runner, paths, outcome, command, detail, duration_ms)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+INSERT INTO audit_entries (happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 `
 
 type InsertAuditEntryParams struct {
 	HappenedAt time.Time
 	Event      string
-	Tool       string
 	GrantID    string
 	Project    string
 	Runner     string
@@ -47,7 +45,6 @@ func (q *Queries) InsertAuditEntry(ctx context.Context, arg InsertAuditEntryPara
 	_, err := q.db.Exec(ctx, insertAuditEntry,
 		arg.HappenedAt,
 		arg.Event,
-		arg.Tool,
 		arg.GrantID,
 		arg.Project,
 		arg.Runner,
@@ -61,23 +58,21 @@ func (q *Queries) InsertAuditEntry(ctx context.Context, arg InsertAuditEntryPara
 }
 
 const listAuditEntries = `-- name: ListAuditEntries :many
-SELECT id, happened_at, event, tool, grant_id, project, runner, paths, outcome, command, detail, duration_ms FROM audit_entries
+SELECT id, happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms FROM audit_entries
 WHERE happened_at >= $1
   AND (happened_at, id) < ($2::timestamptz, $3::bigint)
-  AND $4::text IN ('', tool)
-  AND $5::text IN ('', event)
-  AND $6::text IN ('', project)
-  AND starts_with(grant_id, $7::text)
-  AND (NOT $8::boolean OR outcome <> 'ok')
+  AND $4::text IN ('', event)
+  AND $5::text IN ('', project)
+  AND starts_with(grant_id, $6::text)
+  AND (NOT $7::boolean OR outcome <> 'ok')
 ORDER BY happened_at DESC, id DESC
-LIMIT $9::bigint
+LIMIT $8::bigint
 `
 
 type ListAuditEntriesParams struct {
 	Since       time.Time
 	BeforeTime  time.Time
 	BeforeID    int64
-	Tool        string
 	Event       string
 	Project     string
 	GrantPrefix string
@@ -90,7 +85,6 @@ func (q *Queries) ListAuditEntries(ctx context.Context, arg ListAuditEntriesPara
 		arg.Since,
 		arg.BeforeTime,
 		arg.BeforeID,
-		arg.Tool,
 		arg.Event,
 		arg.Project,
 		arg.GrantPrefix,
@@ -108,7 +102,6 @@ func (q *Queries) ListAuditEntries(ctx context.Context, arg ListAuditEntriesPara
 			&i.ID,
 			&i.HappenedAt,
 			&i.Event,
-			&i.Tool,
 			&i.GrantID,
 			&i.Project,
 			&i.Runner,

@@ -31,7 +31,6 @@ func (r iteratorForCopyAuditEntries) Values() ([]interface{}, error) {
 	return []interface{}{
 		r.rows[0].HappenedAt,
 		r.rows[0].Event,
-		r.rows[0].Tool,
 		r.rows[0].GrantID,
 		r.rows[0].Project,
 		r.rows[0].Runner,
@@ -48,5 +47,5 @@ func (r iteratorForCopyAuditEntries) Err() error {
 }
 
 func (q *Queries) CopyAuditEntries(ctx context.Context, arg []CopyAuditEntriesParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"audit_entries"}, []string{"happened_at", "event", "tool", "grant_id", "project", "runner", "paths", "outcome", "command", "detail", "duration_ms"}, &iteratorForCopyAuditEntries{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"audit_entries"}, []string{"happened_at", "event", "grant_id", "project", "runner", "paths", "outcome", "command", "detail", "duration_ms"}, &iteratorForCopyAuditEntries{rows: arg})
 }

@@ -12,7 +12,6 @@ type AuditEntry struct {
 	ID         int64
 	HappenedAt time.Time
 	Event      string
-	Tool       string
 	GrantID    string
 	Project    string
 	Runner     string

@@ -19,6 +19,7 @@ type None struct{}
 var (
 	Describe      = Method[None, Description]{"describe"}
 	ListFolders   = Method[Policy, []Folder]{"list-folders"}
+	CheckProjects = Method[ProjectCheck, []bool]{"check-projects"}
 	Diagnose      = Method[DiagnoseRequest, []Finding]{"diagnose"}
 	Resolve       = Method[Attempt, Outcome]{"resolve"}
 	Sweep         = Method[Limits, Holdings]{"sweep"}

@@ -34,6 +34,12 @@ type Folder struct {
 	Git  bool   `json:"git,omitempty"`
 }
 
+// ProjectCheck asks, for each path, whether the runner would serve it now.
+type ProjectCheck struct {
+	Policy Policy   `json:"policy"`
+	Paths  []string `json:"paths"`
+}
+
 // DiagnoseRequest asks a runner to check what only it can see.
 type DiagnoseRequest struct {
 	Policy Policy `json:"policy"`

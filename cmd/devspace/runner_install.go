@@ -1,0 +1,187 @@
+package main
+
+import (
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"devspace/server/config"
+)
+
+const (
+	systemdUnit  = "devspace-runner.service"
+	launchdLabel = "devspace.runner"
+)
+
+// loginService is how one operating system starts the runner at login.
+type loginService struct {
+	path   string
+	render func(argv, environment []string) string
+	// stop may fail, since the service may not be loaded.
+	start, stop [][]string
+}
+
+func findLoginService(goos string) (loginService, error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return loginService{}, err
+	}
+	if goos == "darwin" {
+		path, domain := filepath.Join(home, "Library/LaunchAgents", launchdLabel+".plist"), "gui/"+strconv.Itoa(os.Getuid())
+		log := filepath.Join(home, "Library/Logs/devspace-runner.log")
+		return loginService{
+			path: path, render: func(argv, environment []string) string { return launchdPlist(argv, environment, log) },
+			start: [][]string{{"launchctl", "bootstrap", domain, path}}, stop: [][]string{{"launchctl", "bootout", domain, path}},
+		}, nil
+	}
+	configHome, err := os.UserConfigDir()
+	return loginService{
+		path: filepath.Join(configHome, "systemd/user", systemdUnit), render: systemdService,
+		start: [][]string{{"systemctl", "--user", "daemon-reload"}, {"systemctl", "--user", "enable", "--now", systemdUnit}},
+		stop:  [][]string{{"systemctl", "--user", "disable", "--now", systemdUnit}},
+	}, err
+}
+
+func runnerInstallCommand() *cobra.Command {
+	var flags runnerFlags
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Start the runner now and at each login, with this shell's PATH",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			argv, err := serviceArguments(flags)
+			if err != nil {
+				return err
+			}
+			service, err := findLoginService(runtime.GOOS)
+			if err != nil {
+				return err
+			}
+			_ = runEach(cmd.Context(), service.stop)
+			if err := replaceFile(service.path, []byte(service.render(argv, serviceEnvironment(os.Environ()))), 0o600); err != nil {
+				return err
+			}
+			if err := runEach(cmd.Context(), service.start); err != nil {
+				return fmt.Errorf("wrote %s, but could not start it: %w", service.path, err)
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "The runner is started, and will be at each login (%s).\n", service.path)
+			return err
+		},
+	}
+	flags.bind(cmd)
+	return cmd
+}
+
+func runnerUninstallCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "uninstall",
+		Short: "Stop the installed runner, and no longer start it at login",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			service, err := findLoginService(runtime.GOOS)
+			if err != nil {
+				return err
+			}
+			_ = runEach(cmd.Context(), service.stop)
+			if err := os.Remove(service.path); !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			return errors.New("no runner is installed")
+		},
+	}
+}
+
+// serviceArguments stores the pairing, so that the service's file holds no token, and gives its command line.
+func serviceArguments(flags runnerFlags) ([]string, error) {
+	settings, err := config.Process.Load()
+	if err != nil {
+		return nil, err
+	}
+	roots, err := absoluteFolders(flags.roots)
+	if err != nil {
+		return nil, err
+	}
+	if len(roots) == 0 && len(settings.AllowedRoots) == 0 {
+		return nil, errors.New("name a folder to serve: devspace runner install --root DIR")
+	}
+	if _, err := rememberPairing(settings, flags.server); err != nil {
+		return nil, err
+	}
+	self, err := os.Executable()
+	argv := []string{self, "runner"}
+	for _, root := range roots {
+		argv = append(argv, "--root", root)
+	}
+	return argv, err
+}
+
+// serviceEnvironment keeps PATH and the settings that are no secret.
+func serviceEnvironment(environment []string) []string {
+	return slices.DeleteFunc(environment, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		field, isSetting := config.Lookup(name)
+		return name != "PATH" && name != "DOCKER_HOST" && (!isSetting || field.Secret || !strings.HasPrefix(name, "DEVSPACE_"))
+	})
+}
+
+func runEach(ctx context.Context, commands [][]string) error {
+	for _, argv := range commands {
+		if output, err := exec.CommandContext(ctx, argv[0], argv[1:]...).CombinedOutput(); err != nil {
+			return fmt.Errorf("`%s`: %w %s", strings.Join(argv, " "), err, strings.TrimSpace(string(output)))
+		}
+	}
+	return nil
+}
+
+func systemdService(argv, environment []string) string {
+	// systemd reads C escapes in quotes, % as a specifier and, in a command line, $ as a variable.
+	quote := func(text string) string { return strings.ReplaceAll(strconv.Quote(text), "%", "%%") }
+	var unit strings.Builder
+	unit.WriteString("[Unit]\nDescription=DevSpace runner\n\n[Service]\nExecStart=")
+	for _, word := range argv {
+		unit.WriteString(strings.ReplaceAll(quote(word), "$", "$$") + " ")
+	}
+	for _, entry := range environment {
+		unit.WriteString("\nEnvironment=" + quote(entry))
+	}
+	unit.WriteString("\nRestart=on-failure\nRestartSec=5\n# Commands outlive a crash of the runner; it ends them itself when it is stopped.\nKillMode=process\n" +
+		"\n[Install]\nWantedBy=default.target\n")
+	return unit.String()
+}
+
+func launchdPlist(argv, environment []string, log string) string {
+	var plist strings.Builder
+	element := func(tag, text string) {
+		plist.WriteString("<" + tag + ">")
+		_ = xml.EscapeText(&plist, []byte(text)) // a Builder never fails
+		plist.WriteString("</" + tag + ">\n")
+	}
+	plist.WriteString(xml.Header + "<plist version=\"1.0\"><dict>\n<key>Label</key>")
+	element("string", launchdLabel)
+	plist.WriteString("<key>ProgramArguments</key><array>\n")
+	for _, word := range argv {
+		element("string", word)
+	}
+	plist.WriteString("</array>\n<key>EnvironmentVariables</key><dict>\n")
+	for _, entry := range environment {
+		name, value, _ := strings.Cut(entry, "=")
+		element("key", name)
+		element("string", value)
+	}
+	plist.WriteString("</dict>\n<key>StandardErrorPath</key>")
+	element("string", log)
+	plist.WriteString("<key>RunAtLoad</key><true/>\n<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>\n" +
+		"<key>AbandonProcessGroup</key><true/>\n</dict></plist>\n")
+	return plist.String()
+}

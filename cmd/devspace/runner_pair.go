@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"text/tabwriter"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/spf13/cobra"
+
+	"devspace/db/store"
+	"devspace/server/config"
+	"devspace/server/hub"
+)
+
+const composeRunner = "compose"
+
+func runnerPairCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "pair NAME",
+		Short: "Print a new token for the runner of that name, and end its earlier one",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return withDatabase(cmd.Context(), func(_ *config.Settings, pool *pgxpool.Pool) error {
+				token := hub.NewToken()
+				if err := hub.Pair(cmd.Context(), pool, args[0], token); err != nil {
+					return err
+				}
+				_, err := fmt.Fprintln(cmd.OutOrStdout(), token)
+				return err
+			})
+		},
+	}
+}
+
+func runnerListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List the paired runners",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return withDatabase(cmd.Context(), func(_ *config.Settings, pool *pgxpool.Pool) error {
+				runners, err := store.New(pool).ListRunners(cmd.Context())
+				if err != nil {
+					return err
+				}
+				table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+				fmt.Fprintln(table, "NAME\tPAIRED")
+				for _, runner := range runners {
+					fmt.Fprintf(table, "%s\t%s\n", runner.Name, runner.CreatedAt.Local().Format(time.DateTime))
+				}
+				return table.Flush()
+			})
+		},
+	}
+}
+
+func runnerRevokeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "revoke NAME",
+		Short: "End a runner's token, which stops that runner and its commands",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return withDatabase(cmd.Context(), func(_ *config.Settings, pool *pgxpool.Pool) error {
+				return hub.Revoke(cmd.Context(), pool, args[0])
+			})
+		},
+	}
+}
+
+// pairComposeRunner leaves a working token in the file that compose's runner reads.
+func pairComposeRunner(ctx context.Context, runners *hub.Hub, pool *pgxpool.Pool, tokenFile string) error {
+	if token, err := readToken(tokenFile); err == nil {
+		if known, err := runners.Knows(ctx, token); known || err != nil {
+			return err
+		}
+	}
+	token := hub.NewToken()
+	if err := hub.Pair(ctx, pool, composeRunner, token); err != nil {
+		return err
+	}
+	// The runner is another user; the folder is what keeps the token private.
+	return replaceFile(tokenFile, []byte(token+"\n"), 0o644)
+}

@@ -1,0 +1,124 @@
+package runner
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"devspace/runner/api"
+	"devspace/runner/files"
+	"devspace/runner/git"
+	"devspace/runner/instructions"
+	"devspace/runner/skills"
+)
+
+// checkout is a Project's folder, or its worktree's, open for one call.
+type checkout struct {
+	*files.Root
+	hidden  []string
+	context api.ContextSettings
+	seen    map[string]string
+}
+
+func (r *Runner) dirOf(ws api.Workspace) string {
+	if ws.Worktree != "" {
+		return r.worktrees.Dir(ws.Worktree)
+	}
+	return ws.Project
+}
+
+// inCheckout opens a workspace's folder for the time of use.
+func inCheckout[Out any](r *Runner, ws api.Workspace, use func(checkout) (Out, error)) (out Out, err error) {
+	if err := r.admit(ws); err != nil {
+		return out, err
+	}
+	dir := r.dirOf(ws)
+	if err := r.journal.Ready(dir); err != nil {
+		return out, err
+	}
+	c := checkout{hidden: r.options.Hidden, context: r.contextFor(ws.Policy.Context), seen: ws.Seen}
+	if ws.Worktree != "" {
+		c.hidden = slices.Concat(c.hidden, r.worktrees.Mirror(ws.Project, ws.Worktree, c.hidden))
+		disabled := c.context.DisabledSkillPaths
+		c.context.DisabledSkillPaths = slices.Concat(disabled, r.worktrees.Mirror(ws.Project, ws.Worktree, withTargets(disabled)))
+	}
+	if c.Root, err = files.Open(dir, c.hidden); err != nil {
+		r.options.Log.Warn("could not open a Project", "error", err)
+		if ws.Worktree != "" {
+			return out, api.Errorf(api.ProjectUnavailable, "The worktree's folder is gone.").Advise("Resume its Task to make it again from its branch.")
+		}
+		return out, api.Errorf(api.ProjectUnavailable, "The Project's folder cannot be opened.")
+	}
+	defer c.Close()
+	return use(c)
+}
+
+// lockedCheckout is inCheckout under the folder's lock. The folder is opened after the wait, so it is the current one.
+func lockedCheckout[Out any](ctx context.Context, r *Runner, ws api.Workspace, use func(checkout) (Out, error)) (out Out, err error) {
+	unlock, err := r.locks.lock(ctx, r.dirOf(ws))
+	if err != nil {
+		return out, err
+	}
+	defer unlock()
+	return inCheckout(r, ws, use)
+}
+
+// unseen gives the instructions for these paths that the model has not had.
+func (c checkout) unseen(paths []string) []api.Instruction {
+	return instructions.Delta(c.Root, c.context, c.seen, paths)
+}
+
+// gate stops an effect until the model has had the instructions for its paths.
+func (c checkout) gate(paths []string) error {
+	if delta := c.unseen(paths); len(delta) > 0 {
+		refusal := api.Errorf(api.InstructionsRequired, "Nothing was done: instructions that you have not seen apply here.")
+		refusal.Instructions = delta
+		return refusal
+	}
+	return nil
+}
+
+func (r *Runner) openProject(ctx context.Context, ws api.Workspace) (api.OpenedProject, error) {
+	return inCheckout(r, ws, func(c checkout) (api.OpenedProject, error) {
+		sandbox := r.sandboxFor(ws.Policy.Sandbox)
+		opened := api.OpenedProject{
+			Isolation: r.isolation(sandbox), OS: runtime.GOOS,
+			Branch: git.Branch(ctx, ws.Project, ws.Worktree), Instructions: instructions.Root(c.Root, c.context),
+		}
+		if opened.Isolation == api.InContainer {
+			opened.Network, opened.OS = sandbox.Network, "linux"
+		}
+		return opened, nil
+	})
+}
+
+func (r *Runner) ensureWorktree(ctx context.Context, ws api.Workspace) error {
+	if err := r.admit(ws); err != nil {
+		return err
+	}
+	// A large checkout may outlast its call; the retry then finds it made.
+	return r.worktrees.Ensure(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
+}
+
+func (r *Runner) removeWorktree(ctx context.Context, ws api.Workspace) error {
+	if err := r.admit(ws); err != nil {
+		return err
+	}
+	unlock, err := r.locks.lock(ctx, r.dirOf(ws))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if slices.ContainsFunc(r.processes.Live(), func(command api.LiveCommand) bool { return command.Execution == ws.Execution }) {
+		return api.Errorf(api.ProjectBusy, "A command is still running in the worktree.")
+	}
+	return r.worktrees.Remove(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
+}
+
+func (r *Runner) searchSkills(_ context.Context, query api.SkillQuery) (api.SkillPage, error) {
+	return inCheckout(r, query.Workspace, func(c checkout) (api.SkillPage, error) { return skills.Search(c.Root, c.context, query) })
+}
+
+func (r *Runner) loadSkill(_ context.Context, request api.SkillRequest) (api.Skill, error) {
+	return inCheckout(r, request.Workspace, func(c checkout) (api.Skill, error) { return skills.Load(c.Root, c.context, request.SkillID) })
+}

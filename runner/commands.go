@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"devspace/runner/api"
+	"devspace/runner/git"
+	"devspace/runner/journal"
+	"devspace/runner/process"
+)
+
+func (r *Runner) startCommand(ctx context.Context, request api.CommandRequest) (api.None, error) {
+	ws := request.Workspace
+	return lockedCheckout(ctx, r, ws, func(c checkout) (api.None, error) {
+		workDir, err := c.workingDirectory(cmp.Or(request.WorkingDirectory, "."))
+		if err != nil {
+			return api.None{}, err
+		}
+		if err := c.gate([]string{workDir}); err != nil {
+			return api.None{}, err
+		}
+		place := process.Place{
+			Project: ws.Project, Checkout: c.Dir(), WorkDir: filepath.Join(c.Dir(), workDir),
+			Hidden: c.hidden, Sandbox: r.sandboxFor(ws.Policy.Sandbox),
+		}
+		if place.Sandbox.Mode == api.ModeContainer {
+			if folders, ok := git.Dirs(ctx, ws.Project, ws.Worktree); ok {
+				place.GitDirs = slices.Compact([]string{folders.Common, folders.Git})
+			}
+		}
+		return journal.Once(r.journal, request.Attempt, func() (api.None, error) {
+			return api.None{}, r.processes.Start(context.WithoutCancel(ctx), request, place)
+		})
+	})
+}
+
+func (c checkout) workingDirectory(name string) (string, error) {
+	resolved, err := c.Resolve(name)
+	if err != nil {
+		return "", err
+	}
+	dir, err := c.OpenDir(resolved)
+	if err != nil {
+		return "", api.Errorf(api.SpawnFailed, "The workingDirectory %.200q is not a folder in the Project that can be opened.", name)
+	}
+	return resolved, dir.Close()
+}
+
+func (r *Runner) pollCommand(ctx context.Context, request api.PollRequest) (api.Snapshot, error) {
+	if err := r.admit(request.Workspace); err != nil {
+		return api.Snapshot{}, err
+	}
+	return r.processes.Poll(ctx, request)
+}
+
+func (r *Runner) readOutput(ctx context.Context, request api.OutputRequest) (api.OutputPage, error) {
+	if err := r.admit(request.Workspace); err != nil {
+		return api.OutputPage{}, err
+	}
+	return r.processes.Read(ctx, request)
+}
+
+func (r *Runner) writeInput(ctx context.Context, request api.InputRequest) (api.InputReceipt, error) {
+	if err := r.admit(request.Workspace); err != nil {
+		return api.InputReceipt{}, err
+	}
+	return journal.Once(r.journal, request.Attempt, func() (api.InputReceipt, error) {
+		return r.processes.Write(context.WithoutCancel(ctx), request)
+	})
+}
+
+// interrupt checks no root: stopping one's own commands must work after the root is gone.
+func (r *Runner) interrupt(ctx context.Context, request api.InterruptRequest) (api.Interrupted, error) {
+	return journal.Once(r.journal, request.Attempt, func() (api.Interrupted, error) {
+		count, err := r.processes.Interrupt(context.WithoutCancel(ctx), request.Workspace.Execution, request.Workspace.Policy.Limits.Grace)
+		return api.Interrupted{Interrupted: count}, err
+	})
+}
+
+func (r *Runner) listCommands(context.Context, api.None) ([]api.LiveCommand, error) {
+	return r.processes.Live(), nil
+}

@@ -1,0 +1,91 @@
+package link
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"devspace/runner/api"
+)
+
+// ErrRefused means that the server does not know the runner's token.
+var ErrRefused = errors.New("the server refused this runner's token")
+
+const (
+	firstRedial = 100 * time.Millisecond
+	lastRedial  = 2 * time.Second
+)
+
+// Dialer keeps a runner attached to its server.
+type Dialer struct {
+	// Server is the http or https URL of the control port.
+	Server *url.URL
+	// Token is asked before each dial, since compose's server writes it when it starts.
+	Token func() (string, error)
+	// Linked is told each time the link comes up or goes down.
+	Linked func(up bool)
+	Log    *slog.Logger
+}
+
+// Run serves handler to the server, and dials again whenever the link breaks.
+// It returns nil when ctx ends, and ErrRefused when dialling again cannot help.
+func (d Dialer) Run(ctx context.Context, handler http.Handler) error {
+	pause, reported := firstRedial, ""
+	for {
+		conn, err := d.dial(ctx)
+		switch {
+		case errors.Is(err, ErrRefused):
+			return err
+		case err == nil:
+			d.Linked(true)
+			Serve(ctx, conn, handler)
+			d.Linked(false)
+			pause, reported = firstRedial, ""
+		case ctx.Err() == nil && err.Error() != reported:
+			reported = err.Error()
+			d.Log.Warn("cannot reach the server yet; trying again", "server", d.Server.Redacted(), "error", reported)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+			pause = min(2*pause, lastRedial)
+		}
+	}
+}
+
+func (d Dialer) dial(ctx context.Context) (net.Conn, error) {
+	token, err := d.Token()
+	if err != nil {
+		return nil, err
+	}
+	target := d.Server.JoinPath(Path)
+	target.Scheme = map[string]string{"http": "ws", "https": "wss"}[target.Scheme]
+	header := http.Header{"Authorization": {"Bearer " + token}, versionHeader: {strconv.Itoa(api.Version)}}
+	// No proxy: the token must reach the control port and nothing else.
+	dialer := websocket.Dialer{HandshakeTimeout: 10 * time.Second, ReadBufferSize: bufferBytes, WriteBufferSize: bufferBytes}
+	socket, response, err := dialer.DialContext(ctx, target.String(), header)
+	if response == nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	switch {
+	case err == nil:
+		return &socketConn{Conn: socket}, nil
+	case response.StatusCode == http.StatusUnauthorized:
+		return nil, ErrRefused
+	default:
+		reason, _ := io.ReadAll(response.Body) // the dialer keeps at most 1 KiB of it, in memory
+		return nil, fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(reason))
+	}
+}

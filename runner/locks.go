@@ -1,0 +1,50 @@
+package runner
+
+import (
+	"context"
+	"sync"
+
+	"devspace/runner/api"
+)
+
+// folderLocks exclude work in one folder and in those above and below it, since Projects can nest.
+type folderLocks struct {
+	mu sync.Mutex
+	// held has a channel for each locked folder, which its release closes.
+	held map[string]chan struct{}
+}
+
+func (l *folderLocks) lock(ctx context.Context, folder string) (unlock func(), err error) {
+	for {
+		released, taken := l.take(folder)
+		if taken {
+			return func() {
+				l.mu.Lock()
+				defer l.mu.Unlock()
+				delete(l.held, folder)
+				close(released)
+			}, nil
+		}
+		select {
+		case <-released:
+		case <-ctx.Done():
+			return nil, api.Errorf(api.ProjectBusy, "Another change to the Project is taking long.")
+		}
+	}
+}
+
+// take locks folder, or gives the channel of a lock that is in the way.
+func (l *folderLocks) take(folder string) (released chan struct{}, taken bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for other, released := range l.held {
+		if within(folder, other) || within(other, folder) {
+			return released, false
+		}
+	}
+	if l.held == nil {
+		l.held = map[string]chan struct{}{}
+	}
+	l.held[folder] = make(chan struct{})
+	return l.held[folder], true
+}

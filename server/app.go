@@ -1,0 +1,126 @@
+// Package server puts the server's half together, and guards its two ports.
+//
+// The public port serves MCP, OAuth and health, and nothing else. The control
+// port serves the Owner and the runners, and refuses whatever came through a
+// proxy. Being on loopback is never a credential on either.
+package server
+
+import (
+	"context"
+	"crypto/subtle"
+	"encoding/hex"
+	"encoding/json"
+	"net/http"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"devspace/oauth"
+	"devspace/runner/link"
+	"devspace/server/audit"
+	"devspace/server/config"
+	"devspace/server/hub"
+	"devspace/server/live"
+	"devspace/server/project"
+	"devspace/server/tools"
+)
+
+// App is all that needs the database.
+type App struct {
+	Hub      *hub.Hub
+	Projects *project.Service
+
+	config  *config.Live
+	pool    *pgxpool.Pool
+	trail   *audit.Trail
+	feed    *live.Feed
+	oauth   *oauth.Server
+	tools   *tools.Server
+	metrics *prometheus.Registry
+}
+
+// NewApp joins the parts. It has no runner until one attaches to its Hub.
+func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
+	log := cfg.Logger()
+	a := &App{config: cfg, pool: pool, Hub: hub.New(pool, log), feed: new(live.Feed), metrics: prometheus.NewRegistry()}
+	a.trail = audit.New(pool, func() bool { return cfg.Settings().Log.Audit }, log)
+	a.Projects = project.New(project.Options{
+		Pool: pool, Hub: a.Hub, Settings: cfg.Settings, Key: cfg.Secrets().Key("projects"), Log: log,
+	})
+	a.oauth = oauth.New(oauth.Options{
+		Pool: pool, Settings: cfg.Settings, Secrets: cfg.Secrets, Offers: a.Projects.Offers, Log: log,
+		Audit: func(event, grantID, detail string) {
+			a.trail.Record(audit.Entry{Event: event, GrantID: grantID, Detail: detail})
+		},
+	})
+	a.tools = tools.New(tools.Options{
+		Projects: a.Projects, Settings: cfg.Settings, Challenge: a.oauth.Challenge,
+		Audit: a.trail.Record, Feed: a.feed, Metrics: a.metrics, Log: log, Release: release,
+	})
+	a.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "devspace_runners_attached", Help: "Runners that are attached now."},
+			func() float64 { return float64(len(a.Hub.Runners())) }),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "devspace_database_connections", Help: "Open connections in the pool."},
+			func() float64 { return float64(pool.Stat().TotalConns()) }))
+	return a
+}
+
+// Run does the App's own work until ctx ends.
+func (a *App) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	group.Go(func() { a.Projects.Run(ctx, a.oauth.Sweep, a.trail.Sweep) })
+	group.Go(func() {
+		// A new password must end the old grants' commands now, not at the next sweep.
+		a.config.Watch(ctx, func() {
+			a.Projects.Nudge()
+			if err := a.oauth.Sweep(ctx); err != nil && ctx.Err() == nil {
+				a.config.Logger().Warn("could not end the grants of an earlier password", "error", err)
+			}
+		})
+	})
+	group.Wait()
+}
+
+// Close drops the runners' links and writes what is left of the audit trail.
+func (a *App) Close() {
+	a.Projects.StopWaiting()
+	a.Hub.Close()
+	a.trail.Close()
+}
+
+// PublicRoutes are the public port's, by ServeMux pattern, apart from health.
+func (a *App) PublicRoutes() map[string]http.Handler {
+	routes := a.oauth.Routes()
+	routes["/mcp"] = ownOriginOnly(a.config.Settings, a.oauth.Require(a.tools))
+	return routes
+}
+
+// ControlRoutes are the control port's, by ServeMux pattern, apart from health.
+func (a *App) ControlRoutes() map[string]http.Handler {
+	return map[string]http.Handler{
+		"GET " + link.Path: a.Hub,
+		// Counts and times only: no name, path or id is a label.
+		"GET /metrics":     promhttp.HandlerFor(a.metrics, promhttp.HandlerOpts{}),
+		"GET /diagnostics": http.HandlerFunc(a.diagnostics),
+	}
+}
+
+// diagnostics answers `devspace doctor`, which proves that it can read auth.json.
+func (a *App) diagnostics(w http.ResponseWriter, r *http.Request) {
+	expected := "Bearer " + hex.EncodeToString(a.config.Secrets().Key("control"))
+	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(expected)) != 1 {
+		http.Error(w, "This needs the key that `devspace doctor` sends.", http.StatusUnauthorized)
+		return
+	}
+	writeJSON(w, http.StatusOK, a.Projects.Diagnose(r.Context()))
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // only the client's leaving can fail it
+}

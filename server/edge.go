@@ -1,0 +1,165 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"devspace/server/config"
+)
+
+// The reasons that /readyz gives for a 503.
+const (
+	migrating    = "migrating"
+	databaseDown = "database_unreachable"
+	shuttingDown = "shutting_down"
+)
+
+// Edge is the two listeners. It answers health checks from the start, and the rest between Open and Drain.
+type Edge struct {
+	config  *config.Live
+	servers []*http.Server
+	calls   sync.WaitGroup
+
+	mu              sync.RWMutex
+	app             *App
+	public, control *http.ServeMux
+	draining        bool
+}
+
+// Listen binds the control port and, if asked, the public one.
+func Listen(cfg *config.Live, public bool) (*Edge, error) {
+	e, settings := &Edge{config: cfg}, cfg.Settings()
+	err := e.serve(settings.ControlHost, settings.ControlPort, "DEVSPACE_CONTROL_PORT", localOnly(cfg.Settings, http.HandlerFunc(e.serveControl)))
+	if err == nil && public {
+		err = e.serve(settings.Host, settings.Port, "PORT", knownHostOnly(cfg.Settings, http.HandlerFunc(e.servePublic)))
+	}
+	if err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *Edge) serve(host string, port int, variable string, handler http.Handler) error {
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	if err != nil {
+		return fmt.Errorf("%w; stop what uses that port, which may be another DevSpace, or set %s", err, variable)
+	}
+	log := e.config.Logger()
+	server := &http.Server{
+		Handler:           logRequests(e.config.Settings, log, handler),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	e.servers = append(e.servers, server)
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("a port stopped listening", "port", port, "error", err)
+		}
+	}()
+	return nil
+}
+
+// Open starts serving an App.
+func (e *Edge) Open(app *App) {
+	mux := func(routes map[string]http.Handler) *http.ServeMux {
+		mux := http.NewServeMux()
+		for pattern, handler := range routes {
+			mux.Handle(pattern, handler)
+		}
+		return mux
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.app, e.public, e.control = app, mux(app.PublicRoutes()), mux(app.ControlRoutes())
+}
+
+// Drain refuses new requests, and waits for the public ones in flight until ctx ends.
+func (e *Edge) Drain(ctx context.Context) {
+	e.mu.Lock()
+	e.draining = true
+	app := e.app
+	e.mu.Unlock()
+	app.Projects.StopWaiting()
+	drained := make(chan struct{})
+	go func() {
+		e.calls.Wait()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-ctx.Done():
+	}
+}
+
+// Close ends the listeners, giving answers that are already written a moment to leave.
+func (e *Edge) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for _, server := range e.servers {
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close()
+		}
+	}
+}
+
+// admit gives the reason to refuse a request, or else counts it as in flight if it is public.
+func (e *Edge) admit(public bool) (refusal string) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	switch {
+	case e.draining:
+		return shuttingDown
+	case e.app == nil:
+		return migrating
+	case public:
+		e.calls.Add(1)
+	}
+	return ""
+}
+
+func (e *Edge) servePublic(w http.ResponseWriter, r *http.Request) {
+	refusal := e.admit(true)
+	if refusal == "" {
+		defer e.calls.Done()
+	}
+	if !e.answerHealth(w, r, refusal) {
+		e.public.ServeHTTP(w, r)
+	}
+}
+
+func (e *Edge) serveControl(w http.ResponseWriter, r *http.Request) {
+	if !e.answerHealth(w, r, e.admit(false)) {
+		e.control.ServeHTTP(w, r)
+	}
+}
+
+// answerHealth answers the health checks, and every request that is refused.
+func (e *Edge) answerHealth(w http.ResponseWriter, r *http.Request, refusal string) (answered bool) {
+	if r.URL.Path == "/readyz" && refusal == "" {
+		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
+		defer cancel()
+		if e.app.pool.Ping(ctx) != nil {
+			refusal = databaseDown
+		}
+	}
+	switch {
+	case r.URL.Path == "/healthz":
+		writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+	case refusal != "":
+		w.Header().Set("Retry-After", "2")
+		writeJSON(w, http.StatusServiceUnavailable, map[string]string{"status": refusal})
+	case r.URL.Path == "/readyz":
+		writeJSON(w, http.StatusOK, map[string]string{"status": "ready"})
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,143 @@
+// Package hub keeps the runners that are attached now, and the tokens that let them attach.
+//
+// A name has at most one live link. Nothing waits for a runner that is away.
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"devspace/db/store"
+	"devspace/runner/api"
+	"devspace/runner/link"
+)
+
+const greetingTimeout = 10 * time.Second
+
+// Runner is one attachment of a runner. A redial makes a new one.
+type Runner struct {
+	api.Description
+	Name       string
+	AttachedAt time.Time
+	Link       *link.Client
+	// tokenHash is nil for the built-in runner.
+	tokenHash []byte
+}
+
+// Hub finds attached runners by name.
+type Hub struct {
+	queries  *store.Queries
+	log      *slog.Logger
+	attached chan struct{}
+
+	mu      sync.RWMutex
+	runners map[string]*Runner
+}
+
+// New makes a Hub with no runner attached.
+func New(pool *pgxpool.Pool, log *slog.Logger) *Hub {
+	return &Hub{queries: store.New(pool), log: log, attached: make(chan struct{}, 1), runners: map[string]*Runner{}}
+}
+
+// Attached wakes its one receiver after a runner has attached.
+func (h *Hub) Attached() <-chan struct{} { return h.attached }
+
+// AttachBuiltIn serves Projects from a runner in this process, which needs no token.
+func (h *Hub) AttachBuiltIn(ctx context.Context, name string, conn net.Conn) error {
+	return h.attach(ctx, name, nil, conn)
+}
+
+func (h *Hub) attach(ctx context.Context, name string, tokenHash []byte, conn net.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, greetingTimeout)
+	defer cancel()
+	client, err := link.NewClient(ctx, conn)
+	if err != nil {
+		return err
+	}
+	description, err := link.Call(ctx, client, api.Describe, api.None{})
+	if err != nil {
+		client.Close()
+		return err
+	}
+	runner := &Runner{Description: description, Name: name, AttachedAt: time.Now(), Link: client, tokenHash: tokenHash}
+	h.mu.Lock()
+	earlier := h.runners[name]
+	h.runners[name] = runner
+	h.mu.Unlock()
+	if earlier != nil {
+		earlier.Link.Close()
+	}
+	h.log.Info("runner attached", "runner", name, "release", description.Release, "isolation", description.Isolation)
+	go h.forgetWhenLost(runner)
+	select {
+	case h.attached <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+func (h *Hub) forgetWhenLost(runner *Runner) {
+	<-runner.Link.Done()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.runners[runner.Name] == runner {
+		delete(h.runners, runner.Name)
+		h.log.Info("runner detached", "runner", runner.Name)
+	}
+}
+
+// Runner gives the attached runner of that name, or runner_offline.
+func (h *Hub) Runner(name string) (*Runner, error) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	if runner := h.runners[name]; runner != nil {
+		return runner, nil
+	}
+	return nil, Offline(name)
+}
+
+// Runners gives the attached runners in order of name.
+func (h *Hub) Runners() []*Runner {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(h.runners), func(a, b *Runner) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Close ends every link. Attached runners keep their commands and dial again.
+func (h *Hub) Close() {
+	for _, runner := range h.Runners() {
+		runner.Link.Close()
+	}
+}
+
+// Offline is the error for a runner that is away.
+func Offline(name string) *api.Error {
+	return api.Errorf(api.RunnerOffline, "The runner %q, which serves this Project, is not connected.", name)
+}
+
+// Call makes a call that is safe to repeat. A link that breaks under it is runner_offline.
+func Call[In, Out any](ctx context.Context, h *Hub, name string, method api.Method[In, Out], in In) (out Out, err error) {
+	runner, err := h.Runner(name)
+	if err != nil {
+		return out, err
+	}
+	out, err = link.Call(ctx, runner.Link, method, in)
+	switch {
+	case !errors.Is(err, link.ErrLost):
+		return out, err
+	case ctx.Err() != nil:
+		return out, fmt.Errorf("runner %s: %w", name, err)
+	default:
+		return out, Offline(name)
+	}
+}

@@ -1,0 +1,118 @@
+package hub
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"devspace/db/store"
+	"devspace/runner/api"
+	"devspace/runner/link"
+	"devspace/server/config"
+)
+
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,39}$`)
+
+func hashToken(token string) []byte {
+	sum := sha256.Sum256([]byte(token))
+	return sum[:]
+}
+
+// NewToken makes a runner token.
+func NewToken() string { return "dsr_" + rand.Text() + rand.Text() }
+
+// Pair lets a runner attach under name with token, in place of any earlier token for that name.
+func Pair(ctx context.Context, pool *pgxpool.Pool, name, token string) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("%q cannot name a runner: use up to 40 letters, digits, dots, dashes and underscores", name)
+	}
+	if name == config.BuiltInRunner {
+		return fmt.Errorf("%q is the name of the built-in runner: choose another", name)
+	}
+	queries := store.New(pool)
+	if err := queries.PairRunner(ctx, store.PairRunnerParams{Name: name, TokenHash: hashToken(token)}); err != nil {
+		return err
+	}
+	return queries.AnnounceRevocation(ctx)
+}
+
+// Knows reports whether a token is a paired runner's.
+func (h *Hub) Knows(ctx context.Context, token string) (bool, error) {
+	_, err := h.queries.RunnerByToken(ctx, hashToken(token))
+	if errors.Is(err, pgx.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Revoke ends a runner's token. A running server then drops its link.
+func Revoke(ctx context.Context, pool *pgxpool.Pool, name string) error {
+	queries := store.New(pool)
+	revoked, err := queries.RevokeRunner(ctx, name)
+	if err != nil {
+		return err
+	}
+	if revoked == 0 {
+		return fmt.Errorf("no runner is paired as %q", name)
+	}
+	return queries.AnnounceRevocation(ctx)
+}
+
+// DropRevoked ends the links whose tokens are no longer valid.
+func (h *Hub) DropRevoked(ctx context.Context) error {
+	attached := h.Runners() // before the tokens, so that one paired meanwhile is not judged by an older list
+	paired, err := h.queries.ListRunners(ctx)
+	if err != nil {
+		return err
+	}
+	for _, runner := range attached {
+		valid := slices.ContainsFunc(paired, func(row store.Runner) bool { return bytes.Equal(row.TokenHash, runner.tokenHash) })
+		if runner.tokenHash != nil && !valid {
+			runner.Link.Close()
+		}
+	}
+	return nil
+}
+
+// ServeHTTP attaches the runner that presents a paired token.
+func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	tokenHash := hashToken(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	name, err := h.queries.RunnerByToken(r.Context(), tokenHash)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		http.Error(w, "This is not the token of a paired runner.", http.StatusUnauthorized)
+		return
+	case err != nil:
+		http.Error(w, "The database is unreachable.", http.StatusServiceUnavailable)
+		return
+	case h.answers(r.Context(), name):
+		http.Error(w, fmt.Sprintf("A runner is attached as %q already: pair this one under a name of its own.", name), http.StatusConflict)
+		return
+	}
+	conn, err := link.Accept(w, r)
+	if err == nil {
+		err = h.attach(r.Context(), name, tokenHash, conn)
+	}
+	if err != nil {
+		h.log.Warn("a runner could not attach", "runner", name, "error", err)
+	}
+}
+
+// answers tells a second runner with the same token from a redial over a link that died unnoticed.
+func (h *Hub) answers(ctx context.Context, name string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	_, err := Call(ctx, h, name, api.Describe, api.None{})
+	return err == nil
+}

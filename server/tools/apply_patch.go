@@ -1,0 +1,113 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"devspace/oauth"
+	"devspace/runner/api"
+	"devspace/server/project"
+)
+
+var applyPatch = &tool{
+	name: "apply_patch", title: "Apply a patch", scopes: []string{oauth.ScopeRead, oauth.ScopeWrite}, destructive: true,
+	description: `Add, edit, move or delete files, all or nothing. The patch language:
+*** Begin Patch
+*** Add File: docs/new.md
++every line starts with a plus
+*** Delete File: old.txt
+*** Update File: src/app.py
+*** Move to: src/main.py
+@@ def greet():
+ a context line starts with a space
+-a removed line
++an added line
+*** End Patch
+Move to is optional. Start each hunk with @@, in file order, with about 3 context lines around the change. ` +
+		`Text after @@ names an earlier line, such as the enclosing function, to tell repeated code apart; anchors stack. ` +
+		`A line "*** End of File" pins a hunk to the end. A unified diff works too. Line ends and encoding are kept. Returns each file's new version.`,
+	input: object(properties{
+		"operationId": operationID,
+		"patch":       text("", api.MaxPatchBytes),
+		"ifMatch": {Description: `An object that maps every touched path, both ends of a move too, to its contentHash from read_files or the last patch, ` +
+			`or to null if it must not exist: {"a.go": "sha256:...", "new.go": null}.`},
+	}, "operationId", "patch"),
+	run: typed(patchFiles),
+}
+
+type patchInput struct {
+	OperationID, Patch string
+	IfMatch            json.RawMessage
+}
+
+func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
+	ifMatch, err := parseIfMatch(c.arguments["ifMatch"], in.IfMatch != nil)
+	if err != nil {
+		return reply{}, err
+	}
+	c.about("", slices.Sorted(maps.Keys(ifMatch.ByPath))...)
+	ex, err := c.briefed(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	done, err := c.projects.ApplyPatch(ctx, ex, project.Intent{OperationID: in.OperationID, Arguments: []any{in.Patch, ifMatch}}, in.Patch, ifMatch)
+	if err != nil {
+		return reply{}, err
+	}
+	c.audited = !done.Replayed
+	op := committed(in.OperationID, done.Replayed)
+	return reply{
+		sentence: op.say(fmt.Sprintf("Patched %s.", plural(len(done.Result.Files), "file"))),
+		data:     map[string]any{"effects": map[string]any{"files": done.Result.Files}, "operation": op},
+	}, nil
+}
+
+// parseIfMatch reads a map of paths to versions, or one version given bare.
+func parseIfMatch(value any, given bool) (api.Expected, error) {
+	byPath, isObject := value.(map[string]any)
+	if !given {
+		return api.Expected{}, nil
+	}
+	if _, isVersion := byPath["contentHash"].(string); !isObject || isVersion {
+		hash, err := parseVersion("ifMatch", value)
+		return api.Expected{Bare: &hash}, err
+	}
+	expected := api.Expected{ByPath: make(map[string]string, len(byPath))}
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		hash, err := parseVersion(fmt.Sprintf("ifMatch[%.200q]", path), byPath[path])
+		if err != nil {
+			return expected, err
+		}
+		expected.ByPath[path] = hash
+	}
+	return expected, nil
+}
+
+var (
+	// Only the hash decides, so a time that lost digits as a number is as good as any.
+	versionObject = object(properties{"contentHash": name(""), "mtimeNs": {}}, "contentHash")
+	contentHash   = regexp.MustCompile(`^(?i)(?:sha256:)?([0-9a-f]{64})$`)
+)
+
+// parseVersion gives a version's hash, or "" for null.
+func parseVersion(where string, value any) (string, error) {
+	if fields, isObject := value.(map[string]any); isObject {
+		if err := versionObject.checkFields(where, fields); err != nil {
+			return "", err
+		}
+		value = fields["contentHash"]
+	}
+	if value == nil {
+		return "", nil
+	}
+	hash, _ := value.(string)
+	if match := contentHash.FindStringSubmatch(hash); match != nil {
+		return "sha256:" + strings.ToLower(match[1]), nil
+	}
+	return "", invalid("%s must be a contentHash (sha256: and 64 hex digits), a version object, or null for a file that must not exist.", where)
+}

@@ -1,0 +1,141 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"devspace/oauth"
+	"devspace/runner/api"
+	"devspace/server/project"
+)
+
+// maxWordBytes is what Linux lets one argument or variable hold, less its NUL.
+const maxWordBytes = 128<<10 - 1
+
+var (
+	processScopes = []string{oauth.ScopeRead, oauth.ScopeExecute}
+	word          = &schema{Type: "string", maxBytes: maxWordBytes}
+)
+
+var execCommand = &tool{
+	name: "exec_command", title: "Run a command", destructive: true, openWorld: true,
+	scopes: []string{oauth.ScopeRead, oauth.ScopeWrite, oauth.ScopeExecute},
+	description: "Run a command in the Project: program with args, or a shell command. Unless the Project's isolation is container, " +
+		"it has the full file and network authority of the runner's user. The call waits some seconds for the exit. " +
+		"If status is running, poll read_process_output with the sessionId; a running command blocks nothing, so servers need no &. " +
+		"Long output keeps its start and end. Edit files with apply_patch, not with commands.",
+	input: object(properties{
+		"operationId":      operationID,
+		"program":          name("Run without a shell."),
+		"args":             {Type: "array", Items: word},
+		"command":          {Type: "string", Description: "Run with bash -c, in place of program.", maxBytes: maxWordBytes},
+		"shell":            flag("Optional; true goes with command."),
+		"workingDirectory": name("Relative to the Project."),
+		"environment":      {Type: "object", AdditionalProperties: word},
+		"stdin":            text("Input, which is then closed unless closeStdin is false. Without either, input stays open.", api.MaxInputBytes),
+		"closeStdin":       flag(""),
+		"timeoutMs":        number("End the command after this long.", 1, 0),
+		"tty":              flag("Give it a terminal."),
+	}, "operationId"),
+	run: typed(runCommand),
+}
+
+type commandInput struct {
+	OperationID, Program, Command, WorkingDirectory string
+	Args                                            []string
+	Environment                                     map[string]string
+	Stdin                                           *string
+	Shell, CloseStdin                               *bool
+	TimeoutMs                                       int64
+	TTY                                             bool
+}
+
+func (in commandInput) request() (api.CommandRequest, error) {
+	request := api.CommandRequest{
+		Program: in.Program, Args: in.Args, Script: in.Command, WorkingDirectory: in.WorkingDirectory, Environment: in.Environment, TTY: in.TTY,
+		Timeout: time.Duration(min(in.TimeoutMs, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond,
+	}
+	if in.Stdin != nil {
+		request.Stdin, request.CloseStdin = *in.Stdin, true
+	}
+	if in.CloseStdin != nil {
+		request.CloseStdin = *in.CloseStdin
+	}
+	for variable := range in.Environment {
+		if variable == "" || strings.ContainsAny(variable, "=\x00") {
+			return request, invalid("%.80q in environment cannot name a variable.", variable)
+		}
+	}
+	switch {
+	case (in.Program == "") == (in.Command == ""):
+		return request, invalid("Give either program (with args) or command, and not both.")
+	case in.Command != "" && len(in.Args) > 0:
+		return request, invalid("args goes with program; put a shell command's arguments in command.")
+	case in.Shell != nil && *in.Shell != (in.Command != ""):
+		return request, invalid("shell true goes with command, and shell false with program.")
+	}
+	return request, nil
+}
+
+func runCommand(ctx context.Context, c *call, in commandInput) (reply, error) {
+	request, err := in.request()
+	if err != nil {
+		return reply{}, err
+	}
+	line := clip(strings.Join(append([]string{in.Program + in.Command}, in.Args...), " "), 1000)
+	c.about(line)
+	if c.settings.Log.ShellCommands {
+		c.entry.Command = line
+	}
+	ex, err := c.briefed(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	polled, err := c.projects.Exec(ctx, ex, project.Intent{OperationID: in.OperationID, Arguments: request}, request, c.entry.Command)
+	if err != nil {
+		return reply{}, err
+	}
+	c.audited = !polled.Replayed
+	return snapshotReply(polled, committed(in.OperationID, polled.Replayed)), nil
+}
+
+const outputPrefix = "output_"
+
+// snapshotReply is the answer that all three process tools share.
+func snapshotReply(polled project.Polled, op *operation) reply {
+	return reply{sentence: op.say(describeSnapshot(polled.Snapshot)), data: struct {
+		api.Snapshot
+		SessionID  int64          `json:"sessionId"`
+		OutputID   string         `json:"outputId"`
+		Provenance api.Provenance `json:"provenance"`
+		Operation  *operation     `json:"operation,omitempty"`
+	}{polled.Snapshot, polled.Session, outputPrefix + strconv.FormatInt(polled.Session, 10), api.From(api.SourceProcess), op}}
+}
+
+func describeSnapshot(snapshot api.Snapshot) string {
+	var sentence string
+	switch {
+	case snapshot.Status == api.Running:
+		sentence = "The command is still running; poll read_process_output with its sessionId"
+	case snapshot.OutcomeUnknown:
+		sentence = "The command's outcome is unknown, because what supervised it died; check its effects before you run it again"
+	case snapshot.OutOfMemory:
+		sentence = "The command was killed for going over its container's memory limit"
+	case snapshot.TimedOut:
+		sentence = "The command was ended at its time limit"
+	case snapshot.Signal != "":
+		sentence = "The command was ended by " + snapshot.Signal
+	case snapshot.ExitCode != nil:
+		sentence = fmt.Sprintf("The command exited with code %d", *snapshot.ExitCode)
+	default:
+		sentence = "The command has ended"
+	}
+	if snapshot.Output.OmittedBytes > 0 {
+		sentence += "; some output is left out here, and read_process_output can search it by outputId"
+	}
+	return sentence + "."
+}

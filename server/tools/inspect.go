@@ -1,0 +1,70 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"devspace/runner/api"
+	"devspace/server/project"
+)
+
+var inspect = &tool{
+	name: "inspect", title: "Search files", scopes: readScope, readOnly: true,
+	description: "Search the Project, up to 8 operations at once. grep gives path:line: text; glob gives paths; ls lists one folder. " +
+		"Searches skip what Git ignores, and binaries. If an item is truncated, narrow it or raise its limit.",
+	input: object(properties{"operations": batch(object(properties{
+		"operation":      oneOf("", api.Grep, api.Glob, api.List),
+		"path":           name("A folder or file; the whole Project by default."),
+		"pattern":        text("grep: an RE2 expression. glob: such as src/**/*.{ts,tsx}; without a slash it matches names at any depth.", maxNameBytes),
+		"include":        name("grep only files that match this glob."),
+		"context":        number("Lines around each match.", 0, 20),
+		"ignoreCase":     flag(""),
+		"literal":        flag("The pattern is plain text."),
+		"includeIgnored": flag(""),
+		"limit":          number("By default 100 for grep, 1000 for glob, 500 for ls.", 1, 5000),
+	}, "operation"))}, "operations"),
+	run: typed(search),
+}
+
+func search(ctx context.Context, c *call, in struct{ Operations []api.Search }) (reply, error) {
+	var subjects, paths []string
+	for i, operation := range in.Operations {
+		if err := checkSearch(operation); err != nil {
+			return reply{}, invalid("operations[%d]: %s", i, err)
+		}
+		subjects = append(subjects, strings.TrimSpace(operation.Operation+" "+operation.Pattern))
+		paths = append(paths, cmp.Or(operation.Path, "."))
+	}
+	c.about(strings.Join(subjects, "; ")+" in", paths...)
+	ex, err := c.briefed(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	result, err := project.Ask(ctx, c.projects, ex, api.Inspect, api.InspectRequest{Workspace: ex.Workspace, Searches: in.Operations})
+	if err != nil {
+		return reply{}, err
+	}
+	var failures []*api.ItemError
+	for _, item := range result.Items {
+		if item.Error != nil {
+			failures = append(failures, item.Error)
+		}
+	}
+	data := map[string]any{"items": result.Items, "provenance": api.From(api.SourceRepository)}
+	return c.batchReply(ctx, data, result.Delta, api.InspectFailed, "Ran "+plural(len(result.Items)-len(failures), "operation"), len(result.Items), failures)
+}
+
+// checkSearch refuses a field that would be ignored, since the result would then not be what was asked for.
+func checkSearch(s api.Search) error {
+	switch {
+	case s.Operation == api.List && s.Pattern != "":
+		return fmt.Errorf("ls takes no pattern; use glob.")
+	case s.Operation != api.List && s.Pattern == "":
+		return fmt.Errorf("%s needs a pattern.", s.Operation)
+	case s.Operation != api.Grep && (s.Include != "" || s.Context != 0 || s.IgnoreCase || s.Literal):
+		return fmt.Errorf("include, context, ignoreCase and literal go only with grep.")
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"devspace/oauth"
+	"devspace/server/project"
+)
+
+var projectControl = &tool{
+	name: "project_control", title: "Open a Project", scopes: readScope,
+	description: "Choose what this chat works on; the other tools need it first. " +
+		"open: start fresh work in a Project. resume: go on with a saved Task; check its summary against the files. " +
+		"hydrate: get the instructions and saved Task again, or with cursor their next page; tools wait for the last page. " +
+		"interrupt: end all of this chat's commands.",
+	input: object(properties{
+		"action":       oneOf("", "open", "resume", "hydrate", "interrupt"),
+		"operationId":  operationID,
+		"projectRef":   name("From list_projects. Optional when there is one Project."),
+		"taskRef":      name("For resume, from list_projects with a projectRef."),
+		"checkoutKind": oneOf("For open. worktree works on a new Git branch from HEAD, apart from the user's files.", project.Checkout, project.Worktree),
+		"cursor":       name("For hydrate."),
+	}, "action"),
+	run: typed(controlProject),
+}
+
+type controlInput struct {
+	Action, OperationID, ProjectRef, TaskRef, CheckoutKind, Cursor string
+}
+
+func controlProject(ctx context.Context, c *call, in controlInput) (reply, error) {
+	c.about(in.Action)
+	c.entry.Detail = in.Action
+	form := "action " + in.Action
+	switch in.Action {
+	case "open":
+		in.CheckoutKind = cmp.Or(in.CheckoutKind, project.Checkout)
+		if err := c.only(form, "action", "operationId!", "projectRef", "checkoutKind"); err != nil {
+			return reply{}, err
+		}
+		return selectProject(ctx, c, in)
+	case "resume":
+		if err := c.only(form, "action", "operationId!", "taskRef!", "projectRef"); err != nil {
+			return reply{}, err
+		}
+		return selectProject(ctx, c, in)
+	case "hydrate":
+		// Hydrating needs no id, but a model that sends one anyway meant no harm.
+		if err := c.only(form, "action", "cursor", "operationId"); err != nil {
+			return reply{}, err
+		}
+		return hydrate(ctx, c, in.Cursor)
+	default:
+		if err := c.only(form, "action", "operationId!"); err != nil {
+			return reply{}, err
+		}
+		return interrupt(ctx, c, in)
+	}
+}
+
+func selectProject(ctx context.Context, c *call, in controlInput) (reply, error) {
+	choice := project.Choice{ProjectRef: in.ProjectRef, TaskRef: in.TaskRef, Worktree: in.CheckoutKind == project.Worktree}
+	if choice.Worktree {
+		if err := c.caller.Need(oauth.ScopeRead, oauth.ScopeWrite); err != nil {
+			return reply{}, err
+		}
+	}
+	selection, err := c.projects.Select(ctx, c.caller, project.Intent{OperationID: in.OperationID, Arguments: in}, choice)
+	if err != nil {
+		return reply{}, err
+	}
+	c.enter(selection.Execution)
+	return briefing(c, selection.Page, committed(in.OperationID, selection.Replayed)), nil
+}
+
+func hydrate(ctx context.Context, c *call, cursor string) (reply, error) {
+	ex, err := c.selected(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	var at project.PagePosition
+	if cursor != "" {
+		if err := c.openCursor(ex.ID, cursor, &at); err != nil {
+			return reply{}, err
+		}
+	}
+	page, err := c.projects.Hydrate(ctx, c.caller, ex, at)
+	if err != nil {
+		return reply{}, err
+	}
+	return briefing(c, page, nil), nil
+}
+
+func briefing(c *call, page project.Page, op *operation) reply {
+	data := struct {
+		project.Page
+		NextCursor string     `json:"nextCursor,omitempty"`
+		Operation  *operation `json:"operation,omitempty"`
+	}{Page: page, Operation: op}
+	sentence := "The Project is open and its tools are ready."
+	if page.Next != nil {
+		data.NextCursor = c.sealCursor(c.execution.ID, page.Next)
+		sentence = "More instructions follow: call project_control with action hydrate and nextCursor before any other tool."
+	}
+	return reply{sentence: op.say(sentence), data: data}
+}
+
+func interrupt(ctx context.Context, c *call, in controlInput) (reply, error) {
+	if err := c.caller.Need(processScopes...); err != nil {
+		return reply{}, err
+	}
+	ex, err := c.selected(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	done, err := c.projects.Interrupt(ctx, ex, project.Intent{OperationID: in.OperationID})
+	if err != nil {
+		return reply{}, err
+	}
+	c.audited = !done.Replayed
+	op := committed(in.OperationID, done.Replayed)
+	return reply{
+		sentence: op.say(fmt.Sprintf("Interrupted %s.", plural(done.Result.Interrupted, "command"))),
+		data:     map[string]any{"interrupted": done.Result.Interrupted, "operation": op},
+	}, nil
+}

@@ -1,0 +1,97 @@
+package tools
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"devspace/runner/api"
+	"devspace/server/project"
+)
+
+var readFiles = &tool{
+	name: "read_files", title: "Read files", scopes: readScope, readOnly: true,
+	description: "Read up to 8 text files or images at once. Each item has the file's exact text and the version that apply_patch needs. " +
+		"The items share 48,000 bytes; if one has nextOffset, read on from that line. Follow any instructionsDelta in the result.",
+	input: object(properties{"files": batch(object(properties{
+		"path":   name("Relative to the Project, or skill://<skillId>/<path> in a loaded Skill."),
+		"offset": number("First line, from 1.", 1, 0),
+		"limit":  number("Lines; 400 by default.", 1, 2000),
+	}, "path"))}, "files"),
+	run: typed(readWindows),
+}
+
+func readWindows(ctx context.Context, c *call, in struct{ Files []api.FileWindow }) (reply, error) {
+	paths := make([]string, len(in.Files))
+	for i, file := range in.Files {
+		paths[i] = file.Path
+	}
+	c.about("", paths...)
+	ex, err := c.briefed(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	result, err := project.Ask(ctx, c.projects, ex, api.ReadFiles, api.ReadRequest{Workspace: ex.Workspace, Files: in.Files, LoadedSkills: ex.LoadedSkills})
+	if err != nil {
+		return reply{}, err
+	}
+	var images []mcp.Content
+	var failures []*api.ItemError
+	for i := range result.Items {
+		item := &result.Items[i]
+		if item.Error != nil {
+			failures = append(failures, item.Error)
+		}
+		if item.Image != nil {
+			images = append(images, mcp.NewImageContent(base64.StdEncoding.EncodeToString(item.Image), item.MimeType))
+			item.Image = nil
+		}
+	}
+	data := map[string]any{"items": result.Items}
+	if shared := hoistProvenance(result.Items); shared != nil {
+		data["provenance"] = shared
+	}
+	answer, err := c.batchReply(ctx, data, result.Delta, api.ReadFilesFailed, "Read "+plural(len(result.Items)-len(failures), "file"), len(result.Items), failures)
+	answer.images = images
+	return answer, err
+}
+
+// hoistProvenance takes the provenance off the items if they share one, and otherwise gives each its own.
+func hoistProvenance(items []api.FileItem) *api.Provenance {
+	repository := api.From(api.SourceRepository)
+	for i := range items {
+		if items[i].Provenance == nil {
+			items[i].Provenance = &repository
+		}
+	}
+	shared := items[0].Provenance
+	if slices.ContainsFunc(items, func(item api.FileItem) bool { return *item.Provenance != *shared }) {
+		return nil
+	}
+	for i := range items {
+		items[i].Provenance = nil
+	}
+	return shared
+}
+
+// batchReply finishes a read or a search: new instructions join it, and it fails only if every item did.
+func (c *call) batchReply(ctx context.Context, data map[string]any, delta []api.Instruction, allFailed api.Code, done string, items int, failures []*api.ItemError) (reply, error) {
+	instructions, err := c.projects.Deliver(ctx, c.execution, delta)
+	if err != nil {
+		return reply{}, err
+	}
+	if len(failures) > 0 {
+		done += fmt.Sprintf("; %d failed", len(failures))
+	}
+	if instructions != nil {
+		data["instructionsDelta"] = instructions
+		done += "; instructionsDelta has new instructions"
+	}
+	if len(failures) == items {
+		return reply{data: data}, api.Errorf(allFailed, "%s", failures[0].Message)
+	}
+	return reply{sentence: done + ".", data: data}, nil
+}

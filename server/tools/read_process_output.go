@@ -1,0 +1,112 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"devspace/runner/api"
+	"devspace/server/project"
+)
+
+var readProcessOutput = &tool{
+	name: "read_process_output", title: "Read a command's output", scopes: processScopes, readOnly: true,
+	description: "With sessionId alone: wait for the command to exit, and get its output since the last call. " +
+		"With outputId: read the kept output at once, by mode: page, tail, search, or errors for the failure lines of compilers and tests. Or give cursor.",
+	input: object(properties{
+		"sessionId":  number("", 1, 0),
+		"outputId":   name(""),
+		"mode":       oneOf("", api.OutputPaged, api.OutputTail, api.OutputSearch, api.OutputErrors),
+		"offset":     number("Start at this byte, such as a match's offsetBytes.", 0, 0),
+		"query":      text("Plain text to search for.", maxQueryBytes),
+		"ignoreCase": flag(""),
+		"cursor":     cursorField,
+	}),
+	run: typed(readOutput),
+}
+
+type outputInput struct {
+	SessionID, Offset             int64
+	OutputID, Mode, Query, Cursor string
+	IgnoreCase                    bool
+}
+
+type outputPosition struct {
+	Session    int64  `json:"s"`
+	Mode       string `json:"m"`
+	Offset     int64  `json:"o"`
+	Query      string `json:"q,omitempty"`
+	IgnoreCase bool   `json:"i,omitempty"`
+}
+
+func (in *outputInput) check(c *call) error {
+	if in.Query != "" {
+		in.Mode = cmp.Or(in.Mode, api.OutputSearch)
+	}
+	switch {
+	case in.Cursor != "":
+		return c.only("cursor", "cursor")
+	case in.SessionID != 0:
+		return c.only("sessionId, which only waits; use outputId in its place to read kept output", "sessionId")
+	case in.OutputID == "":
+		return invalid("Give one of sessionId, outputId or cursor.")
+	case (in.Mode == api.OutputSearch) != (in.Query != ""):
+		return invalid("mode search needs a query, and no other mode takes one.")
+	}
+	return nil
+}
+
+func readOutput(ctx context.Context, c *call, in outputInput) (reply, error) {
+	if err := in.check(c); err != nil {
+		return reply{}, err
+	}
+	if in.SessionID != 0 {
+		c.about(fmt.Sprintf("session %d", in.SessionID))
+	} else {
+		c.about(in.Mode + " " + in.OutputID)
+	}
+	ex, err := c.briefed(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	if in.SessionID != 0 {
+		polled, err := c.projects.Poll(ctx, ex, in.SessionID)
+		if err != nil {
+			return reply{}, err
+		}
+		return snapshotReply(polled, nil), nil
+	}
+	at := outputPosition{Mode: cmp.Or(in.Mode, api.OutputPaged), Offset: in.Offset, Query: in.Query, IgnoreCase: in.IgnoreCase}
+	if in.Cursor != "" {
+		err = c.openCursor(ex.ID, in.Cursor, &at)
+	} else if at.Session, err = strconv.ParseInt(strings.TrimPrefix(in.OutputID, outputPrefix), 10, 64); err != nil {
+		err = api.Errorf(api.OutputNotFound, "That is not an outputId.")
+	}
+	if err != nil {
+		return reply{}, err
+	}
+	return readKept(ctx, c, at)
+}
+
+func readKept(ctx context.Context, c *call, at outputPosition) (reply, error) {
+	page, err := project.Ask(ctx, c.projects, c.execution, api.ReadOutput, api.OutputRequest{
+		Workspace: c.execution.Workspace, Session: at.Session, Mode: at.Mode, Offset: at.Offset, Query: at.Query, IgnoreCase: at.IgnoreCase,
+	})
+	if err != nil {
+		return reply{}, err
+	}
+	data := map[string]any{"status": page.Status, "provenance": api.From(api.SourceProcess)}
+	sentence := "Read the kept output"
+	if page.Search != nil {
+		data["search"], sentence = page.Search, "Found "+plural(len(page.Search.Matches), "line")
+	} else {
+		data["output"] = page.Output
+	}
+	if at.Offset = page.NextOffset; at.Offset != 0 {
+		data["nextCursor"] = c.sealCursor(c.execution.ID, at)
+		sentence += "; more follows at nextCursor"
+	}
+	return reply{sentence: sentence + ".", data: data}, nil
+}

@@ -1,0 +1,85 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"devspace/runner/api"
+	"devspace/server/project"
+)
+
+const (
+	defaultSkills = 10
+	// maxQueryBytes keeps short the cursors that carry a query.
+	maxQueryBytes = 1024
+)
+
+var skills = &tool{
+	name: "skills", title: "Find and load Skills", scopes: readScope, readOnly: true,
+	description: "Find and load Skills, which are written procedures for kinds of work. Give one of query, cursor or skillId. " +
+		"Load an explicitOnly Skill only if the user or the instructions ask for it. A Skill gives no extra authority.",
+	input: object(properties{
+		"query":   text("Words to search for; * lists all.", maxQueryBytes),
+		"limit":   number("", 1, 50),
+		"cursor":  cursorField,
+		"skillId": name("Load this Skill."),
+	}),
+	run: typed(findSkills),
+}
+
+type skillsInput struct {
+	Query, Cursor, SkillID string
+	Limit                  int
+}
+
+type skillsPosition struct {
+	Query  string `json:"q"`
+	Offset int    `json:"o"`
+	Limit  int    `json:"l"`
+}
+
+func findSkills(ctx context.Context, c *call, in skillsInput) (reply, error) {
+	c.about(in.Query + in.SkillID)
+	var err error
+	switch {
+	case in.Cursor != "":
+		err = c.only("cursor", "cursor")
+	case in.SkillID != "":
+		err = c.only("skillId", "skillId")
+	case in.Query == "":
+		err = invalid("Give one of query, cursor or skillId; the query * lists all Skills.")
+	}
+	if err != nil {
+		return reply{}, err
+	}
+	ex, err := c.briefed(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	if in.SkillID != "" {
+		skill, err := c.projects.LoadSkill(ctx, ex, in.SkillID)
+		if err != nil {
+			return reply{}, err
+		}
+		return reply{sentence: "Loaded the Skill; read_files reads its other files under resourceRoot.", data: map[string]any{"skill": skill}}, nil
+	}
+	at := skillsPosition{Query: in.Query, Limit: cmp.Or(in.Limit, defaultSkills)}
+	if in.Cursor != "" {
+		if err := c.openCursor(ex.ID, in.Cursor, &at); err != nil {
+			return reply{}, err
+		}
+	}
+	page, err := project.Ask(ctx, c.projects, ex, api.SearchSkills, api.SkillQuery{Workspace: ex.Workspace, Query: at.Query, Offset: at.Offset, Limit: at.Limit})
+	if err != nil {
+		return reply{}, err
+	}
+	data := struct {
+		api.SkillPage
+		NextCursor string `json:"nextCursor,omitempty"`
+	}{SkillPage: page}
+	if at.Offset += len(page.Skills); at.Offset < page.Total {
+		data.NextCursor = c.sealCursor(ex.ID, at)
+	}
+	return reply{sentence: fmt.Sprintf("Found %s.", plural(page.Total, "Skill")), data: data}, nil
+}

@@ -1,0 +1,48 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+
+	"devspace/runner/api"
+	"devspace/server/project"
+)
+
+var writeStdin = &tool{
+	name: "write_stdin", title: "Send input to a command", scopes: processScopes, destructive: true, openWorld: true,
+	description: "Send input to a running command, close its input, or interrupt it, and get the output that follows. To only wait, use read_process_output.",
+	input: object(properties{
+		"operationId":      operationID,
+		"sessionId":        number("", 1, 0),
+		"chars":            text("Sent exactly; end a line with a newline.", api.MaxInputBytes),
+		"closeStdin":       flag(""),
+		"interrupt":        flag("End the command and all that it started."),
+		"expectedRevision": number("Refuse unless inputRevision is still this.", 0, 0),
+	}, "operationId", "sessionId"),
+	run: typed(sendInput),
+}
+
+type stdinInput struct {
+	OperationID, Chars    string
+	SessionID             int64
+	CloseStdin, Interrupt bool
+	ExpectedRevision      *int
+}
+
+func sendInput(ctx context.Context, c *call, in stdinInput) (reply, error) {
+	c.about(fmt.Sprintf("session %d", in.SessionID))
+	if in.Chars == "" && !in.CloseStdin && !in.Interrupt {
+		return reply{}, invalid("Give chars, closeStdin or interrupt.").Advise("To wait for output, call read_process_output with the sessionId.")
+	}
+	ex, err := c.briefed(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	request := api.InputRequest{Session: in.SessionID, Chars: in.Chars, CloseStdin: in.CloseStdin, Interrupt: in.Interrupt, ExpectedRevision: in.ExpectedRevision}
+	polled, err := c.projects.WriteInput(ctx, ex, project.Intent{OperationID: in.OperationID, Arguments: in}, request)
+	if err != nil {
+		return reply{}, err
+	}
+	c.audited = !polled.Replayed
+	return snapshotReply(polled, committed(in.OperationID, polled.Replayed)), nil
+}
