@@ -44,8 +44,14 @@ func (o Options) private() postgres.Folder {
 	return postgres.Folder(filepath.Join(o.StateDir, "postgres"))
 }
 
-// Unmade says whether the database is the private one, and has never been started.
-func (o Options) Unmade() bool { return o.URL == "" && !o.private().Exists() }
+// Unmade says whether the database is the private one and has never been started,
+// and if so, what would keep it from starting.
+func (o Options) Unmade() (unmade bool, obstacle error) {
+	if o.URL != "" || o.private().Exists() {
+		return false, nil
+	}
+	return true, o.private().Runnable()
+}
 
 // DB is an open database.
 type DB struct {

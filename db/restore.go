@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"os"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -21,8 +21,12 @@ type Archive struct {
 }
 
 // ReadArchive opens a backup, and refuses one that this release cannot restore.
-func ReadArchive(r io.ReaderAt, size int64) (*Archive, error) {
-	files, err := zip.NewReader(r, size)
+func ReadArchive(file *os.File) (*Archive, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	files, err := zip.NewReader(file, info.Size())
 	if err != nil {
 		return nil, fmt.Errorf("not a DevSpace backup, or cut short: %w", err)
 	}

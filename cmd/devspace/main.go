@@ -40,7 +40,8 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		versionCommand(),
+		serveCommand(), runnerCommand(), initCommand(), configCommand(), doctorCommand(), auditCommand(), grantsCommand(), passwordCommand(),
+		backupCommand(), restoreCommand(), versionCommand(),
 	)
 	return root
 }

@@ -3,7 +3,6 @@ CREATE TABLE audit_entries (
     id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     happened_at timestamptz NOT NULL,
     event       text NOT NULL,
-    tool        text NOT NULL,
     grant_id    text NOT NULL,
     project     text NOT NULL,
     runner      text NOT NULL,

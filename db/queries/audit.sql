@@ -1,16 +1,15 @@
 -- name: InsertAuditEntry :exec
-INSERT INTO audit_entries (happened_at, event, tool, grant_id, project, runner, paths, outcome, command, detail, duration_ms)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
+INSERT INTO audit_entries (happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
 
 -- name: CopyAuditEntries :copyfrom
-INSERT INTO audit_entries (happened_at, event, tool, grant_id, project, runner, paths, outcome, command, detail, duration_ms)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
+INSERT INTO audit_entries (happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
 
 -- name: ListAuditEntries :many
 SELECT * FROM audit_entries
 WHERE happened_at >= @since
   AND (happened_at, id) < (@before_time::timestamptz, @before_id::bigint)
-  AND @tool::text IN ('', tool)
   AND @event::text IN ('', event)
   AND @project::text IN ('', project)
   AND starts_with(grant_id, @grant_prefix::text)

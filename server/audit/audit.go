@@ -61,11 +61,8 @@ func (t *Trail) Record(e Entry) {
 	}
 }
 
-// Insert writes an entry in the caller's transaction.
-func (t *Trail) Insert(ctx context.Context, q *store.Queries, e Entry) error {
-	if !t.enabled() {
-		return nil
-	}
+// Insert writes an entry at once, in the caller's transaction. The caller checks that auditing is on.
+func Insert(ctx context.Context, q *store.Queries, e Entry) error {
 	return q.InsertAuditEntry(ctx, e.row())
 }
 

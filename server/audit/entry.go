@@ -10,11 +10,8 @@ import (
 	"devspace/db/store"
 )
 
-// ToolCall is the Event of an entry that names a Tool, and OK the Outcome of a success.
-const (
-	ToolCall = "tool_call"
-	OK       = "ok"
-)
+// OK is the Outcome of a success.
+const OK = "ok"
 
 // Bounds on one entry, in bytes.
 const (
@@ -23,14 +20,14 @@ const (
 	maxPaths = 8 << 10
 )
 
-// Entry says who did what to which Project. Time, Event and Outcome default to now, ToolCall and OK.
+// Entry says who did what to which Project. Time and Outcome default to now and OK.
 type Entry struct {
 	// ID is set by List.
-	ID      int64     `json:"id"`
-	Time    time.Time `json:"time"`
-	Event   string    `json:"event"`
-	Tool    string    `json:"tool,omitempty"`
-	GrantID string    `json:"grantId,omitempty"`
+	ID   int64     `json:"id"`
+	Time time.Time `json:"time"`
+	// Event is a tool's name, or another event such as grant_approved.
+	Event   string `json:"event"`
+	GrantID string `json:"grantId,omitempty"`
 	// Project is the folder's path.
 	Project string   `json:"project,omitempty"`
 	Runner  string   `json:"runner,omitempty"`
@@ -58,7 +55,7 @@ func (e Entry) row() store.InsertAuditEntryParams {
 		paths = append(paths, path)
 	}
 	return store.InsertAuditEntryParams{
-		HappenedAt: e.Time, Event: storable(cmp.Or(e.Event, ToolCall), maxName), Tool: storable(e.Tool, maxName),
+		HappenedAt: e.Time, Event: storable(e.Event, maxName),
 		GrantID: storable(e.GrantID, maxName), Project: storable(e.Project, maxText), Runner: storable(e.Runner, maxName),
 		Paths: paths, Outcome: storable(cmp.Or(e.Outcome, OK), maxName),
 		Command: storable(e.Command, maxText), Detail: storable(e.Detail, maxText), DurationMs: e.Duration.Milliseconds(),
@@ -84,7 +81,6 @@ type Filter struct {
 	// BeforeTime and BeforeID are those of the last entry of the page before.
 	BeforeTime time.Time
 	BeforeID   int64
-	Tool       string
 	Event      string
 	// GrantID may be the start of one.
 	GrantID string
@@ -101,7 +97,7 @@ func List(ctx context.Context, db store.DBTX, f Filter) ([]Entry, error) {
 	}
 	rows, err := store.New(db).ListAuditEntries(ctx, store.ListAuditEntriesParams{
 		Since: f.Since, BeforeTime: f.BeforeTime, BeforeID: f.BeforeID, Failed: f.Failed, Most: int64(cmp.Or(f.Limit, 100)),
-		Tool: storable(f.Tool, maxName), Event: storable(f.Event, maxName),
+		Event:       storable(f.Event, maxName),
 		GrantPrefix: storable(f.GrantID, maxName), Project: storable(f.Project, maxText),
 	})
 	if err != nil {
@@ -110,7 +106,7 @@ func List(ctx context.Context, db store.DBTX, f Filter) ([]Entry, error) {
 	entries := make([]Entry, len(rows))
 	for i, r := range rows {
 		entries[i] = Entry{
-			ID: r.ID, Time: r.HappenedAt, Event: r.Event, Tool: r.Tool, GrantID: r.GrantID, Project: r.Project, Runner: r.Runner,
+			ID: r.ID, Time: r.HappenedAt, Event: r.Event, GrantID: r.GrantID, Project: r.Project, Runner: r.Runner,
 			Paths: r.Paths, Outcome: r.Outcome, Command: r.Command, Detail: r.Detail, Duration: time.Duration(r.DurationMs) * time.Millisecond,
 		}
 	}

@@ -105,6 +105,9 @@ func itemsAt(object map[string]any, key string) ([]string, error) {
 		}
 		return itemsAt(child, rest)
 	}
+	if items, justPut := object[key].([]string); justPut {
+		return items, nil
+	}
 	values, isList := object[key].([]any)
 	if !isList {
 		values = []any{object[key]}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -228,5 +227,3 @@ func tidy(items []string) []string {
 	}
 	return kept
 }
-
-func (f Field) name() string { return cmp.Or(f.Key, f.Variable) }

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"devspace/server/config"
+)
+
+var errCancelled = errors.New("cancelled; nothing was changed")
+
+// dialogue asks questions on a terminal.
+type dialogue struct{ *term.Terminal }
+
+func onTerminal(cmd *cobra.Command) bool {
+	in, ok := cmd.InOrStdin().(*os.File)
+	return ok && term.IsTerminal(int(in.Fd()))
+}
+
+// converse needs onTerminal. Ctrl-C and Ctrl-D give errCancelled.
+func converse(cmd *cobra.Command, talk func(dialogue) error) error {
+	fd := int(cmd.InOrStdin().(*os.File).Fd())
+	state, err := term.MakeRaw(fd)
+	if err != nil {
+		return err
+	}
+	terminal := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{cmd.InOrStdin(), cmd.ErrOrStderr()}, "")
+	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
+		_ = terminal.SetSize(width, height) // only wrapping depends on it
+	}
+	if err = talk(dialogue{terminal}); errors.Is(err, io.EOF) {
+		fmt.Fprintln(terminal)
+		err = errCancelled
+	}
+	return errors.Join(err, term.Restore(fd, state))
+}
+
+// ask repeats a question until its answer passes. An empty answer takes the suggestion.
+func (d dialogue) ask(question, suggestion string, check func(string) error) error {
+	if suggestion != "" {
+		question += " [" + suggestion + "]"
+	}
+	for {
+		d.SetPrompt(question + ": ")
+		answer, err := d.ReadLine()
+		if err != nil {
+			return err
+		}
+		if answer = strings.TrimSpace(answer); answer == "" {
+			answer = suggestion
+		}
+		if err = check(answer); err == nil || errors.Is(err, io.EOF) {
+			return err
+		}
+		fmt.Fprintf(d, "  %v\n", err)
+	}
+}
+
+func (d dialogue) confirm(question string) (bool, error) {
+	d.SetPrompt(question + " [y/N]: ")
+	answer, err := d.ReadLine()
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes", err
+}
+
+// newPassword gives "" when the Owner wants one generated.
+func (d dialogue) newPassword() (string, error) {
+	for {
+		password, err := d.ReadPassword("Owner password (Enter to generate one): ")
+		if err != nil || password == "" {
+			return "", err
+		}
+		if err := config.ValidatePassword(password); err != nil {
+			fmt.Fprintf(d, "  %v\n", err)
+			continue
+		}
+		if again, err := d.ReadPassword("Once more: "); err != nil || again == password {
+			return password, err
+		}
+		fmt.Fprintln(d, "  the two differ")
+	}
+}
+
+// pipedPassword reads a password from standard input, less its line end.
+func pipedPassword(cmd *cobra.Command) (string, error) {
+	text, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), 4096))
+	if err != nil {
+		return "", err
+	}
+	password := strings.TrimRight(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n")
+	return password, config.ValidatePassword(password)
+}
