@@ -192,6 +192,9 @@ func (k *sketch) move(f patch.File, from, to *target) (e *entry, fuzzy bool, err
 	if err := k.mayReplace(destination, to.name); err != nil {
 		return nil, false, err
 	}
+	if destination.after.Kind == link && (to.through == nil || to.through.before.Kind != file) {
+		return nil, false, refuse(to.name, "is a link that has no version to replace; delete it first")
+	}
 	if source.after.Kind == link {
 		relative := !path.IsAbs(string(k.contents[source.after.Hash]))
 		if destination == from.through || relative && path.Dir(source.path) != path.Dir(destination.path) {

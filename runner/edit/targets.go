@@ -71,17 +71,38 @@ func (k *sketch) targets(p patch.Patch) (map[string]*target, error) {
 			return nil, err
 		}
 		if t.through = t.self; t.self.before.Kind == link {
-			t.through = nil
-			if resolved, t.denied = root.Resolve(resolved); t.denied == nil {
-				t.denied = check(given, resolved)
-			}
-			if t.denied == nil {
-				t.through, t.denied = k.at(resolved)
-			}
+			t.through, t.denied = k.follow(t, check)
+		} else if err := t.self.checkSize(t.name); err != nil {
+			return nil, err
 		}
 		targets[given] = t
 	}
 	return targets, nil
+}
+
+func (k *sketch) follow(t *target, check func(name, resolved string) error) (*entry, error) {
+	resolved, err := k.tree.root.Resolve(t.self.path)
+	if err == nil {
+		err = check(t.name, resolved)
+	}
+	if err != nil {
+		return nil, err
+	}
+	e, err := k.at(resolved)
+	if err == nil {
+		err = e.checkSize(t.name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *entry) checkSize(name string) error {
+	if e.before.Kind == file && e.before.Hash == "" {
+		return refuse(name, "is larger than 16 MiB, the most that a patch changes; use a command")
+	}
+	return nil
 }
 
 // resolve follows the links on the way to a path, but for one that the patch removes.
@@ -164,8 +185,6 @@ func (t *target) checkVersion(want string) error {
 		return api.Errorf(api.VersionConflict, "%s %s.", patch.Quote(t.name), why).With("path", t.name)
 	}
 	switch {
-	case now.Kind == file && now.Hash == "" && (t.through == t.self || want != ""):
-		return refuse(t.name, "is larger than 16 MiB, the most that a patch changes; use a command")
 	case now.Hash == want:
 		return nil
 	case t.denied != nil:

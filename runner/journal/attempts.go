@@ -137,7 +137,7 @@ func (j *Journal) mark(name string) error {
 	if err := os.WriteFile(j.path(attemptsDir, name), nil, 0o600); err != nil {
 		return err
 	}
-	return syncDir(j.path(attemptsDir))
+	return syncPath(j.path(attemptsDir))
 }
 
 // hold gives its caller sole use of an attempt's records.

@@ -64,7 +64,7 @@ func (j *Journal) openStore() error {
 		// Without its evidence this is another store, also if a crash comes next.
 		if name != undoDir && j.store != "" {
 			j.store = ""
-			if err := errors.Join(os.Remove(j.path(storeFile)), syncDir(j.dir)); err != nil {
+			if err := errors.Join(os.Remove(j.path(storeFile)), syncPath(j.dir)); err != nil {
 				return err
 			}
 		}
@@ -80,7 +80,7 @@ func (j *Journal) openStore() error {
 		_, err := io.WriteString(w, j.store)
 		return err
 	})
-	return errors.Join(err, syncDir(j.dir), syncDir(filepath.Dir(j.dir)))
+	return errors.Join(err, syncPath(j.dir), syncPath(filepath.Dir(j.dir)))
 }
 
 // Store names this journal. A wiped one gets a new name.

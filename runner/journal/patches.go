@@ -32,13 +32,17 @@ func (j *Journal) Apply(root *files.Root, a api.Attempt, p patch.Patch, ifMatch 
 			return result, nil
 		}
 		if api.CodeOf(err) != api.OutcomeUnknown {
-			// Resolve makes this durable before it answers from it.
-			if err := os.WriteFile(j.path(attemptsDir, a.ID+voidSuffix), nil, 0o600); err != nil {
-				slog.Warn("could not record how an attempt ended", "attempt", a.ID, "error", err)
-			}
+			j.void(a.ID)
 		}
 		return api.PatchResult{}, err
 	})
+}
+
+// void spends the attempt of a patch that had no effect. Resolve makes that durable before it answers from it.
+func (j *Journal) void(id string) {
+	if err := os.WriteFile(j.path(attemptsDir, id+voidSuffix), nil, 0o600); err != nil {
+		slog.Warn("could not record how an attempt ended", "attempt", id, "error", err)
+	}
 }
 
 func (j *Journal) apply(root *files.Root, id string, p patch.Patch, ifMatch api.Expected) (result api.PatchResult, err error) {
@@ -127,7 +131,7 @@ func (j *Journal) transact(root *files.Root, name string, plan *edit.Plan, recei
 		receiptPath := j.path(pendingDir, name+receiptSuffix)
 		if err := writeSynced(receiptPath, func(w io.Writer) error { return json.NewEncoder(w).Encode(receipt(t)) }); err != nil {
 			// It may have reached the disk all the same, and must not outlive a rollback.
-			if stuck := errors.Join(unlessMissing(os.Remove(receiptPath)), syncDir(j.path(pendingDir))); stuck != nil {
+			if stuck := errors.Join(unlessMissing(os.Remove(receiptPath)), syncPath(j.path(pendingDir))); stuck != nil {
 				j.postpone(name, plan.Dir(), errors.Join(err, stuck))
 				return api.Errorf(api.OutcomeUnknown, "The runner's disk failed while the patch was being committed.")
 			}
@@ -156,5 +160,5 @@ func (j *Journal) begin(name string, plan *edit.Plan) error {
 	if err != nil {
 		return err
 	}
-	return syncDir(j.path(pendingDir))
+	return syncPath(j.path(pendingDir))
 }

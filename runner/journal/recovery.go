@@ -25,8 +25,7 @@ type unsettled struct {
 func (j *Journal) Ready(projectDir string) error {
 	var failure error
 	j.unsettled.Range(func(name, value any) bool {
-		// One Project may lie inside another.
-		if u := value.(*unsettled); within(u.dir, projectDir) || within(projectDir, u.dir) {
+		if u := value.(*unsettled); u.concerns(projectDir) {
 			if err := j.retry(name.(string), u); err != nil {
 				failure = unavailable(err)
 			}
@@ -34,6 +33,18 @@ func (j *Journal) Ready(projectDir string) error {
 		return failure == nil
 	})
 	return failure
+}
+
+// concerns allows for one Project inside another. An inner one that is gone holds up no other.
+func (u *unsettled) concerns(projectDir string) bool {
+	if within(projectDir, u.dir) {
+		return true
+	}
+	if !within(u.dir, projectDir) {
+		return false
+	}
+	there, _ := exists(u.dir)
+	return there
 }
 
 func within(dir, parent string) bool {
@@ -93,6 +104,14 @@ func (j *Journal) recover(name string) (dir string, err error) {
 	receipt, err := j.receipt(name)
 	if err != nil {
 		return "", err
+	}
+	if receipt != nil {
+		// The crash may have come before its sync.
+		if err := unlessMissing(syncPath(j.path(pendingDir, name+receiptSuffix))); err != nil {
+			return "", err
+		}
+	} else if !strings.HasSuffix(name, undoSuffix) {
+		j.void(name)
 	}
 	data, err := os.ReadFile(j.path(pendingDir, name))
 	if unlessMissing(err) != nil {
@@ -158,7 +177,7 @@ func (j *Journal) discard(name string) error {
 	return errors.Join(
 		unlessMissing(os.Remove(j.path(pendingDir, name+receiptSuffix))),
 		unlessMissing(os.Remove(j.path(pendingDir, name))),
-		syncDir(j.path(pendingDir)))
+		syncPath(j.path(pendingDir)))
 }
 
 func sameDevice(a, b string) bool {

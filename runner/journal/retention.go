@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -32,7 +31,7 @@ func (j *Journal) Sweep() error {
 			return nil
 		}
 		// Without its receipt, a committed patch that is still to be tidied would be rolled back.
-		if _, waiting := j.unsettled.Load(strings.TrimSuffix(info.Name(), voidSuffix)); waiting {
+		if _, waiting := j.unsettled.Load(info.Name()); waiting {
 			return nil
 		}
 		return unlessMissing(os.Remove(j.path(attemptsDir, info.Name())))

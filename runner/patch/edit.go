@@ -84,7 +84,11 @@ func (w *writer) copyTo(index int) {
 		return
 	}
 	lines, end := w.doc.span(w.next, index), w.doc.end(index-1)
-	w.write(lines[:len(lines)-len(end)], cmp.Or(end, w.doc.end(index-2)))
+	before := "" // for a last line without an end
+	if index-2 >= w.next {
+		before = w.doc.end(index - 2)
+	}
+	w.write(lines[:len(lines)-len(end)], cmp.Or(end, before))
 	w.next = index
 }
 

@@ -30,7 +30,9 @@ func parseEnvelope(in *input) ([]File, error) {
 	if strings.TrimSpace(in.lines[end]) != endMarker {
 		return nil, invalid("The last line of the patch must be %q; without it the patch may have been cut short.", endMarker)
 	}
-	in.lines = in.lines[:end]
+	if in.lines = in.lines[:end]; atFileNames(in) || strings.HasPrefix(in.peek(0), "diff --git ") {
+		return parseUnified(in)
+	}
 
 	var files []File
 	for in.more() {
