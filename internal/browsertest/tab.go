@@ -1,0 +1,217 @@
+// Package browsertest drives a real Chromium for the tests of the approval page, the panel and the cards.
+//
+// Clicks and keys are real input events. Every wait is for a condition. A test
+// fails if its pages write anything to the console that it did not expect.
+package browsertest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+)
+
+const patience = 90 * time.Second
+
+// Step is an action of chromedp's that gives no value.
+type Step = chromedp.Action[chromedp.Void]
+
+// Tab is a page in a browser of its own, or a frame of that page.
+type Tab struct {
+	// Ctx runs whatever chromedp action has no method here.
+	Ctx context.Context
+
+	t        testing.TB
+	expected *[]string
+	// parent and world are set for a frame.
+	parent *Tab
+	world  runtime.ExecutionContextID
+}
+
+// Open starts Chromium, which ends with the test.
+func Open(t testing.TB) *Tab {
+	t.Helper()
+	// The pages are our own, and Chromium's sandbox starts neither for root nor in most containers.
+	// A sandboxed frame stays in its page's process, so that its console is seen too.
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox, chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.Flag("disable-site-isolation-trials", true), chromedp.WindowSize(wide, 800))
+	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	t.Cleanup(cancel)
+
+	b := &Tab{Ctx: ctx, t: t, expected: new([]string)}
+	console := chromedp.Console(ctx)
+	t.Cleanup(func() {
+		const last = "browsertest: the end"
+		b.Eval("console.log(" + Quote(last) + ")")
+		for message, err := range console {
+			b.must(err)
+			if message.Text == last {
+				return
+			}
+			expected := slices.ContainsFunc(*b.expected, func(text string) bool { return strings.Contains(message.Text, text) })
+			if !expected && message.Type != "debug" { // Chromium's advice on password forms
+				t.Errorf("console: %v", message)
+			}
+		}
+	})
+	return b
+}
+
+// ExpectConsole allows console messages that hold text, such as "status of 401".
+func (b *Tab) ExpectConsole(text string) { *b.expected = append(*b.expected, text) }
+
+// Quote gives a value as a JavaScript literal.
+func Quote(value any) string {
+	literal, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(literal)
+}
+
+func (b *Tab) must(err error) {
+	b.t.Helper()
+	if err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// Do runs steps.
+func (b *Tab) Do(steps ...Step) {
+	b.t.Helper()
+	b.must(chromedp.Do(b.Ctx, steps...))
+}
+
+// Load runs steps that end in a new page.
+func (b *Tab) Load(steps ...Step) {
+	b.t.Helper()
+	_, err := chromedp.RunResponse(b.Ctx, steps...)
+	b.must(err)
+}
+
+// Go loads a URL.
+func (b *Tab) Go(url string) {
+	b.t.Helper()
+	b.Load(chromedp.Navigate(url))
+}
+
+// Frame gives the page's first frame, which must have loaded. Scripts run there see its DOM, but not its variables.
+func (b *Tab) Frame() *Tab {
+	b.t.Helper()
+	tree, err := chromedp.Call(b.Ctx, page.GetFrameTree, struct{}{})
+	b.must(err)
+	if len(tree.FrameTree.ChildFrames) == 0 {
+		b.t.Fatal("the page has no frame")
+	}
+	world, err := chromedp.Call(b.Ctx, page.CreateIsolatedWorld, page.CreateIsolatedWorldParams{FrameID: tree.FrameTree.ChildFrames[0].Frame.ID})
+	b.must(err)
+	frame := *b
+	frame.parent, frame.world = b, world.ExecutionContextID
+	return &frame
+}
+
+func (b *Tab) evaluate(expression string) (string, error) {
+	return chromedp.Run(b.Ctx, chromedp.Evaluate[string]("Promise.resolve("+expression+").then(String)",
+		chromedp.EvalAwaitPromise, func(p *runtime.EvaluateParams) { p.ContextID = b.world }))
+}
+
+// Eval gives the value of an expression, or of its promise, as a string.
+func (b *Tab) Eval(expression string) string {
+	b.t.Helper()
+	value, err := b.evaluate(expression)
+	if err != nil {
+		b.t.Fatalf("%s: %v", expression, err)
+	}
+	return value
+}
+
+// Wait waits until an expression is truthy. Until then it may throw, and the page may be replaced.
+func (b *Tab) Wait(expression string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
+		value, err := b.evaluate("Boolean(" + expression + ")")
+		if value == "true" {
+			return
+		}
+		if time.Now().After(deadline) {
+			b.t.Fatalf("still false (error: %v): %s\nThe page says:\n%.4000s", err, expression, b.Text("body"))
+		}
+	}
+}
+
+// Find is an expression for the first visible element that matches a selector and holds text.
+func Find(selector, text string) string {
+	return fmt.Sprintf("[...document.querySelectorAll(%s)].find(e => e.checkVisibility() && e.innerText.includes(%s))", Quote(selector), Quote(text))
+}
+
+// See waits for a visible element that matches a selector and holds text.
+func (b *Tab) See(selector, text string) {
+	b.t.Helper()
+	b.Wait(Find(selector, text))
+}
+
+// Text gives what all the elements that match a selector show now, a line or more each.
+func (b *Tab) Text(selector string) string {
+	b.t.Helper()
+	return b.Eval("[...document.querySelectorAll(" + Quote(selector) + ")].filter(e => e.checkVisibility()).map(e => e.innerText).join('\\n')")
+}
+
+// Click waits for an enabled element that matches a selector and holds text, and clicks it with the mouse.
+// It does not wait for a page that the click loads: follow it with See or Wait.
+func (b *Tab) Click(selector, text string) {
+	b.t.Helper()
+	target := Find(selector, text)
+	b.Wait(target + "?.matches(':not(:disabled, [aria-disabled=true])')")
+	// The same place twice: the layout has settled, and so has a parent that follows its frame's height.
+	var at, before [2]float64
+	for first := true; first || at != before; first = false {
+		before = at
+		at = b.point("(e => (e.scrollIntoView({block: 'center'}), (r => [r.x + r.width / 2, r.y + r.height / 2])(e.getClientRects()[0])))(" + target + ")")
+		if b.parent != nil {
+			corner := b.parent.point("(r => [r.x, r.y])(document.querySelector('iframe').getBoundingClientRect())")
+			at[0], at[1] = at[0]+corner[0], at[1]+corner[1]
+		}
+		b.settle()
+	}
+	b.Do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+func (b *Tab) point(expression string) (at [2]float64) {
+	b.t.Helper()
+	b.must(json.Unmarshal([]byte("["+b.Eval(expression)+"]"), &at))
+	return at
+}
+
+// settle waits until the page has been drawn.
+func (b *Tab) settle() {
+	b.t.Helper()
+	if b.parent != nil {
+		b = b.parent
+	}
+	b.Eval("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+}
+
+// Keys types into whatever has the focus: "\t" is Tab and "\r" is Enter.
+func (b *Tab) Keys(keys string) {
+	b.t.Helper()
+	b.Do(chromedp.KeyEvent(keys))
+}
+
+// Fill types over the text of a field.
+func (b *Tab) Fill(selector, keys string) {
+	b.t.Helper()
+	b.See(selector, "")
+	b.Eval("(e => (e.focus(), e.value = ''))(" + Find(selector, "") + ")")
+	b.Keys(keys)
+}
