@@ -2,10 +2,14 @@ package oauth
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +18,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/crypto/argon2"
 
 	"devspace/db/dbtest"
 	"devspace/oauth/oauthtest"
@@ -93,9 +98,14 @@ func (w *world) recorded() string {
 
 func (w *world) offer(offers ...Offer) { w.offers.Store(&offers) }
 
+// setPassword stores a cheap hash: the real cost would be most of the tests' time.
 func (w *world) setPassword(password string) {
+	dir, salt, encode := w.t.TempDir(), []byte("sixteen of salt."), base64.RawStdEncoding.EncodeToString
+	sum := argon2.IDKey([]byte(password), salt, 1, 512, 1, 32)
+	auth := fmt.Appendf(nil, `{"ownerPasswordHash": "$argon2id$v=19$m=512,t=1,p=1$%s$%s"}`, encode(salt), encode(sum))
+	w.must(os.WriteFile(filepath.Join(dir, config.AuthFile), auth, 0o600))
 	secrets, err := config.Vars(map[string]string{
-		"HOME": w.t.TempDir(), config.PasswordVariable: password, config.MasterKeyVariable: strings.Repeat("key ", 12),
+		"HOME": dir, "DEVSPACE_CONFIG_DIR": dir, config.MasterKeyVariable: strings.Repeat("key ", 12),
 	}).LoadSecrets()
 	w.must(err)
 	w.secrets.Store(secrets)
