@@ -93,7 +93,8 @@ func (m *Manager) settle(c *command) bool {
 			state.Written = written.Size
 			written.Close()
 		}
-		m.log.Warn("a supervisor died before its command was done", "session", c.id.Session, "saving", wire.Save(c.folder, state))
+		m.log.Warn("a supervisor died before its command was done", "session", c.id.Session)
+		_ = wire.Save(c.folder, state) // else the next runner draws the same conclusion
 	}
 	m.finish(c, state)
 	return true

@@ -22,26 +22,9 @@ var busybox struct {
 // busyboxImage holds the machine's static busybox and its links: no /tmp, no /etc, no home.
 func busyboxImage(t testing.TB) string {
 	busybox.once.Do(func() {
-		path, err := exec.LookPath("busybox")
-		must(t, err)
-		program, err := os.ReadFile(path)
-		must(t, err)
-		applets, err := exec.Command(path, "--list").Output()
-		must(t, err)
-		var files bytes.Buffer
-		archive := tar.NewWriter(&files)
-		must(t, archive.WriteHeader(&tar.Header{Name: "bin/busybox", Mode: 0o755, Size: int64(len(program))}))
-		_, err = archive.Write(program)
-		must(t, err)
-		for applet := range strings.FieldsSeq(string(applets)) {
-			if applet != "busybox" {
-				must(t, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: "bin/" + applet, Linkname: "busybox"}))
-			}
-		}
-		must(t, archive.Close())
 		name := "devspace-test-busybox:" + strings.ToLower(rand.Text())
 		load := exec.Command("docker", "import", "-", name)
-		load.Stdin, load.Stderr = &files, os.Stderr
+		load.Stdin, load.Stderr = bytes.NewReader(busyboxFiles(t)), os.Stderr
 		must(t, load.Run())
 		busybox.image = name
 	})
@@ -49,6 +32,27 @@ func busyboxImage(t testing.TB) string {
 		t.Fatal("the busybox image could not be made")
 	}
 	return busybox.image
+}
+
+func busyboxFiles(t testing.TB) []byte {
+	path, err := exec.LookPath("busybox")
+	must(t, err)
+	program, err := os.ReadFile(path)
+	must(t, err)
+	applets, err := exec.Command(path, "--list").Output()
+	must(t, err)
+	var files bytes.Buffer
+	archive := tar.NewWriter(&files)
+	must(t, archive.WriteHeader(&tar.Header{Name: "bin/busybox", Mode: 0o755, Size: int64(len(program))}))
+	_, err = archive.Write(program)
+	must(t, err)
+	for applet := range strings.FieldsSeq(string(applets)) {
+		if applet != "busybox" {
+			must(t, archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: "bin/" + applet, Linkname: "busybox"}))
+		}
+	}
+	must(t, archive.Close())
+	return files.Bytes()
 }
 
 func removeImage() {

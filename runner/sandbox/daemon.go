@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types"
@@ -23,7 +24,10 @@ import (
 	"devspace/runner/process/wire"
 )
 
-var errNoEngine = errors.New("no usable container engine")
+var (
+	errNoEngine    = errors.New("no usable container engine")
+	errStaleMounts = errors.New("the container's mounts are not the planned ones")
+)
 
 // A daemon is a client of the engine, and the facts about the engine that shape a container.
 type daemon struct {
@@ -136,9 +140,9 @@ func (d *daemon) enter(ctx context.Context, plan plan) (*os.File, error) {
 	defer stream.Close()
 	deadline, _ := ctx.Deadline()
 	_ = stream.Conn.SetDeadline(deadline)
-	hello := wire.Hello{}
-	if d.sharesKernel {
-		hello.Inodes = plan.inodes
+	hello := plan.hello
+	if !d.sharesKernel {
+		hello.Inodes = nil
 	}
 	line, err := json.Marshal(hello)
 	if err != nil {
@@ -148,6 +152,9 @@ func (d *daemon) enter(ctx context.Context, plan plan) (*os.File, error) {
 	// One frame of the engine's: a header of eight bytes, and the text.
 	_, _ = stream.Reader.Discard(8)
 	answer, err := stream.Reader.ReadSlice('\n')
+	if path, stale := strings.CutPrefix(string(answer), wire.StaleMount); stale {
+		return nil, fmt.Errorf("%w: %q", errStaleMounts, path)
+	}
 	conn, direct := stream.Conn.(*net.UnixConn)
 	if string(answer) != wire.Greeting || !direct {
 		return nil, errors.Join(fmt.Errorf("devspace-exec did not start in the container: %q", answer), err)
@@ -190,6 +197,17 @@ func (d *daemon) inUse(ctx context.Context, name string) bool {
 		exec, err := d.ContainerExecInspect(ctx, id)
 		return exec.Running || err != nil && !errdefs.IsNotFound(err)
 	})
+}
+
+// fallsIdle allows for helpers that have answered, and have yet to exit.
+func (d *daemon) fallsIdle(ctx context.Context, name string) bool {
+	for pause := 10 * time.Millisecond; d.inUse(ctx, name); pause *= 2 {
+		if pause > time.Second {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
 }
 
 func (d *daemon) remove(ctx context.Context, name string) error {

@@ -78,6 +78,8 @@ type Engine struct {
 	tenants map[string]*tenant
 	// vacant is true once the engine is known to hold nothing of ours, and spares it further questions.
 	vacant bool
+	// networked is true once a container has used the open network.
+	networked bool
 }
 
 // A tenant is an execution that has run a command lately.
@@ -127,14 +129,19 @@ func (e *Engine) connect(ctx context.Context, execution string, place Place) (*o
 	defer t.Unlock()
 	e.mu.Lock()
 	t.container, e.vacant = plan.name, false
+	e.networked = e.networked || !plan.host.NetworkMode.IsNone()
 	e.mu.Unlock()
 
 	stream, err := d.enter(ctx, plan)
 	if err == nil || client.IsErrConnectionFailed(err) {
 		return stream, err
 	}
-	if d.inUse(ctx, plan.name) {
+	if !d.fallsIdle(ctx, plan.name) {
 		e.options.Log.Warn("entering a container", "error", err)
+		if errors.Is(err, errStaleMounts) {
+			return nil, unavailable("A protected path in the Project was replaced, so the container must be too, and a command still runs in it.").
+				Advise("Interrupt the running commands, then repeat the same call.")
+		}
 		return nil, unavailable("The container cannot start another command; it may be at its limit of %d processes (DEVSPACE_SANDBOX_PIDS) or out of memory.", place.Sandbox.PIDs).
 			Advise("Interrupt the running commands, then repeat the same call.")
 	}

@@ -1,21 +1,12 @@
 package sandbox
 
 import (
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"devspace/runner/api"
-)
-
-// Bounds on what a repository can make the runner read and mount.
-const (
-	maxSubmodules = 500
-	maxGitConfig  = 1 << 20
 )
 
 type access int
@@ -39,7 +30,7 @@ func layOut(place Place) (layout, error) {
 	gitAccess := writable
 	if place.Sandbox.Git != api.GitWrite {
 		gitAccess = readOnly
-		if err := mounts.protectGit(place); err != nil {
+		if err := mounts.protectGit(place, hidden); err != nil {
 			return nil, err
 		}
 	}
@@ -88,71 +79,6 @@ func (l layout) pin() {
 	}
 }
 
-// protectGit covers each .git that the user's own Git would obey: the checkout's and its submodules'.
-// A missing one stays missing, since an empty folder in its place breaks tools such as `go build`.
-func (l layout) protectGit(place Place) error {
-	pending := append([]string{place.Checkout}, absorbedSubmodules(place.GitDirs)...)
-	for seen := map[string]bool{}; len(pending) > 0; pending = pending[1:] {
-		folder := pending[0]
-		if seen[folder] || !within(folder, place.Checkout) || !isRealFolder(folder) {
-			continue
-		}
-		if seen[folder] = true; len(seen) > maxSubmodules+1 {
-			return unavailable("The Project has more than %d submodules, which is the most that a container can protect.", maxSubmodules).
-				Advise("Ask the user to set DEVSPACE_SANDBOX_GIT to write, or to run this Project on the host.")
-		}
-		dotGit := filepath.Join(folder, ".git")
-		switch info, err := os.Lstat(dotGit); {
-		case err == nil && (info.IsDir() || info.Mode().IsRegular()):
-			l[dotGit] = readOnly
-			pending = append(pending, pathsIn(filepath.Join(folder, ".gitmodules"), submodulePath, folder)...)
-		case err == nil:
-			return unavailable("A .git in the Project is a link, which a container cannot keep read-only.").
-				Advise("Ask the user to replace the link with a gitdir file, or to set DEVSPACE_SANDBOX_GIT to write.")
-		case folder != place.Checkout && isEmpty(folder):
-			l[folder] = readOnly // a submodule that is not checked out, where Git would obey a new .git
-		}
-	}
-	return nil
-}
-
-var (
-	submodulePath = regexp.MustCompile(`(?mi)^\s*path\s*=[ \t]*"?([^"\r\n]*?)"?[ \t]*\r?$`)
-	worktreePath  = regexp.MustCompile(`(?mi)^\s*worktree\s*=[ \t]*"?([^"\r\n]*?)"?[ \t]*\r?$`)
-)
-
-// absorbedSubmodules finds submodules from the Git data, which unlike .gitmodules a command cannot edit.
-func absorbedSubmodules(gitDirs []string) []string {
-	var folders []string
-	for _, gitDir := range gitDirs {
-		_ = filepath.WalkDir(filepath.Join(gitDir, "modules"), func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.IsDir() {
-				return nil
-			}
-			if _, err := os.Lstat(filepath.Join(path, "HEAD")); err != nil {
-				return nil
-			}
-			folders = append(folders, pathsIn(filepath.Join(path, "config"), worktreePath, path)...)
-			folders = append(folders, absorbedSubmodules([]string{path})...)
-			return fs.SkipDir
-		})
-	}
-	return folders
-}
-
-// pathsIn gives the values of one key in a Git config file, as paths from base.
-func pathsIn(config string, key *regexp.Regexp, base string) []string {
-	if info, err := os.Lstat(config); err != nil || !info.Mode().IsRegular() || info.Size() > maxGitConfig {
-		return nil
-	}
-	text, _ := os.ReadFile(config)
-	var paths []string
-	for _, match := range key.FindAllSubmatch(text, -1) {
-		paths = append(paths, filepath.Join(base, string(match[1])))
-	}
-	return paths
-}
-
 // resolveAll gives the real paths of those that exist, parents first.
 func resolveAll(paths []string) []string {
 	var resolved []string
@@ -168,16 +94,6 @@ func resolveAll(paths []string) []string {
 func isLinkFree(path string) bool {
 	target, err := filepath.EvalSymlinks(path)
 	return err == nil && target == path
-}
-
-func isRealFolder(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.IsDir() && isLinkFree(path)
-}
-
-func isEmpty(folder string) bool {
-	entries, err := os.ReadDir(folder)
-	return err == nil && len(entries) == 0
 }
 
 func within(path, folder string) bool {

@@ -31,12 +31,11 @@ type plan struct {
 	config   container.Config
 	host     container.HostConfig
 	uid, gid int
-	// inodes are those of the mounts' sources, as they were when checked.
-	inodes map[string]uint64
+	hello    wire.Hello
 }
 
 func (e *Engine) plan(d *daemon, execution string, place Place) (plan, error) {
-	p := plan{inodes: map[string]uint64{}}
+	p := plan{hello: wire.Hello{Inodes: map[string]uint64{}}}
 	project, err := os.Lstat(place.Project)
 	if err != nil {
 		return p, errMoved()
@@ -79,7 +78,7 @@ func (e *Engine) plan(d *daemon, execution string, place Place) (plan, error) {
 	if err := p.mount(d, place); err != nil {
 		return p, err
 	}
-	p.name = "devspace-" + digest(p.config, p.host, p.inodes, helper.Size(), helper.ModTime().Unix())
+	p.name = "devspace-" + digest(p.config, p.host, p.hello, helper.Size(), helper.ModTime().Unix())
 	return p, nil
 }
 
@@ -107,9 +106,11 @@ func (p *plan) mount(d *daemon, place Place) error {
 			if entry.Source, shared = d.enginePath(path); !shared {
 				return unavailable("The Project is not in a volume of the runner's container, so the engine cannot mount it.")
 			}
-			p.inodes[path] = info.Sys().(*syscall.Stat_t).Ino
+			p.hello.Inodes[path] = info.Sys().(*syscall.Stat_t).Ino
 		}
-		p.host.Mounts = append(p.host.Mounts, entry)
+		if p.host.Mounts = append(p.host.Mounts, entry); entry.ReadOnly {
+			p.hello.ReadOnly = append(p.hello.ReadOnly, path)
+		}
 	}
 	return nil
 }

@@ -72,6 +72,9 @@ func (e *Engine) sweep(ctx context.Context, d *daemon, c container.Summary, busy
 // Close removes every container, and the network. The Projects' volumes stay.
 func (e *Engine) Close(ctx context.Context) {
 	e.pulls.cancel()
+	e.mu.Lock()
+	e.vacant = e.vacant && !e.networked
+	e.mu.Unlock()
 	e.tidy(ctx, func(ctx context.Context, d *daemon) error {
 		err := e.removeWhere(ctx, d, "", func(container.Summary) bool { return true })
 		if gone := d.NetworkRemove(ctx, e.networkName()); !errdefs.IsNotFound(gone) {

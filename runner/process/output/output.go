@@ -125,7 +125,9 @@ func (s Source) ending(from int64) (excerpt, error) {
 		return excerpt{Span: spool.Span{Start: end, End: end}}, nil
 	}
 	span := kept[len(kept)-1]
-	span.Start = max(span.Start, span.End-window)
+	if span.Len() > 2*window { // else too little would be left for a head
+		span.Start = span.End - window
+	}
 	raw, err := s.read(span)
 	if err != nil {
 		return excerpt{}, err

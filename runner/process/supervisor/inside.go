@@ -55,7 +55,15 @@ func runInside() error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	reserveThreads(6)
 	requests := json.NewDecoder(os.Stdin)
-	if err := greet(requests); err != nil {
+	var hello wire.Hello
+	if err := requests.Decode(&hello); err != nil {
+		return err
+	}
+	if path, stale := staleMount(hello); stale {
+		_, err := os.Stdout.WriteString(wire.StaleMount + path + "\n")
+		return err
+	}
+	if _, err := os.Stdout.WriteString(wire.Greeting); err != nil {
 		return err
 	}
 	var spec wire.Spec
@@ -76,20 +84,24 @@ func runInside() error {
 	return nil
 }
 
-func greet(requests *json.Decoder) error {
-	var hello wire.Hello
-	if err := requests.Decode(&hello); err != nil {
-		return err
-	}
+const mountReadOnly = 1 // ST_RDONLY
+
+// staleMount gives a path that is not mounted as the runner meant it to be.
+// One that this user cannot reach is one that the command cannot use.
+func staleMount(hello wire.Hello) (string, bool) {
 	for path, inode := range hello.Inodes {
-		// A path that this user cannot reach is one that the command cannot use.
 		var found syscall.Stat_t
 		if err := syscall.Lstat(path, &found); !errors.Is(err, syscall.EACCES) && found.Ino != inode {
-			return errors.New(path + " is not the one that was to be mounted")
+			return path, true
 		}
 	}
-	_, err := os.Stdout.WriteString(wire.Greeting)
-	return err
+	for _, path := range hello.ReadOnly {
+		var found syscall.Statfs_t
+		if err := syscall.Statfs(path, &found); !errors.Is(err, syscall.EACCES) && found.Flags&mountReadOnly == 0 {
+			return path, true
+		}
+	}
+	return "", false
 }
 
 // runInit keeps a container alive. It inherits only the processes of a

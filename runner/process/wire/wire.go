@@ -29,10 +29,15 @@ const (
 type Hello struct {
 	// Inodes are what the runner checked at each mount's source. Another means that a link was swapped in.
 	Inodes map[string]uint64 `json:"inodes,omitempty"`
+	// ReadOnly are the mounts that protect something. One vanishes when the host replaces what it covered.
+	ReadOnly []string `json:"readOnly,omitempty"`
 }
 
 // Greeting is RoleInside's answer to a Hello. It then says nothing until it has a Spec.
 const Greeting = "devspace-exec 1\n"
+
+// StaleMount, with a path, is its answer when the mounts are not as the Hello says.
+const StaleMount = "stale mount: "
 
 // The size of a command's terminal.
 const (

@@ -1,0 +1,137 @@
+package sandbox
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"syscall"
+)
+
+// Bounds on what a Project can make the runner read and mount.
+const (
+	maxRepositories = 500
+	maxGitConfig    = 1 << 20
+	// A folder of repositories is searched as deep as the approval page looks.
+	searchDepth   = 3
+	searchFolders = 5000
+)
+
+// protectGit covers each .git that the user's own Git would obey: the checkout's and its submodules',
+// or in a plain folder those of the repositories in it.
+// A missing one stays missing, since an empty folder in its place breaks tools such as `go build`.
+func (l layout) protectGit(place Place, hidden []string) error {
+	pending := append([]string{place.Checkout}, absorbedSubmodules(place.GitDirs)...)
+	if !hasDotGit(place.Checkout) {
+		pending = repositoriesIn(place.Checkout, hidden)
+	}
+	for seen := map[string]bool{}; len(pending) > 0; pending = pending[1:] {
+		folder := pending[0]
+		if seen[folder] || !within(folder, place.Checkout) || !isRealFolder(folder) {
+			continue
+		}
+		if seen[folder] = true; len(seen) > maxRepositories {
+			return unavailable("The Project has more than %d repositories and submodules, which is the most that a container can protect.", maxRepositories).
+				Advise("Ask the user to set DEVSPACE_SANDBOX_GIT to write, or to run this Project on the host.")
+		}
+		dotGit := filepath.Join(folder, ".git")
+		switch info, err := os.Lstat(dotGit); {
+		case err == nil && (info.IsDir() || info.Mode().IsRegular()):
+			l[dotGit] = readOnly
+			pending = append(pending, pathsIn(filepath.Join(folder, ".gitmodules"), submodulePath, folder)...)
+		case err == nil:
+			return unavailable("A .git in the Project is a link, which a container cannot keep read-only.").
+				Advise("Ask the user to replace the link with a gitdir file, or to set DEVSPACE_SANDBOX_GIT to write.")
+		case isEmpty(folder):
+			l[folder] = readOnly // a submodule that is not checked out, where Git would obey a new .git
+		}
+	}
+	return nil
+}
+
+func hasDotGit(folder string) bool {
+	_, err := os.Lstat(filepath.Join(folder, ".git"))
+	return err == nil
+}
+
+// repositoriesIn searches level by level, so a large tree costs the deepest ones first.
+func repositoriesIn(top string, hidden []string) []string {
+	var found []string
+	level, budget := []string{top}, searchFolders
+	for range searchDepth {
+		var next []string
+		for _, parent := range level {
+			entries, _ := os.ReadDir(parent)
+			for _, entry := range entries {
+				folder := filepath.Join(parent, entry.Name())
+				if !entry.IsDir() || entry.Name() == "node_modules" || slices.Contains(hidden, folder) {
+					continue
+				}
+				if budget--; budget < 0 {
+					return found
+				}
+				if hasDotGit(folder) {
+					found = append(found, folder)
+				} else {
+					next = append(next, folder)
+				}
+			}
+		}
+		level = next
+	}
+	return found
+}
+
+var (
+	submodulePath = regexp.MustCompile(`(?mi)^\s*path\s*=[ \t]*"?([^"\r\n]*?)"?[ \t]*\r?$`)
+	worktreePath  = regexp.MustCompile(`(?mi)^\s*worktree\s*=[ \t]*"?([^"\r\n]*?)"?[ \t]*\r?$`)
+)
+
+// absorbedSubmodules finds submodules from the Git data, which unlike .gitmodules a command cannot edit.
+func absorbedSubmodules(gitDirs []string) []string {
+	var folders []string
+	for _, gitDir := range gitDirs {
+		_ = filepath.WalkDir(filepath.Join(gitDir, "modules"), func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.IsDir() {
+				return nil
+			}
+			if _, err := os.Lstat(filepath.Join(path, "HEAD")); err != nil {
+				return nil
+			}
+			folders = append(folders, pathsIn(filepath.Join(path, "config"), worktreePath, path)...)
+			folders = append(folders, absorbedSubmodules([]string{path})...)
+			return fs.SkipDir
+		})
+	}
+	return folders
+}
+
+// pathsIn gives the values of one key in a Git config file, as paths from base.
+func pathsIn(config string, key *regexp.Regexp, base string) []string {
+	file, err := os.OpenFile(config, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	text, _ := io.ReadAll(io.LimitReader(file, maxGitConfig))
+	var paths []string
+	for _, match := range key.FindAllSubmatch(text, -1) {
+		paths = append(paths, filepath.Join(base, string(match[1])))
+	}
+	return paths
+}
+
+func isRealFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir() && isLinkFree(path)
+}
+
+func isEmpty(folder string) bool {
+	entries, err := os.ReadDir(folder)
+	return err == nil && len(entries) == 0
+}
