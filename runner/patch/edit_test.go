@@ -157,8 +157,11 @@ func manyHunks(lines int) (before, patch string) {
 
 func TestManyHunksFitWithinTheBudget(t *testing.T) {
 	before, text := manyHunks(100_000)
-	if after, _, err := apply(text, before); err != nil || strings.Count(after, ";") != 10_000 {
-		t.Fatalf("%d hunks applied, %v", strings.Count(after, ";"), err)
+	for _, header := range []string{"@@\n", "@@ class A\n"} {
+		after, _, err := apply(strings.ReplaceAll(text, "@@\n", header), "class A:\n"+before)
+		if err != nil || strings.Count(after, ";") != 10_000 {
+			t.Errorf("%d hunks under %q applied, %v", strings.Count(after, ";"), header, err)
+		}
 	}
 }
 

@@ -39,11 +39,13 @@ type placer struct {
 	previous *placement
 	// scope maps the previous hunk's anchors to their lines, for a hunk that names them again.
 	scope map[string]int
+	// spent are anchors that start no line further on, so that naming one in every hunk costs one search.
+	spent map[string]bool
 }
 
 // place finds the one place of each hunk, and gives them in the file's order.
 func (f File) place(doc *document) ([]*placement, error) {
-	pl := &placer{matcher: newMatcher(doc, f.hunks), path: f.Path, previous: &placement{}}
+	pl := &placer{matcher: newMatcher(doc, f.hunks), path: f.Path, previous: &placement{}, spent: map[string]bool{}}
 	var placed, appended []*placement
 	for i, h := range f.hunks {
 		p := &placement{hunk: h, number: i + 1, floor: doc.count()}
@@ -178,7 +180,12 @@ func (pl *placer) findAnchor(anchor string, from int, nested bool) int {
 			return at
 		}
 	}
-	return pl.lineStarting(anchor, from, true)
+	if pl.spent[anchor] {
+		return -1
+	}
+	at := pl.lineStarting(anchor, from, true)
+	pl.spent[anchor] = at < 0
+	return at
 }
 
 // settleTies picks among the places that leave room for all the other hunks, or refuses to.

@@ -104,3 +104,41 @@ func save(t *testing.T, form string, lines []sampleLine) string {
 	}
 	return wide
 }
+
+// TestHunksNeverOverlap throws every kind of hunk at files of few distinct lines, where ties abound.
+// Whatever is accepted must have removed and added exactly the lines that it names.
+func TestHunksNeverOverlap(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	accepted := 0
+	for range 40_000 {
+		var before, hunks string
+		for range r.IntN(9) {
+			before += pick(r, "a\n", "b\n", "a \n", "\n")
+		}
+		want := map[string]int{"a": strings.Count(before, "a"), "b": strings.Count(before, "b"), "\n": strings.Count(before, "\n")}
+		for range 1 + r.IntN(3) {
+			hunks += pick(r, "@@\n", "@@\n", "@@ a\n", "@@ a\n@@ b\n", fmt.Sprintf("@@ -%d,%d +1 @@\n", r.IntN(9), r.IntN(2)))
+			for range 1 + r.IntN(3) {
+				kind, text := pick(r, " ", "-", "+"), pick(r, "a", "b", "")
+				hunks += kind + text + "\n"
+				change := map[string]int{"-": -1, "+": 1}[kind]
+				want[text] += change
+				want["\n"] += change
+			}
+			hunks += pick(r, "", "", "", "*** End of File\n")
+		}
+		after, _, err := apply(update(hunks), before)
+		if err != nil {
+			continue
+		}
+		accepted++
+		for _, text := range []string{"a", "b", "\n"} {
+			if strings.Count(after, text) != want[text] {
+				t.Fatalf("%q on %q gave %q", hunks, before, after)
+			}
+		}
+	}
+	if accepted < 4000 {
+		t.Errorf("only %d patches were accepted", accepted)
+	}
+}
