@@ -44,14 +44,8 @@ func (o Options) private() postgres.Folder {
 	return postgres.Folder(filepath.Join(o.StateDir, "postgres"))
 }
 
-// Unmade says whether the database is the private one and has never been started,
-// and if so, what would keep it from starting.
-func (o Options) Unmade() (unmade bool, obstacle error) {
-	if o.URL != "" || o.private().Exists() {
-		return false, nil
-	}
-	return true, o.private().Runnable()
-}
+// Unmade says whether the database is the private one, and has never been started.
+func (o Options) Unmade() bool { return o.URL == "" && !o.private().Exists() }
 
 // DB is an open database.
 type DB struct {

@@ -160,7 +160,7 @@ const (
 	addForeignKeys  = `SELECT coalesce(string_agg(format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid)), ';'), '')` + foreignKeys
 
 	// Dropping the schema itself would need more rights than a database's user may have. Extensions' objects stay.
-	dropEverything = `SELECT coalesce(string_agg(format('DROP %s IF EXISTS %s CASCADE', kind, name), ';'), '') FROM (
+	dropEverything = `SELECT coalesce(string_agg(format('DROP %s IF EXISTS %s CASCADE', kind, name), ';' ORDER BY kind <> 'TABLE'), '') FROM (
 		SELECT oid, CASE relkind WHEN 'r' THEN 'TABLE' ELSE 'SEQUENCE' END, oid::regclass::text FROM pg_class
 			WHERE relkind IN ('r', 'S') AND relnamespace = ` + inOurSchema + `
 		UNION ALL SELECT oid, 'ROUTINE', oid::regprocedure::text FROM pg_proc WHERE pronamespace = ` + inOurSchema + `

@@ -33,7 +33,7 @@ func backupCommand() *cobra.Command {
 				return err
 			}
 			options := databaseOptions(settings, nil)
-			if unmade, _ := options.Unmade(); unmade {
+			if options.Unmade() {
 				return fmt.Errorf("there is no database in %s to back up", settings.StateDir)
 			}
 			path, err := backupTarget(cmd, settings, args)

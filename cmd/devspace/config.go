@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devspace/db"
+	"devspace/runner/api"
 	"devspace/server/config"
 	"devspace/server/doctor"
 )
@@ -200,7 +201,7 @@ func saveSettings(cmd *cobra.Command, change config.Change) error {
 		if err := doctor.CheckRoot(change.Project); err != nil && settings.Runner.BuiltIn && change.Runner == "" {
 			remark(cmd, "Warning: %v on this machine.", err)
 		}
-		if settings.Sandbox.Mode == "container" && slices.Contains(change.Values["sandbox.mode"], "host") {
+		if settings.Sandbox.Mode == api.ModeContainer && slices.Contains(change.Values["sandbox.mode"], api.ModeHost) {
 			remark(cmd, "Warning: container mode is on for the whole runner, and a Project cannot leave it.")
 		}
 		return nil
@@ -218,7 +219,7 @@ func saveSettings(cmd *cobra.Command, change config.Change) error {
 	for _, root := range change.Values["allowedRoots"] {
 		if warning := doctor.BroadRoot(root, env("HOME")); warning != "" {
 			remark(cmd, "Warning: %s", warning)
-		} else if err := doctor.CheckRoot(root); err != nil && settings.Runner.BuiltIn && !strings.HasPrefix(root, "~") {
+		} else if err := doctor.CheckRoot(root); err != nil && settings.Runner.BuiltIn {
 			remark(cmd, "Warning: %v.", err)
 		}
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -48,20 +49,33 @@ func examine(ctx context.Context) []api.Finding {
 		return doctor.BadSettings(err)
 	}
 	subject := doctor.Subject{Env: config.Process, Settings: settings, Serving: db.ServerRunning(settings.StateDir)}
-	options := databaseOptions(settings, nil)
-	if unmade, obstacle := options.Unmade(); unmade {
-		subject.DatabaseError = obstacle
-	} else if database, err := db.Attach(ctx, options); err != nil {
-		subject.DatabaseError = err
-	} else {
+	options, connect := databaseOptions(settings, nil), db.Attach
+	unmade := options.Unmade()
+	if unmade {
+		// A throwaway database shows that Postgres runs, and leaves the state folder alone.
+		if options.StateDir, err = os.MkdirTemp("", "devspace-doctor-"); err != nil {
+			return []api.Finding{{Check: doctor.Postgres, Health: api.Failing, Detail: err.Error(), Remedy: "Set TMPDIR to a folder that you can write."}}
+		}
+		defer os.RemoveAll(options.StateDir)
+		connect = db.Connect
+	}
+	database, err := connect(ctx, options)
+	if subject.DatabaseError = err; err == nil {
 		defer database.Close()
-		subject.Pool = database.Pool
+		if !unmade {
+			subject.Pool = database.Pool
+		}
 	}
 	subject.Runners = func(ctx context.Context) []api.Finding {
 		if subject.Serving {
 			return doctor.AskServer(ctx, config.Process, settings)
 		}
-		return nil
+		if database != nil {
+			if version, _ := db.Version(ctx, database.Pool); version == db.LatestVersion() {
+				return offlineFindings(ctx, settings, database.Pool)
+			}
+		}
+		return []api.Finding{{Check: "runners", Health: api.Warning, Detail: "Not checked, since that needs the database.", Remedy: "Run doctor again once the server has started."}}
 	}
 	return doctor.Run(ctx, subject)
 }

@@ -59,7 +59,7 @@ func resetPassword(cmd *cobra.Command, settings *config.Settings, chosen string)
 		say(cmd, "Owner password (shown only now): %s", password)
 	}
 	// The new epoch already refuses every token. Ending the grants here also stops their commands at once.
-	if unmade, _ := databaseOptions(settings, nil).Unmade(); !unmade {
+	if !databaseOptions(settings, nil).Unmade() {
 		err := withDatabase(cmd.Context(), func(settings *config.Settings, pool *pgxpool.Pool) error {
 			_, err := revokeAllGrants(cmd.Context(), settings, pool, "the Owner password changed")
 			return err

@@ -48,12 +48,6 @@ func installed() map[int]string {
 	return found
 }
 
-// Runnable says why Start would find no binaries for this folder.
-func (f Folder) Runnable() error {
-	_, err := binariesFor(f.data())
-	return err
-}
-
 // binariesFor picks the version that wrote the data folder, or the newest for a new one.
 func binariesFor(data string) (string, error) {
 	found := installed()

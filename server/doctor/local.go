@@ -148,7 +148,7 @@ func (s Subject) database(ctx context.Context) []api.Finding {
 	if s.DatabaseError != nil {
 		return failing(Postgres, remedy, "%v", s.DatabaseError)
 	} else if s.Pool == nil {
-		return healthy(Postgres, "Installed. The server makes its database at the first start.")
+		return healthy(Postgres, "Postgres runs here. The server makes its database at the first start.")
 	}
 	var release, size string
 	var durable bool

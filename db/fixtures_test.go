@@ -1,0 +1,125 @@
+package db_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"devspace/db"
+	"devspace/db/dbtest"
+)
+
+// rowsOf[n] fills the tables of schema version n+1. Each new migration adds an entry.
+var rowsOf = []string{`
+	INSERT INTO runners (name, token_hash) VALUES ('laptop', '\x00ff');
+	INSERT INTO projects (ref, runner, path) VALUES ('p1', 'local', '/code/проект');
+	INSERT INTO oauth_clients (id, name, redirect_uris) VALUES ('c1', 'ChatGPT', '{https://chatgpt.com/cb}');
+	INSERT INTO grants (id, scopes, project_refs, client_id) VALUES ('00000000-0000-0000-0000-000000000001', '{project:read}', '{p1}', 'c1');
+	INSERT INTO oauth_tokens (hash, kind, grant_id, scopes, expires_at, redirect_uri, code_challenge)
+		SELECT 'h', 'refresh', id, scopes, now(), '', '' FROM grants`, `
+	INSERT INTO tasks (ref, project_ref, title, progress, status, version)
+		VALUES ('t1', 'p1', '修复 🐛', E'one\r\n\\.\n\t\\N two', 'resumable', 3);
+	INSERT INTO threads (ref, actor, project_ref, title, checkpoint) VALUES ('th1', 'a', 'p1', '', '{"a": [1]}');
+	INSERT INTO executions (id, grant_id, project_ref, thread_ref) SELECT id, id, 'p1', 'th1' FROM grants;
+	INSERT INTO operations (namespace, operation_id, kind, digest, phase, project_ref, execution_id, attempt, runner_store, payload)
+		SELECT 'n', 'o', 'apply_patch', '', 'committed', 'p1', id, id, 's', '\x000a5c' FROM executions`, `
+	INSERT INTO audit_entries (happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms)
+		VALUES (now(), 'apply_patch', '', '', '', '{"a,b"}', 'ok', '', '', 1)`,
+}
+
+func external(t *testing.T) db.Options {
+	return db.Options{URL: dbtest.EmptyURL(t), StateDir: t.TempDir()}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func closing(t *testing.T, d *db.DB, err error) *db.DB {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(d.Close)
+	return d
+}
+
+func open(t *testing.T, o db.Options) *db.DB {
+	t.Helper()
+	d, err := db.Open(t.Context(), o)
+	return closing(t, d, err)
+}
+
+func attach(t *testing.T, o db.Options) *db.DB {
+	t.Helper()
+	d, err := db.Attach(t.Context(), o)
+	return closing(t, d, err)
+}
+
+// populated is a database as the release with that schema version left it.
+func populated(t *testing.T, o db.Options, version int) *db.DB {
+	t.Helper()
+	d := attach(t, o)
+	for v := range version {
+		if err := db.MigrateTo(t.Context(), d, v+1); err != nil {
+			t.Fatal(err)
+		}
+		run(t, d, rowsOf[v])
+	}
+	return d
+}
+
+func run(t *testing.T, d *db.DB, sql string) {
+	t.Helper()
+	if _, err := d.Pool.Exec(t.Context(), sql); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func one[T any](t *testing.T, d *db.DB, sql string) (value T) {
+	t.Helper()
+	if err := d.Pool.QueryRow(t.Context(), sql).Scan(&value); err != nil {
+		t.Fatal(err)
+	}
+	return value
+}
+
+// contents is every row of every table, as text.
+func contents(t *testing.T, d *db.DB) string {
+	t.Helper()
+	rows, _ := d.Pool.Query(t.Context(), `SELECT tablename::text FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'schema_migrations' ORDER BY 1`)
+	var all string
+	for _, table := range must(pgx.CollectRows(rows, pgx.RowTo[string])) {
+		all += one[string](t, d, `SELECT coalesce(string_agg('`+table+`' || r::text, '' ORDER BY r::text), '') FROM `+table+` r`)
+	}
+	return all
+}
+
+func archiveAt(t *testing.T, path string) *db.Archive {
+	t.Helper()
+	file := must(os.Open(path))
+	t.Cleanup(func() { file.Close() })
+	return must(db.ReadArchive(file))
+}
+
+func wantError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Fatalf("error = %v, want one with %q", err, part)
+	}
+}
+
+func eventually(t *testing.T, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(90 * time.Second); !condition(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for " + what)
+		}
+	}
+}
