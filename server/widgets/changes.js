@@ -1,0 +1,182 @@
+// The change card. A file's lines are drawn only while it is open, and later pages are fetched only when asked for.
+
+const linesAtOnce = 200;
+const linesOpenAtFirst = 60;
+const filesAtFirst = 10;
+const pagesAtOnce = 8;
+const changeTones = {added: ".ok", deleted: ".danger", renamed: ".warning"};
+const sourceNames = {repository: "Uncommitted changes", apply_patch_history: "Patches from this chat"};
+
+const counts = ({additions, removals}) =>
+  [el("span.ok", `+${additions.toLocaleString("en")}`), " ", el("span.danger", `−${removals.toLocaleString("en")}`)];
+
+// Review joins the list of files, which is the first 50, with the diff, which may name more.
+class Review {
+  #reader;
+  #byPath;
+  #placed = 0;
+
+  constructor({files, diff}, source) {
+    this.history = source === "apply_patch_history";
+    this.files = (files ?? []).map((file) => ({...file, listed: true, sections: []}));
+    this.#byPath = new Map(this.files.map((file) => [file.path, file]));
+    this.#reader = new DiffReader({exact: source === "repository", midway: !files});
+    this.#take(diff);
+  }
+
+  async fetchPage() {
+    // Two buttons may ask at once, and a page must be read only once.
+    this.fetching ??= callTool("show_changes", {cursor: this.cursor}).then(({diff}) => this.#take(diff)).finally(() => (this.fetching = null));
+    await this.fetching;
+  }
+
+  #take({patch, nextCursor}) {
+    this.cursor = nextCursor;
+    this.#reader.feed(patch, !nextCursor);
+    for (const {sections} = this.#reader; sections[this.#placed]?.named; this.#placed++) {
+      const section = sections[this.#placed];
+      if (section.path || section.rows.length) this.#fileOf(section).sections.push(section);
+    }
+  }
+
+  // A patch may spell a path with "./", or from the root of the disk.
+  #fileOf({path, previousPath, change}) {
+    const parts = path.split("/").filter((part) => part && part !== ".");
+    const spellings = parts.map((_, i) => parts.slice(i).join("/")).slice(0, path.startsWith("/") ? undefined : 1);
+    const known = spellings.find((spelling) => this.#byPath.has(spelling));
+    if (known) return this.#byPath.get(known);
+    const file = {path, previousPath, change, sections: []};
+    this.files.push(file);
+    this.#byPath.set(spellings[0], file);
+    return file;
+  }
+
+  rowsOf(file) {
+    return file.sections.flatMap(({rows}, i) => (i && this.history ? [{kind: "note", text: "A later patch"}, ...rows] : rows));
+  }
+
+  // unfinished reports whether later pages may hold more of a file.
+  unfinished(file) {
+    return Boolean(this.cursor) && (this.history || !file.sections.length || file.sections.at(-1) === this.#reader.sections.at(-1));
+  }
+}
+
+// fetchMore reads on until enough() holds, and tells of a failure in outcome.
+async function fetchMore(review, outcome, enough) {
+  fill(outcome);
+  try {
+    for (let pages = 0; review.cursor && pages < pagesAtOnce && !enough(); pages++) await review.fetchPage();
+    if (review.cursor && !enough()) fill(outcome, el("p.small.muted", "The diff is long, and that part is further on. Load more to go on."));
+  } catch (error) {
+    const asked = el("div");
+    const ask = () => askModel(asked, "Show me the next page of the DevSpace diff", "show_changes", {cursor: review.cursor});
+    const why = {
+      host_session_required: "The card cannot fetch the rest itself, because its calls are not tied to this chat.",
+      project_execution_required: "The card cannot fetch the rest itself: its calls are not tied to this chat, or the Project is no longer open.",
+      invalid_cursor: "The rest of this diff is no longer kept. Ask ChatGPT to show the changes again.",
+    }[error.code];
+    fill(outcome, el("div.notice.warning.stack", el("p", why ?? error.message),
+      error.code !== "invalid_cursor" && el("div", button("", "Ask ChatGPT for the next page", ask)), asked));
+  }
+  review.onPages();
+}
+
+// fileBody draws a file's first lines, and gives a function that brings it up to date with the pages read.
+function fileBody(review, file, body) {
+  const lines = el("div.lines", {tabIndex: 0, role: "group", ariaLabel: `Diff of ${file.path}`});
+  const note = el("p.small.muted");
+  const outcome = el("div", {role: "status"});
+  let wanted = linesAtOnce;
+  const update = () => {
+    const rows = review.rowsOf(file);
+    lines.append(...drawLines(rows.slice(lines.children.length, wanted)));
+    const left = rows.length - lines.children.length;
+    const focused = document.activeElement === more;
+    lines.hidden = !rows.length;
+    more.hidden = !left && !review.unfinished(file);
+    more.textContent = left ? `Show ${plural(Math.min(left, linesAtOnce), "more line")}` : "Load more of the diff";
+    note.hidden = Boolean(rows.length);
+    note.textContent = more.hidden ? "No lines to show." : "This file is further on in the diff.";
+    if (focused && more.hidden) body.previousSibling.focus();
+  };
+  const more = button(".quiet", "", async () => {
+    const drawn = lines.children.length;
+    wanted = drawn + linesAtOnce;
+    const enough = () => review.rowsOf(file).length > drawn || !review.unfinished(file);
+    if (enough()) update();
+    else await fetchMore(review, outcome, enough);
+    if (drawn && lines.children[drawn]) lines.scrollTop = lines.children[drawn].offsetTop - 40;
+  });
+  fill(body, lines, note, more, outcome);
+  update();
+  return update;
+}
+
+function fileRow(review, file, open) {
+  const tally = el("span.counts.small");
+  const body = el("div.body");
+  let updateBody;
+  const draw = () => {
+    updateBody = details.open ? updateBody ?? fileBody(review, file, body) : null;
+    if (!details.open) fill(body);
+  };
+  const details = el("details", {open, ontoggle: draw},
+    el("summary",
+      el("span.grow.path", file.previousPath && el("span.muted", untrusted(file.previousPath), " → "),
+        file.path ? untrusted(file.path) : "Continued from the page before"),
+      changeTones[file.change] && el("span.badge" + changeTones[file.change], file.change), tally),
+    body);
+  file.update = () => {
+    const count = (kind) => review.rowsOf(file).filter((row) => row.kind === kind).length;
+    fill(tally, counts(file.listed ? file : {additions: count("added"), removals: count("removed")}));
+    updateBody?.();
+  };
+  file.update();
+  draw();
+  return el("li.file", details);
+}
+
+function renderChanges(data, {source, path}) {
+  const {summary} = data;
+  const header = el("header.row",
+    el("h1.grow", {tabIndex: -1}, sourceNames[source] ?? (data.files ? "Changes" : "Changes, continued"), path && [" in ", untrusted(path)]),
+    summary.files > 0 && el("p.small", el("span.muted", plural(summary.files, "file"), " "), counts(summary)));
+  if (!summary.files && !data.diff.patch) {
+    return [header, empty(source === "apply_patch_history"
+      ? "No patches yet. Ask ChatGPT to make a change, or to show the repository's changes."
+      : "No changes. Ask ChatGPT to make one, and it will show here when you review again.")];
+  }
+
+  const review = new Review(data, source);
+  let room = linesOpenAtFirst;
+  const opensAtFirst = (file) => {
+    const {length} = review.rowsOf(file);
+    if (review.files.length === 1) return true;
+    if (!length || length > room) return false;
+    room -= length;
+    return true;
+  };
+  const list = shortList(review.files, "file", (file) => fileRow(review, file, opensAtFirst(file)), filesAtFirst);
+  room = 0;
+
+  const outcome = el("div", {role: "status"});
+  const missing = el("p.small.muted.grow");
+  const more = button("", "Load more files", () => {
+    const known = review.files.length;
+    return fetchMore(review, outcome, () => review.files.length > known);
+  });
+  const footer = el("footer.row", missing, more);
+  review.onPages = () => {
+    for (const file of review.files) file.update?.();
+    list.refresh();
+    const left = summary.files - review.files.length;
+    const focused = document.activeElement === more;
+    footer.hidden = !review.cursor || (Boolean(data.files) && left <= 0);
+    missing.textContent = data.files ? `The diff goes on, with ${plural(left, "more file")}.` : "The diff goes on.";
+    if (focused && footer.hidden) header.firstChild.focus();
+  };
+  review.onPages();
+  return [header, list.node, footer, outcome];
+}
+
+connect("devspace-changes", renderChanges);

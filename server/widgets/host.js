@@ -1,0 +1,115 @@
+// The card's side of MCP Apps: JSON-RPC with the parent window.
+
+const hostVariables = {
+  "--color-background-primary": "--surface",
+  "--color-background-secondary": "--sunken",
+  "--color-text-primary": "--text",
+  "--color-text-secondary": "--muted",
+  "--color-border-primary": "--border",
+  "--font-sans": "--sans",
+  "--font-mono": "--mono",
+};
+
+// A tool's own advice is worded for the model. These are for the user.
+const advice = {
+  insufficient_scope: "Connect DevSpace again and approve that permission.",
+  project_not_authorized: "Connect DevSpace again and approve it.",
+  project_unavailable: "Restore the folder, or choose another Project.",
+  project_execution_required: "Ask ChatGPT to open a Project first.",
+  project_thread_not_found: "Open the list of Threads again.",
+  project_busy: "Wait for it, or pause the Thread to stop it.",
+  runner_offline: "Start the runner and try again.",
+  thread_revision_conflict: "Check its status and try again.",
+  tool_failed: "Try again, or look in the DevSpace log.",
+};
+
+const awaited = new Map();
+let lastId = 0;
+let tornDown = false;
+
+const send = (message) => parent.postMessage({jsonrpc: "2.0", ...message}, "*");
+
+function request(method, params) {
+  return new Promise((resolve, reject) => {
+    awaited.set(++lastId, {resolve, reject});
+    send({id: lastId, method, params});
+  });
+}
+
+// dataOf gives a tool result's data, or throws its error.
+function dataOf(result) {
+  const data = result?.structuredContent;
+  if (data && !result.isError) return data;
+  const {code, recovery} = data?.error ?? {};
+  const text = result?.content?.find((block) => block.type === "text")?.text ?? "DevSpace sent nothing to show.";
+  throw Object.assign(new Error(advice[code] ? text.replace(recovery, advice[code]) : text), {code});
+}
+
+const callTool = async (name, input) => dataOf(await request("tools/call", {name, arguments: input}));
+
+// askModel speaks as the user, so it takes only tokens that DevSpace made, never a name or a title.
+// What came of it is written into outcome.
+async function askModel(outcome, wish, tool, input, then = "") {
+  if (!Object.values(input).every((token) => /^[\w.-]+$/.test(token))) {
+    return fill(outcome, problem("This card's data is not valid. Ask ChatGPT to show it again."));
+  }
+  const text = `${wish}: call ${tool} with ${JSON.stringify(input)}${then}.`;
+  const answer = await request("ui/message", {role: "user", content: [{type: "text", text}]}).catch(() => ({isError: true}));
+  fill(outcome, answer?.isError
+    ? el("div.notice.warning", "The chat did not take the message. Send it yourself:", el("pre.copy", text))
+    : el("p.small.ok", "Sent to the chat."));
+}
+
+function followHost({theme, styles} = {}) {
+  const root = document.documentElement;
+  if (theme) root.dataset.theme = theme;
+  if (!styles?.variables) return;
+  for (const [theirs, ours] of Object.entries(hostVariables)) root.style.setProperty(ours, styles.variables[theirs] ?? "");
+}
+
+function reportHeight() {
+  let reported;
+  new ResizeObserver(() => {
+    const height = Math.ceil(document.body.getBoundingClientRect().height);
+    if (height !== reported && !tornDown) send({method: "ui/notifications/size-changed", params: {height}});
+    reported = height;
+  }).observe(document.body);
+}
+
+// connect greets the host, and shows what render makes of the tool's data and input.
+async function connect(name, render) {
+  let input = {};
+  const handlers = new Map(Object.entries({
+    "ping": () => {},
+    "ui/resource-teardown": () => (tornDown = true),
+    "ui/notifications/host-context-changed": followHost,
+    "ui/notifications/tool-input": (params) => (input = params?.arguments ?? {}),
+    "ui/notifications/tool-cancelled": () => fill(main, empty("The call was cancelled. Ask ChatGPT to try again.")),
+    "ui/notifications/tool-result": (result) => {
+      try {
+        fill(main, render(dataOf(result), input));
+      } catch (error) {
+        fill(main, problem(error.message));
+      }
+    },
+  }));
+  addEventListener("message", ({source, data}) => {
+    if (source !== parent || data?.jsonrpc !== "2.0") return;
+    const {id, method, params, result, error} = data;
+    if (method === undefined) {
+      const call = awaited.get(id);
+      awaited.delete(id);
+      return error ? call?.reject(new Error(`The chat could not reach DevSpace: ${error.message}`)) : call?.resolve(result);
+    }
+    handlers.get(method)?.(params);
+    if (id !== undefined) send(handlers.has(method) ? {id, result: {}} : {id, error: {code: -32601, message: "Method not found"}});
+  });
+  try {
+    const greeting = await request("ui/initialize", {protocolVersion: "2026-01-26", appInfo: {name, version: "1"}, appCapabilities: {}});
+    followHost(greeting.hostContext);
+  } catch {
+    return fill(main, problem("This chat cannot show DevSpace's cards. The tools work without them."));
+  }
+  send({method: "ui/notifications/initialized", params: {}});
+  reportHeight();
+}
