@@ -53,8 +53,10 @@ func (e *Engine) plan(d *daemon, execution string, place Place) (plan, error) {
 	p.config = container.Config{
 		Image: settings.Image, User: fmt.Sprintf("%d:%d", p.uid, p.gid), WorkingDir: "/", Hostname: userName,
 		Entrypoint: []string{helperPath, wire.RoleInit}, Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-		Env:    []string{"HOME=" + homePath, "USER=" + userName, "GOMODCACHE=" + homePath + "/go/pkg/mod"},
-		Labels: map[string]string{ExecutionLabel: execution, InstallationLabel: e.options.Installation},
+		// The first process ignores other signals, and would hold up a restart of the engine.
+		StopSignal: "SIGKILL",
+		Env:        []string{"HOME=" + homePath, "USER=" + userName, "GOMODCACHE=" + homePath + "/go/pkg/mod"},
+		Labels:     map[string]string{ExecutionLabel: execution, InstallationLabel: e.options.Installation},
 	}
 	p.host = container.HostConfig{
 		NetworkMode: network.NetworkNone, CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
