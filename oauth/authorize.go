@@ -108,7 +108,7 @@ func (a *approval) readRequest() bool {
 }
 
 func (a *approval) signIn() {
-	address := callerAddress(a.r, a.st.settings)
+	address := CallerAddress(a.r, a.st.settings)
 	ok, wait, err := a.passwords.Check(a.r.Context(), address, a.r.PostForm.Get("password"))
 	switch {
 	case err != nil:

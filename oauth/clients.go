@@ -93,7 +93,7 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 		writeError(w, http.StatusBadRequest, code, description)
 		return
 	}
-	if wait := s.registrations.take(callerAddress(r, settings), 1); wait > 0 {
+	if wait := s.registrations.take(CallerAddress(r, settings), 1); wait > 0 {
 		setRetryAfter(w, wait)
 		writeError(w, http.StatusTooManyRequests, "temporarily_unavailable", "Too many clients have registered. Try again shortly.")
 		return

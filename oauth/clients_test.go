@@ -125,7 +125,7 @@ func TestCallerAddress(t *testing.T) {
 	} {
 		r := httptest.NewRequest(http.MethodGet, "/", nil)
 		r.Header.Set("X-Forwarded-For", forwarded)
-		equal(t, callerAddress(r, &config.Settings{TrustProxy: true}), want)
+		equal(t, CallerAddress(r, &config.Settings{TrustProxy: true}), want)
 	}
 }
 

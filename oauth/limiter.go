@@ -96,9 +96,9 @@ func (g *PasswordGuard) Check(ctx context.Context, address, password string) (ok
 	return ok, 0, err
 }
 
-// callerAddress names whom a rate limit counts against. Behind a tunnel every
+// CallerAddress names whom a rate limit counts against. Behind a tunnel every
 // caller is the same peer, and a header is believed only on the Owner's word.
-func callerAddress(r *http.Request, settings *config.Settings) string {
+func CallerAddress(r *http.Request, settings *config.Settings) string {
 	if !settings.TrustProxy {
 		return ""
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bufio"
+	"cmp"
 	"log/slog"
 	"net"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"devspace/oauth"
 	"devspace/server/config"
 )
 
@@ -34,7 +36,7 @@ func logRequests(settings func() *config.Settings, log *slog.Logger, next http.H
 		log.LogAttrs(r.Context(), level, "request",
 			slog.String("method", r.Method[:min(len(r.Method), 16)]), slog.String("path", r.URL.Path[:min(len(r.URL.Path), 200)]),
 			slog.Int("status", recorder.status), slog.Int64("ms", time.Since(began).Milliseconds()),
-			slog.String("address", r.RemoteAddr))
+			slog.String("address", cmp.Or(oauth.CallerAddress(r, s), r.RemoteAddr)))
 	})
 }
 

@@ -3,6 +3,8 @@ package api
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 )
 
 // Error is a failure that its caller may read. Its text names no host path,
@@ -67,3 +69,6 @@ type ItemError struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
 }
+
+// Codes lists the codes of a whole call's failure.
+func Codes() []Code { return slices.Sorted(maps.Keys(recoveries)) }

@@ -134,7 +134,7 @@ var Fields = slices.Concat(
 	group("Runners", []Field{
 		{Key: "runner.builtIn", Variable: "DEVSPACE_BUILTIN_RUNNER", Default: "true", Restart: true, Help: "Whether the server contains a runner.",
 			Type: boolean(func(s *Settings) *bool { return &s.Runner.BuiltIn })},
-		{Key: "runner.serverUrl", Variable: "DEVSPACE_SERVER_URL", Restart: true, Help: "Control port that a runner dials; by default this machine's.",
+		{Key: "runner.serverUrl", Variable: "DEVSPACE_SERVER_URL", Restart: true, Help: "Control port that a runner dials; by default the last one that it used, else this machine's.",
 			Type: text(func(s *Settings) *string { return &s.Runner.ServerURL }, linkURL)},
 		{Variable: "DEVSPACE_RUNNER_TOKEN", Restart: true, Secret: true, Help: "Token that a runner presents.",
 			Type: text(func(s *Settings) *string { return &s.Runner.Token }, oneWord)},

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -122,7 +121,6 @@ func (s *Settings) derive(home string) error {
 	if s.ControlPort == s.Port || s.ControlPort > 65535 {
 		return errControlPort
 	}
-	s.Runner.ServerURL = cmp.Or(s.Runner.ServerURL, "http://127.0.0.1:"+strconv.Itoa(s.ControlPort))
 	for _, own := range []string{s.ConfigDir, s.StateDir} {
 		if !slices.Contains(s.HiddenPaths, own) {
 			s.HiddenPaths = append(s.HiddenPaths, own)

@@ -67,7 +67,7 @@ func equal(t *testing.T, got, want any) {
 func TestDefaultsNeedNoFileAndWriteNone(t *testing.T) {
 	e := newEnv(t, "PORT", " ", "DEVSPACE_ALLOWED_ROOTS", ",")
 	s, home := must(e.OpenSettings(io.Discard)).Settings(), e("HOME")
-	equal(t, []any{s.Resource(), s.ControlPort, s.Runner.ServerURL}, []any{"http://127.0.0.1:7676/mcp", 7677, "http://127.0.0.1:7677"})
+	equal(t, []any{s.Resource(), s.ControlPort}, []any{"http://127.0.0.1:7676/mcp", 7677})
 	equal(t, s.HiddenPaths, []string{home + "/.devspace", home + "/.local/share/devspace"})
 	equal(t, s.Limits, api.Limits{Processes: 32, OutputBytes: 64 << 20, StorageBytes: 1 << 30, OutputTTL: day, Runtime: 6 * time.Hour, Grace: 5 * time.Second})
 	equal(t, s.Log, Log{Requests: true, ToolCalls: true, Audit: true})

@@ -21,7 +21,7 @@ var readProcessOutput = &tool{
 		"mode":       oneOf("", api.OutputPaged, api.OutputTail, api.OutputSearch, api.OutputErrors),
 		"offset":     number("Start at this byte, such as a match's offsetBytes.", 0, 0),
 		"query":      text("Plain text to search for.", maxQueryBytes),
-		"ignoreCase": flag(""),
+		"ignoreCase": boolean(""),
 		"cursor":     cursorField,
 	}),
 	run: typed(readOutput),

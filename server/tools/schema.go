@@ -56,7 +56,7 @@ func oneOf(description string, values ...string) *schema {
 	return &schema{Type: "string", Description: description, Enum: values, maxBytes: maxNameBytes}
 }
 
-func flag(description string) *schema { return &schema{Type: "boolean", Description: description} }
+func boolean(description string) *schema { return &schema{Type: "boolean", Description: description} }
 
 // number is an integer from least on, and up to most unless that is zero.
 func number(description string, least, most int64) *schema {

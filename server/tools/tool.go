@@ -24,6 +24,8 @@ import (
 	"devspace/server/project"
 )
 
+//go:generate go test -run TestGeneratedFilesAreCurrent -update
+
 var all = []*tool{
 	listProjects, projectControl, projectThreadControl, saveProgress, readFiles, inspect, skills,
 	applyPatch, showChanges, execCommand, writeStdin, readProcessOutput,

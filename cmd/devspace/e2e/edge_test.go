@@ -1,0 +1,155 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+)
+
+func TestHostsAndOrigins(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "DEVSPACE_ALLOWED_HOSTS=extra.example.com", "DEVSPACE_RUNNER_LINK_HOST=server")
+	s.cli("config", "set", "publicBaseUrl", "https://devspace.example.com")
+	g := s.approve(t, []string{"alpha"})
+	for _, c := range []struct {
+		header, value string
+		status        int
+	}{
+		{"Host", "DevSpace.example.com", 200}, {"Host", "extra.example.com:443", 200}, {"Host", "localhost:1", 200}, {"Host", "[::1]:1", 200},
+		{"Host", "devspace.example.com.evil.example", 403}, {"Host", "server", 403}, {"Host", "localhost.evil.example", 403},
+		{"Origin", "https://devspace.example.com", 200}, {"Origin", "https://chatgpt.com", 200},
+		{"Origin", "http://chatgpt.com", 403}, {"Origin", "https://chatgpt.com.evil.example", 403}, {"Origin", "null", 403},
+	} {
+		if status, _, body := g.post(rpc("ping", nil), c.header, c.value); status != c.status {
+			t.Errorf("%s: %s got %d %s", c.header, c.value, status, body)
+		}
+	}
+	for _, c := range []struct {
+		path, header, value string
+		status              int
+	}{
+		{"/healthz", "Host", "localhost", 200}, {"/healthz", "Host", "devspace.example.com", 403}, {"/metrics", "Host", "server:7677", 403},
+		{"/runner", "Host", "server:7677", 401}, {"/runner", "X-Forwarded-For", "127.0.0.1", 403}, {"/healthz", "Forwarded", "", 403},
+	} {
+		if status, _, _ := send(http.MethodGet, s.control+c.path, nil, c.header, c.value); status != c.status {
+			t.Errorf("the control port's %s with %s: %s got %d", c.path, c.header, c.value, status)
+		}
+	}
+}
+
+func TestEveryProtocolVersionGetsPlainJSON(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "DEVSPACE_MAX_REQUEST_BODY_BYTES=4096")
+	g := s.approve(t, []string{"alpha"})
+	for _, version := range []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"} {
+		_, header, body := g.post(rpc("initialize", args{"protocolVersion": version, "capabilities": args{}, "clientInfo": args{"name": "t", "version": "1"}}))
+		if !bytes.Contains(body, []byte(`"protocolVersion":"`+version)) || header.Get("Mcp-Session-Id") != "" {
+			t.Errorf("%s: %.200s", version, body)
+		}
+		_, header, body = g.post(rpc("tools/call", args{"name": "list_projects"}), "Mcp-Protocol-Version", version, "Accept", "text/event-stream, application/json")
+		if !strings.HasPrefix(header.Get("Content-Type"), "application/json") || !bytes.Contains(body, []byte(`"label":"alpha"`)) {
+			t.Errorf("%s: %.200s", version, body)
+		}
+	}
+	if version := g.session.InitializeResult().ProtocolVersion; version != "2026-07-28" {
+		t.Errorf("the SDK agreed on %s", version)
+	}
+	if status, _, _ := send(http.MethodGet, s.url+"/mcp", nil, "Authorization", "Bearer "+g.tokens.Access); status != http.StatusMethodNotAllowed {
+		t.Errorf("an event stream was asked for, and got %d", status)
+	}
+	ping := rpc("ping", nil)
+	for size, want := range map[int]int{4096: http.StatusOK, 4097: http.StatusRequestEntityTooLarge} {
+		if status, _, _ := g.post(append(bytes.Repeat([]byte(" "), size-len(ping)), ping...)); status != want {
+			t.Errorf("%d bytes got %d", size, status)
+		}
+	}
+}
+
+func TestReadinessSaysWhyNot(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	says := func(reason string) func() bool {
+		return func() bool {
+			status, _, body := send(http.MethodGet, s.url+"/readyz", nil)
+			return status == http.StatusServiceUnavailable && bytes.Contains(body, []byte(reason)) && statusOf(s.url+"/healthz") == http.StatusOK
+		}
+	}
+	c := s.openAlpha()
+	conn, err := pgx.Connect(t.Context(), s.setting("DEVSPACE_DATABASE_URL"))
+	must(t, err)
+	defer conn.Close(context.Background())
+	hold := func(table string) (release func()) {
+		tx, err := conn.Begin(t.Context())
+		must(t, err)
+		_, err = tx.Exec(t.Context(), "LOCK TABLE "+table)
+		must(t, err)
+		return func() { must(t, tx.Rollback(t.Context())) }
+	}
+
+	release := hold("chats")
+	answer := c.inBackground("apply_patch", addArgs("a", "x"))
+	eventually(t, "the call to be in flight", func() bool {
+		return s.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") > 0
+	})
+	go s.stop()
+	eventually(t, "the shutdown to show", says("shutting_down"))
+	release()
+	if r := <-answer; r.text("operation.phase") != "committed" {
+		t.Errorf("the call in flight got %s", r)
+	}
+	<-s.exited
+
+	release = hold("schema_migrations")
+	s.launch()
+	eventually(t, "the migration to show", says("migrating"))
+	release()
+	eventually(t, "readiness", func() bool { return statusOf(s.url+"/readyz") == http.StatusOK })
+}
+
+func TestTheFirstStartShowsItsPasswordOnce(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "DEVSPACE_OAUTH_OWNER_TOKEN=")
+	eventually(t, "the greeting", func() bool { return strings.Contains(s.log(), "Next:") })
+	_, rest, _ := strings.Cut(s.log(), "Owner password: ")
+	s.password, _, _ = strings.Cut(rest, "\n")
+	s.stop()
+	s.start()
+	c := s.openAlpha()
+	c.start(untilGo)
+	if count := strings.Count(s.log(), s.password); count != 1 || !strings.Contains(s.log(), s.url+"/mcp") {
+		t.Errorf("the password stands %d times in:\n%s", count, s.log())
+	}
+	s.alpha.alive()
+	s.cli("password", "reset")
+	if status, _, _ := c.post(rpc("ping", nil)); status != http.StatusUnauthorized {
+		t.Errorf("after a new password the old grant got %d", status)
+	}
+	eventually(t, "its command to end", func() bool { return !s.alpha.alive() })
+}
+
+func TestCommandTextIsKeptOnlyOnRequest(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	c := s.openAlpha()
+	c.run("true UNASKED")
+	s.cli("config", "set", "logging.shellCommands", "true")
+	c.run("true ASKED-FOR")
+	c.fails("read_files_failed", "read_files", readArgs("missing.txt"))
+	var trail string
+	eventually(t, "the audit trail", func() bool {
+		trail = s.cli("audit", "--json")
+		return strings.Contains(trail, "missing.txt")
+	})
+	for name, text := range map[string]string{"log": s.log(), "audit trail": trail} {
+		if strings.Contains(text, "UNASKED") || strings.Count(text, "ASKED-FOR") != 1 {
+			t.Errorf("the %s is:\n%s", name, text)
+		}
+	}
+	if _, _, page := send(http.MethodGet, s.control+"/metrics", nil); !bytes.Contains(page, []byte(`devspace_tool_call_seconds_count{outcome="ok",tool="exec_command"} 2`)) {
+		t.Errorf("the metrics are:\n%s", page)
+	}
+}

@@ -1,0 +1,97 @@
+package project
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"unicode/utf8"
+
+	"devspace/db/store"
+	"devspace/runner/api"
+)
+
+func TestPagesJoinToTheInstructionsAndFit(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		var instructions []api.Instruction
+		for _, path := range []string{"user", "root"} {
+			var text strings.Builder
+			for range 1 + random.IntN(6) {
+				text.WriteString(strings.Repeat([]string{"a", "é", "語", "line\n"}[random.IntN(4)], 1+random.IntN(7000)))
+			}
+			instructions = append(instructions, api.Instruction{Text: api.InstructionText{Path: path, Content: text.String()}})
+		}
+		joined := map[string]string{}
+		for _, page := range paginate(instructions) {
+			size := 0
+			for _, piece := range page {
+				size += len(piece.Content)
+				joined[piece.Path] += piece.Content
+				whole := slices.ContainsFunc(instructions, func(i api.Instruction) bool { return i.Text.Path == piece.Path && i.Text.Content == piece.Content })
+				if !utf8.ValidString(piece.Content) || whole != (piece.Fragment == nil) {
+					t.Fatalf("a piece of %s is broken or wrongly marked", piece.Path)
+				}
+			}
+			if size == 0 || size > api.InstructionPageBytes {
+				t.Fatalf("a page has %d bytes", size)
+			}
+		}
+		if joined["user"] != instructions[0].Text.Content || joined["root"] != instructions[1].Text.Content {
+			t.Fatal("the pages do not join")
+		}
+	}
+}
+
+func TestLabelsAreUnique(t *testing.T) {
+	var listings []Listing
+	for _, place := range []string{"a:/x/solo", "a:/x/api", "b:/x/api", "a:/work/web", "a:/play/web", "a:/1/src/lib", "a:/2/src/lib"} {
+		runner, path, _ := strings.Cut(place, ":")
+		listings = append(listings, Listing{project: store.Project{Runner: runner, Path: path}})
+	}
+	label(listings)
+	for i, want := range []string{"solo", "api (on a)", "api (on b)", "web (in work)", "web (in play)", "lib (1)", "lib (2)"} {
+		if listings[i].Label != want {
+			t.Errorf("got %q, want %q", listings[i].Label, want)
+		}
+	}
+}
+
+func TestLocksServeWaitersInOrderAndKeepNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var locks keyedLocks
+		var order []int
+		unlock, _ := locks.lock(t.Context(), "chat")
+		for i := range 20 {
+			go func() {
+				unlock, _ := locks.lock(t.Context(), "chat")
+				order = append(order, i)
+				unlock()
+			}()
+			synctest.Wait()
+		}
+		if _, ok := locks.tryLock("chat"); ok {
+			t.Error("a held lock was taken")
+		}
+		unlock()
+		synctest.Wait()
+		if len(order) != 20 || !slices.IsSorted(order) || len(locks.entries) != 0 {
+			t.Errorf("order %v, %d entries left", order, len(locks.entries))
+		}
+	})
+}
+
+func TestTaskSizesFromBothSides(t *testing.T) {
+	overhead := len(`{"progress":"","title":"t"}`)
+	atJSONLimit := strings.Repeat("\n", 5000) + strings.Repeat("<", maxTaskJSONBytes-overhead-10_000)
+	for name, c := range map[string]struct{ fits, tooLarge Progress }{
+		"title":    {Progress{Title: strings.Repeat("é", 128)}, Progress{Title: strings.Repeat("é", 128) + "x"}},
+		"progress": {Progress{Text: strings.Repeat("x", 8192)}, Progress{Text: strings.Repeat("x", 8193)}},
+		"JSON":     {Progress{Title: "t", Text: atJSONLimit}, Progress{Title: "t", Text: atJSONLimit + "x"}},
+	} {
+		if fits, tooLarge := c.fits.checkSize(), c.tooLarge.checkSize(); fits != nil || api.CodeOf(tooLarge) != api.TaskTooLarge {
+			t.Errorf("%s: %v, then %v", name, fits, tooLarge)
+		}
+	}
+}
