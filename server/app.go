@@ -20,6 +20,7 @@ import (
 
 	"devspace/oauth"
 	"devspace/runner/link"
+	"devspace/server/admin"
 	"devspace/server/audit"
 	"devspace/server/config"
 	"devspace/server/hub"
@@ -39,6 +40,7 @@ type App struct {
 	feed    *live.Feed
 	oauth   *oauth.Server
 	tools   *tools.Server
+	panel   *admin.Panel
 	metrics *prometheus.Registry
 }
 
@@ -60,6 +62,7 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 		Projects: a.Projects, Settings: cfg.Settings, Challenge: a.oauth.Challenge,
 		Audit: a.trail.Record, Feed: a.feed, Metrics: a.metrics, Log: log, Release: release,
 	})
+	a.panel = admin.New(admin.Options{Config: cfg, Pool: pool, Projects: a.Projects, Feed: a.feed, Audit: a.trail.Record, Release: release})
 	a.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "devspace_runners_attached", Help: "Runners that are attached now."},
 			func() float64 { return float64(len(a.Hub.Runners())) }),
@@ -100,12 +103,12 @@ func (a *App) PublicRoutes() map[string]http.Handler {
 
 // ControlRoutes are the control port's, by ServeMux pattern, apart from health.
 func (a *App) ControlRoutes() map[string]http.Handler {
-	return map[string]http.Handler{
-		"GET " + link.Path: a.Hub,
-		// Counts and times only: no name, path or id is a label.
-		"GET /metrics":     promhttp.HandlerFor(a.metrics, promhttp.HandlerOpts{}),
-		"GET /diagnostics": http.HandlerFunc(a.diagnostics),
-	}
+	routes := a.panel.Routes()
+	routes["GET "+link.Path] = a.Hub
+	// Counts and times only: no name, path or id is a label.
+	routes["GET /metrics"] = promhttp.HandlerFor(a.metrics, promhttp.HandlerOpts{})
+	routes["GET /diagnostics"] = http.HandlerFunc(a.diagnostics)
+	return routes
 }
 
 // diagnostics answers `devspace doctor`, which proves that it can read auth.json.

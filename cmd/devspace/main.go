@@ -40,7 +40,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		serveCommand(), runnerCommand(), initCommand(), configCommand(), doctorCommand(), auditCommand(), grantsCommand(), passwordCommand(),
+		serveCommand(), runnerCommand(), adminCommand(), initCommand(), configCommand(), doctorCommand(), auditCommand(), grantsCommand(), passwordCommand(),
 		backupCommand(), restoreCommand(), versionCommand(),
 	)
 	return root

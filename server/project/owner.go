@@ -40,29 +40,47 @@ func (s *Service) RecentPatches(ctx context.Context, beforeID int64, limit int) 
 	return records, err
 }
 
-// DescribePatch gives what a patch really changed, and whether it was undone.
-func (s *Service) DescribePatch(ctx context.Context, id int64) (api.AppliedPatch, error) {
-	return askOfPatch(ctx, s, id, api.DescribePatch)
+// PatchDetail is what a patch really changed, and whether it was undone.
+type PatchDetail struct {
+	api.AppliedPatch
+	// Changes are in the order of the diff.
+	Changes    []api.FileChange
+	InWorktree bool
 }
 
-// UndoPatch puts back all that a patch changed, or nothing. Undoing it again does nothing more.
-func (s *Service) UndoPatch(ctx context.Context, id int64) error {
-	_, err := askOfPatch(ctx, s, id, api.UndoPatch)
-	return err
+// DescribePatch asks a patch's runner about it. When only that fails, Changes are given with the error.
+func (s *Service) DescribePatch(ctx context.Context, id int64) (PatchDetail, error) {
+	patch, ex, err := s.appliedPatch(ctx, id)
+	if err != nil {
+		return PatchDetail{}, err
+	}
+	var result api.PatchResult
+	if err := json.Unmarshal(patch.Receipt, &result); err != nil {
+		return PatchDetail{}, err
+	}
+	applied, err := Ask(ctx, s, ex, api.DescribePatch, api.PatchLookup{Workspace: ex.Workspace, Attempt: patch.Attempt})
+	return PatchDetail{AppliedPatch: applied, Changes: result.Changes, InWorktree: ex.Worktree != nil}, err
 }
 
-func askOfPatch[Out any](ctx context.Context, s *Service, id int64, method api.Method[api.PatchLookup, Out]) (out Out, err error) {
+// UndoPatch puts back all that a patch changed, or nothing, and says in which Project. Undoing it again does nothing more.
+func (s *Service) UndoPatch(ctx context.Context, id int64) (store.Project, error) {
+	patch, ex, err := s.appliedPatch(ctx, id)
+	if err != nil {
+		return store.Project{}, err
+	}
+	_, err = Ask(ctx, s, ex, api.UndoPatch, api.PatchLookup{Workspace: ex.Workspace, Attempt: patch.Attempt})
+	return ex.Project, err
+}
+
+func (s *Service) appliedPatch(ctx context.Context, id int64) (store.PatchByIDRow, *Execution, error) {
 	patch, err := s.queries.PatchByID(ctx, id)
 	if absent(err) {
-		return out, api.Errorf(api.NotFound, "That patch is no longer on record.")
+		return patch, nil, api.Errorf(api.NotFound, "That patch is no longer on record.")
 	} else if err != nil {
-		return out, err
+		return patch, nil, err
 	}
 	ex, err := s.executionByID(ctx, patch.ExecutionID)
-	if err != nil {
-		return out, err
-	}
-	return Ask(ctx, s, ex, method, api.PatchLookup{Workspace: ex.Workspace, Attempt: patch.Attempt})
+	return patch, ex, err
 }
 
 // Offers lists the folders that the attached runners offer for approval now.

@@ -1,0 +1,158 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"devspace/db/store"
+	"devspace/oauth"
+	"devspace/server/audit"
+	"devspace/server/config"
+	"devspace/server/hub"
+)
+
+const (
+	// composeRunner is the name under which the server pairs compose's runner service.
+	composeRunner = "compose"
+	// stopTimeout leaves time to revoke the runners after one of them has hung.
+	stopTimeout = partTimeout / 2
+)
+
+// accessPage is the Access page, with the outcome of the last action beside its control.
+type accessPage struct {
+	Grants   []oauth.GrantInfo
+	Runners  []shownRunner
+	Resource string
+
+	GrantNotice, RunnerNotice, StopNotice *notice
+	// Name and NameProblem are of a pairing that was refused; Command completes one that was not.
+	Name, NameProblem, Command string
+}
+
+type shownRunner struct {
+	Name string
+	// Attached is nil while the runner is away.
+	Attached *hub.Runner
+	// PairedAt is zero for the built-in runner.
+	PairedAt time.Time
+	Compose  bool
+}
+
+func (p *Panel) access(ctx context.Context, _ *http.Request) (view, error) {
+	return p.showAccess(ctx, accessPage{})
+}
+
+func (p *Panel) showAccess(ctx context.Context, shown accessPage) (_ view, err error) {
+	shown.Resource = p.Config.Settings().Resource()
+	if shown.Grants, err = oauth.ListGrants(ctx, p.Pool); err == nil {
+		shown.Runners, err = p.listRunners(ctx)
+	}
+	return view{"access", shown}, err
+}
+
+func (p *Panel) runners(ctx context.Context, _ *http.Request) (view, error) {
+	runners, err := p.listRunners(ctx)
+	return view{"runners", runners}, err
+}
+
+func (p *Panel) listRunners(ctx context.Context) ([]shownRunner, error) {
+	var runners []shownRunner
+	if builtIn, err := p.Projects.Hub.Runner(config.BuiltInRunner); err == nil {
+		runners = append(runners, shownRunner{Name: builtIn.Name, Attached: builtIn})
+	}
+	paired, err := p.queries.ListRunners(ctx)
+	underCompose := p.Config.Settings().Runner.TokenFile != ""
+	for _, row := range paired {
+		attached, _ := p.Projects.Hub.Runner(row.Name)
+		runners = append(runners, shownRunner{row.Name, attached, row.CreatedAt, underCompose && row.Name == composeRunner})
+	}
+	return runners, err
+}
+
+func (p *Panel) revokeGrant(ctx context.Context, r *http.Request) (view, error) {
+	id := r.PathValue("id")
+	if err := oauth.RevokeGrant(ctx, p.Pool, id); errors.Is(err, oauth.ErrNoGrant) {
+		return p.showAccess(ctx, accessPage{GrantNotice: done("That grant had already ended.")})
+	} else if err != nil {
+		return view{}, err
+	}
+	p.Audit(audit.Entry{Event: "grant_ended", GrantID: id, Detail: "revoked in the panel"})
+	return p.showAccess(ctx, accessPage{GrantNotice: done("The grant is revoked, and its commands are being stopped. Files, branches and Tasks stay.")})
+}
+
+func (p *Panel) pairRunner(ctx context.Context, r *http.Request) (view, error) {
+	name, token := strings.TrimSpace(r.FormValue("name")), hub.NewToken()
+	paired, err := p.queries.ListRunners(ctx)
+	if err != nil {
+		return view{}, err
+	}
+	// Pairing again would end the token, and so the commands, of a runner that is at work.
+	if slices.ContainsFunc(paired, func(row store.Runner) bool { return row.Name == name }) {
+		return p.showAccess(ctx, accessPage{Name: name, NameProblem: "A runner has that name. Revoke it first, or choose another."})
+	}
+	if err := hub.Pair(ctx, p.Pool, name, token); err != nil {
+		return p.showAccess(ctx, accessPage{Name: name, NameProblem: sentence(err)})
+	}
+	p.Audit(audit.Entry{Event: "runner_paired", Runner: name, Detail: "in the panel"})
+	return p.showAccess(ctx, accessPage{
+		RunnerNotice: done("Run this on the machine of “" + name + "”, with your own folder as the root. The token is shown only now."),
+		Command:      fmt.Sprintf("DEVSPACE_RUNNER_TOKEN=%s devspace runner --server http://%s --root ~/code", token, r.Host),
+	})
+}
+
+func (p *Panel) revokeRunner(ctx context.Context, r *http.Request) (view, error) {
+	name := r.FormValue("name")
+	if err := p.unpair(ctx, name); err != nil {
+		return p.showAccess(ctx, accessPage{RunnerNotice: refused(sentence(err))})
+	}
+	return p.showAccess(ctx, accessPage{RunnerNotice: done("The runner “" + name + "” is revoked. It stops, and its commands with it.")})
+}
+
+func (p *Panel) unpair(ctx context.Context, name string) error {
+	err := hub.Revoke(ctx, p.Pool, name)
+	if err == nil {
+		p.Audit(audit.Entry{Event: "runner_revoked", Runner: name, Detail: "in the panel"})
+	}
+	return err
+}
+
+// stopEverything takes each step even if an earlier one fails. Grants go first, so that nothing new starts.
+// The server's own runner stays, since only a grant can use it.
+func (p *Panel) stopEverything(ctx context.Context, _ *http.Request) (view, error) {
+	p.sessions.endAllBut(sessionOf(ctx))
+	revoking, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	grants, grantsErr := oauth.RevokeAll(revoking, p.Pool)
+	stopping, cancel := context.WithTimeout(ctx, stopTimeout)
+	defer cancel()
+	stopErr := p.Projects.StopAll(stopping)
+	runners, err := p.listRunners(ctx)
+	unpaired := 0
+	for _, runner := range runners {
+		if !runner.PairedAt.IsZero() && !runner.Compose {
+			err = errors.Join(err, p.unpair(ctx, runner.Name))
+			unpaired++
+		}
+	}
+	if err := errors.Join(grantsErr, stopErr, err); err != nil {
+		p.Audit(audit.Entry{Event: "stop_everything", Outcome: "incomplete", Detail: err.Error()})
+		return view{}, fmt.Errorf("not everything was stopped or revoked, so press the button again: %w", err)
+	}
+	summary := fmt.Sprintf("Revoked %s and %s, and stopped every command.", count(grants, "grant"), count(unpaired, "runner"))
+	if slices.ContainsFunc(runners, func(runner shownRunner) bool { return runner.Attached == nil }) {
+		summary += " A runner that is away stops its commands when it next reaches the server."
+	}
+	p.Audit(audit.Entry{Event: "stop_everything", Detail: summary})
+	return p.showAccess(ctx, accessPage{StopNotice: done(summary)})
+}
+
+// sentence makes a Go error read like the rest of the page.
+func sentence(err error) string {
+	text := err.Error()
+	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
+}

@@ -1,0 +1,122 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"devspace/oauth"
+	"devspace/runner/api"
+	"devspace/server/config"
+	"devspace/server/doctor"
+)
+
+// probeTimeout keeps a tunnel, a runner or a database that hangs from holding up a page.
+const probeTimeout = 5 * time.Second
+
+func (p *Panel) home(ctx context.Context, _ *http.Request) (view, error) {
+	return view{"home", map[string]any{"Release": p.Release, "Serving": p.serving(ctx)}}, nil
+}
+
+// serving is false under `devspace admin` alone, which leaves the public port closed.
+func (p *Panel) serving(ctx context.Context) bool {
+	settings, dialer := p.Config.Settings(), net.Dialer{Timeout: probeTimeout}
+	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(settings.Host, strconv.Itoa(settings.Port)))
+	return err == nil && conn.Close() == nil
+}
+
+// setup is how far the Owner has got with connecting ChatGPT.
+type setup struct {
+	Settings *config.Settings
+	Folders  int
+	Public   bool
+	// TunnelProblem is why the public URL did not answer as this server.
+	TunnelProblem            string
+	Tunnel, Approved, Called bool
+}
+
+func (s setup) Complete() bool { return s.Folders > 0 && s.Tunnel && s.Approved && s.Called }
+
+func (p *Panel) setup(ctx context.Context, _ *http.Request) (view, error) {
+	settings := p.Config.Settings()
+	grants, err := oauth.ListGrants(ctx, p.Pool)
+	if err != nil {
+		return view{}, err
+	}
+	opened, err := p.queries.AnyExecution(ctx)
+	if err != nil {
+		return view{}, err
+	}
+	grants = slices.DeleteFunc(grants, func(g oauth.GrantInfo) bool { return g.Resource != settings.Resource() })
+	calls, _, _ := p.Feed.Since(0)
+	s := setup{Settings: settings, Folders: len(p.offers(ctx)), Approved: len(grants) > 0, Called: opened || len(calls) > 0}
+	switch {
+	case settings.OAuth.ResourceURL != "":
+		// Only ChatGPT can reach such a tunnel, so only its requests show that it works.
+		s.Public, s.Tunnel = true, slices.ContainsFunc(grants, func(g oauth.GrantInfo) bool { return g.LastUsedAt != nil })
+	case strings.HasPrefix(settings.Origin(), "https://"):
+		err := probeTunnel(ctx, settings)
+		if s.Public, s.Tunnel = true, err == nil; err != nil {
+			s.TunnelProblem = err.Error()
+		}
+	}
+	return view{"setup", s}, nil
+}
+
+// offers are the folders of the runners that answer in time.
+func (p *Panel) offers(ctx context.Context) []oauth.Offer {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	offers, _ := p.Projects.Offers(ctx)
+	return offers
+}
+
+// probeTunnel makes ChatGPT's first request. Doctor makes the others too.
+func probeTunnel(ctx context.Context, settings *config.Settings) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, settings.Origin()+"/.well-known/oauth-protected-resource/mcp", nil)
+	if err != nil {
+		return err
+	}
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	defer response.Body.Close()
+	var metadata struct{ Resource string }
+	if json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&metadata) != nil || metadata.Resource != settings.Resource() {
+		return fmt.Errorf("it answered %s, but not as this server", response.Status)
+	}
+	return nil
+}
+
+// health gives doctor's findings on Postgres, the runners and their engines.
+func (p *Panel) health(ctx context.Context, _ *http.Request) (view, error) {
+	ping, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if err := p.Pool.Ping(ping); err != nil {
+		return view{"health", []api.Finding{{Check: doctor.Postgres, Health: api.Failing, Detail: err.Error(), Remedy: "Start it. DevSpace then connects again by itself."}}}, nil
+	}
+	findings, engine := []api.Finding{{Check: doctor.Postgres, Health: api.Healthy, Detail: "Answering."}}, false
+	for _, finding := range p.Projects.Diagnose(ctx) {
+		ofEngine := strings.HasSuffix(finding.Check, ": container engine")
+		ofRunner := strings.HasPrefix(finding.Check, "runner") && !strings.Contains(finding.Check, ":")
+		if engine = engine || ofEngine; ofEngine || ofRunner || finding.Health == api.Failing {
+			findings = append(findings, finding)
+		}
+	}
+	if !engine {
+		findings = append(findings, api.Finding{Check: "container engine", Detail: "No approved Project on an attached runner is in container mode."})
+	}
+	return view{"health", findings}, nil
+}

@@ -1,0 +1,156 @@
+// Package admin is the Owner's panel, on the control port.
+//
+// A page is an empty frame that anyone may fetch. Its script fills it with
+// parts: HTML from the routes under /parts, which all need a session. A GET
+// changes nothing. What a model, a client or a repository wrote reaches the
+// browser only through html/template or as textContent.
+package admin
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"devspace/db/store"
+	"devspace/oauth"
+	"devspace/runner/api"
+	"devspace/server/audit"
+	"devspace/server/config"
+	"devspace/server/live"
+	"devspace/server/project"
+)
+
+const (
+	// LinkPath is where the command line gets a one-time link.
+	LinkPath = "/session/link"
+
+	partTimeout  = time.Minute
+	maxFormBytes = 1 << 20
+
+	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+// Options are what a Panel works with.
+type Options struct {
+	Config   *config.Live
+	Pool     *pgxpool.Pool
+	Projects *project.Service
+	Feed     *live.Feed
+	Audit    func(audit.Entry)
+	Release  string
+}
+
+// Panel serves the Owner's pages.
+type Panel struct {
+	Options
+	queries   *store.Queries
+	passwords *oauth.PasswordGuard
+	sessions  *sessions
+}
+
+// New makes a Panel with nobody signed in.
+func New(options Options) *Panel {
+	return &Panel{
+		Options: options, queries: store.New(options.Pool), passwords: oauth.NewPasswordGuard(options.Config.Secrets),
+		sessions: newSessions(func() string { return options.Config.Secrets().Epoch }),
+	}
+}
+
+// Routes are the panel's, by ServeMux pattern.
+func (p *Panel) Routes() map[string]http.Handler {
+	routes := map[string]http.Handler{
+		"GET /assets/{name}": http.HandlerFunc(serveAsset),
+		"POST /session":      http.HandlerFunc(p.signIn),
+		"POST /session/end":  p.signedIn(p.signOut),
+		"POST " + LinkPath:   http.HandlerFunc(p.giveLink),
+		"GET /live":          p.signedIn(p.serveLive),
+	}
+	for _, page := range pages {
+		routes["GET "+page.pattern()] = p.frame(page)
+	}
+	for pattern, serve := range map[string]part{
+		"GET /parts/home":                p.home,
+		"GET /parts/setup":               p.setup,
+		"GET /parts/health":              p.health,
+		"GET /parts/activity":            p.activity,
+		"POST /parts/commands/stop":      p.stopCommand,
+		"GET /parts/changes":             p.changes,
+		"GET /parts/changes/{id}":        p.patch,
+		"POST /parts/changes/{id}/undo":  p.undo,
+		"GET /parts/access":              p.access,
+		"GET /parts/runners":             p.runners,
+		"POST /parts/grants/{id}/revoke": p.revokeGrant,
+		"POST /parts/runners/pair":       p.pairRunner,
+		"POST /parts/runners/revoke":     p.revokeRunner,
+		"POST /parts/stop-everything":    p.stopEverything,
+		"GET /parts/settings":            p.settings,
+		"POST /parts/settings":           p.saveSettings,
+		"GET /parts/doctor":              p.diagnostics,
+		"GET /parts/checks":              p.checks,
+		"GET /parts/audit":               p.auditTrail,
+	} {
+		routes[pattern] = p.signedIn(p.servePart(serve))
+	}
+	sameOrigin := http.NewCrossOriginProtection()
+	for pattern, handler := range routes {
+		routes[pattern] = hardened(sameOrigin.Handler(http.MaxBytesHandler(handler, maxFormBytes)))
+	}
+	return routes
+}
+
+func hardened(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("Cache-Control", "no-store")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		next.ServeHTTP(w, r)
+	})
+}
+
+// A part answers with a piece of a page. The browser shows its error above the piece that it already has.
+type part func(ctx context.Context, r *http.Request) (view, error)
+
+// view is a template's name and its data.
+type view struct {
+	name string
+	data any
+}
+
+// notice is the outcome of what the Owner just did. Tone is a class of the theme.
+type notice struct{ Tone, Text string }
+
+func done(text string) *notice    { return &notice{"ok", text} }
+func refused(text string) *notice { return &notice{"danger", text} }
+
+func (p *Panel) servePart(serve part) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := r.ParseForm(); err != nil {
+			http.Error(w, "The form could not be read: "+err.Error(), http.StatusBadRequest)
+			return
+		}
+		ctx := r.Context()
+		if r.Method == http.MethodPost {
+			ctx = context.WithoutCancel(ctx) // closing the tab must not leave an action half done
+		}
+		ctx, cancel := context.WithTimeout(ctx, partTimeout)
+		defer cancel()
+		shown, err := serve(ctx, r)
+		if err == nil {
+			err = render(w, shown)
+		}
+		if mistake, ok := errors.AsType[*api.Error](err); ok {
+			http.Error(w, mistake.Message, http.StatusUnprocessableEntity)
+		} else if err != nil && r.Context().Err() == nil {
+			p.Config.Logger().Error("the panel could not answer", "route", r.Pattern, "error", err)
+			http.Error(w, "DevSpace could not do that: "+err.Error(), http.StatusInternalServerError)
+		}
+	}
+}
