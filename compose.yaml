@@ -83,7 +83,7 @@ services:
       DEVSPACE_DATABASE_URL: postgres://devspace@db/devspace?sslmode=disable
       DEVSPACE_DATABASE_PASSWORD_FILE: /run/devspace/db/password
       # Without the tunnel profile, no DNS server outside can answer for this name.
-      DEVSPACE_TUNNEL_METRICS_URL: http://tunnel.invalid.:2000
+      DEVSPACE_TUNNEL_METRICS_URL: http://tunnel.invalid:2000
       DEVSPACE_PUBLIC_BASE_URL:
       DEVSPACE_ALLOWED_HOSTS:
       DEVSPACE_ALLOWED_ROOTS:
@@ -116,6 +116,8 @@ services:
       - runner-token:/run/devspace/link
       - db-password:/run/devspace/db:ro
     networks: [database, link, edge]
+    # No search domain may turn a missing service's name into a stranger's.
+    dns_search: .
     healthcheck:
       test: [CMD, curl, --fail, --silent, --show-error, --noproxy, "*", "http://127.0.0.1:${PORT:-7676}/readyz"]
       interval: 3s

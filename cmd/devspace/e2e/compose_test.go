@@ -1,0 +1,180 @@
+//go:build compose
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"devspace/server/config"
+)
+
+// One stack goes through a user's first days, since each start costs seconds.
+func TestComposeFromTheFirstStart(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, "devspace")
+	s.set("DEVSPACE_OAUTH_OWNER_TOKEN=")
+	plantBug(s.alpha)
+	s.giveToUser()
+	s.up()
+
+	printedPassword := regexp.MustCompile(`Owner password: (\S+)`)
+	greeting := s.logs("server")
+	wantText(t, greeting, s.url+"/mcp", "Next:")
+	printed := printedPassword.FindAllStringSubmatch(greeting, -1)
+	if len(printed) != 1 {
+		t.Fatalf("the password should be printed once:\n%s", greeting)
+	}
+	s.password = printed[0][1]
+	if hosts := s.inspect("server", "{{range .NetworkSettings.Ports}}{{range .}}{{.HostIp}} {{end}}{{end}}"); hosts != "127.0.0.1 127.0.0.1" {
+		t.Errorf("the ports are published on %q", hosts)
+	}
+
+	t.Log("the main job, as the root's owner")
+	c, page := s.openAlpha()
+	wantText(t, page.text("project.isolation"), "runner_container")
+	fixBug(c)
+	c.ok("apply_patch", addArgs("notes/patched.txt", "patched"))
+	c.run(`echo 'int main(void){}' | cc -x c -o built - && ./built && make -v && git version && node -e 0 && npm -v && python3 -m pytest --version && whoami && echo kept >~/cache`)
+	wantUsers(t, s.alpha, "stats/sum.go", "notes", "notes/patched.txt", "built")
+
+	t.Log("what the runner cannot reach")
+	if got := c.run(dial("server", s.controlPort) + ";" + dial(s.addresses("db")[0], 5432)); got != "open\nclosed\n" {
+		t.Errorf("the server and Postgres are, from the runner: %q", got)
+	}
+	c.run("test ! -e /var/run/docker.sock && test ! -e /run/devspace/db && test ! -e /devspace/config && grep -q '^CapPrm:\t0*$' /proc/self/status")
+	if settings := s.inspect("runner", "{{.Config.Env}}"); regexp.MustCompile(`DATABASE|OAUTH|MASTER_KEY|TUNNEL`).MatchString(settings) {
+		t.Errorf("the runner has the server's settings: %s", settings)
+	}
+
+	t.Log("the command line")
+	wantText(t, s.cli("grants", "list"), "Test client")
+	wantText(t, s.cli("audit", "--tool", "apply_patch"), "notes/patched.txt")
+	wantText(t, s.cli("doctor"), "compose")
+
+	t.Log("container mode without the socket")
+	s.cli("config", "set", "--project", s.alpha.dir, "sandbox.mode", "container")
+	eventually(t, "the setting to apply", func() bool { return c.call("exec_command", shellArgs("true")).isError })
+	c.fails("sandbox_unavailable", "exec_command", shellArgs("touch escaped"))
+	s.cli("config", "unset", "--project", s.alpha.dir, "sandbox")
+	eventually(t, "the setting to go", func() bool { return !c.call("exec_command", shellArgs("true")).isError })
+	c.run("test ! -e escaped")
+
+	t.Log("restart server")
+	s.outliveServerRestart(c)
+
+	t.Log("the runner's container dies")
+	call := shellArgs(countedWait)
+	started := c.ok("exec_command", call)
+	eventually(t, "the command to start", func() bool { return s.alpha.exists("starts") })
+	s.compose("kill", "runner")
+	eventually(t, "the runner to be missed", func() bool { return c.ok("list_projects", nil).get("projects.0.offline") == true })
+	c.fails("runner_offline", "read_files", readArgs("go.mod"))
+	s.up()
+	if _, last := c.finish(started); last.get("outcomeUnknown") != true || last.get("exitCode") != nil {
+		t.Errorf("the outcome should be unknown: %s", last)
+	}
+	c.call("exec_command", call)
+	if starts := s.alpha.read("starts"); starts != "x\n" {
+		t.Errorf("the retry ran the command again: %q", starts)
+	}
+
+	t.Log("down and up, with the generated files lost")
+	s.compose("down")
+	mustRun(t, "docker", "volume", "rm", s.name+"_db-password", s.name+"_runner-token", s.name+"_cover")
+	s.up()
+	wantText(t, c.read("stats/sum.go").text("content"), "total += value")
+	wantText(t, c.run("cat ~/cache"), "kept")
+	if log := s.logs("server"); printedPassword.MatchString(log) {
+		t.Errorf("a password was printed again:\n%s", log)
+	}
+	s.approve(t, []string{"alpha"})
+}
+
+func TestComposeBareUpOnAnOldDatabase(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, "devspace")
+	s.set("DEVSPACE_ROOT=")
+	s.compose("up", "--detach", "--no-build", "db")
+	eventually(t, "Postgres", func() bool { return s.inspect("db", "{{.State.Health.Status}}") == "healthy" })
+	s.compose("exec", "-T", "db", "psql", "--username", "devspace", "--command", folder{t, checkout}.read("db/migrations/0001_access.up.sql")+`;
+		CREATE TABLE schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL);
+		INSERT INTO schema_migrations VALUES (1, false);
+		INSERT INTO runners (name, token_hash) VALUES ('old-laptop', 'hash')`)
+	s.up()
+	wantText(t, s.logs("runner"), "DEVSPACE_ROOT=")
+	if uid := s.compose("exec", "-T", "runner", "stat", "-c", "%u", "/devspace/state/runner/attached"); uid == "0" {
+		t.Error("the runner runs as root")
+	}
+
+	// The backup is on a volume: it outlasts the container, and restores.
+	s.cli("runner", "revoke", "old-laptop")
+	s.compose("down")
+	backup := s.compose("run", "--rm", "-T", "server", "sh", "-c", "ls /devspace/state/backups/*pre-migration*")
+	s.compose("run", "--rm", "-T", "server", "devspace", "restore", backup)
+
+	// The state made without a root passes to the owner of the first one.
+	s.set("DEVSPACE_ROOT=" + s.root)
+	s.giveToUser()
+	s.up()
+	wantText(t, s.cli("runner", "list"), "old-laptop")
+	c, _ := s.openAlpha()
+	c.run("touch made ~/made")
+	wantUsers(t, s.alpha, "made")
+}
+
+func TestComposeTunnelProfile(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, "devspace")
+	mock, mockImage, tunnelImage := newFolder(t, s.home, "mock"), s.name+"-cloudflared", s.name+"-tunnel"
+	mustRun(t, "env", "CGO_ENABLED=0", "go", "build", "-o", mock.dir, "./testdata/cloudflared")
+	mock.write("certificates", "")
+	mock.write("Dockerfile", "FROM scratch\nCOPY cloudflared /usr/local/bin/\nCOPY certificates /etc/ssl/certs/ca-certificates.crt\n")
+	mustRun(t, "docker", "build", "--tag", mockImage, mock.dir)
+	t.Cleanup(func() {
+		s.compose("rm", "--stop", "--force", "tunnel")
+		mustRun(t, "docker", "image", "rm", tunnelImage, mockImage)
+	})
+	s.set("DEVSPACE_CLOUDFLARED_IMAGE="+mockImage, "DEVSPACE_DEBIAN_IMAGE=devspace-server:latest")
+	s.files.write("compose.override.yaml", "services:\n  tunnel:\n    image: "+tunnelImage+"\n")
+	s.flags = []string{"--profile", "tunnel"}
+	s.compose("build", "tunnel")
+	s.up()
+
+	eventually(t, "the tunnel's URL", func() bool { return strings.Contains(s.logs("server"), "https://quick-tunnel.invalid/mcp") })
+	arguments := fmt.Sprintf("tunnel --no-autoupdate --metrics 0.0.0.0:2000 --url http://server:%d", s.port)
+	wantText(t, s.logs("tunnel")+"\n", arguments+"\n")
+	fromTunnel := func(command string) string { return s.compose("exec", "-T", "tunnel", "bash", "-c", command) }
+	status := func(port int, path string) string {
+		return fromTunnel(fmt.Sprintf("curl -s --noproxy '*' -o /dev/null -w '%%{http_code}' -H 'Host: quick-tunnel.invalid' http://server:%d%s", port, path))
+	}
+	wantText(t, status(s.port, "/readyz"), fmt.Sprint(http.StatusOK))
+	wantText(t, status(s.controlPort, "/metrics"), fmt.Sprint(http.StatusForbidden))
+	wantText(t, fromTunnel(dial(s.addresses("db")[0], 5432)), "closed")
+
+	s.set("TUNNEL_TOKEN=a-named-tunnels-token")
+	s.up()
+	eventually(t, "a named tunnel", func() bool { return strings.Contains(s.logs("tunnel"), arguments+" run") })
+}
+
+// A setting that compose.yaml does not name would be ignored in .env without a word.
+func TestComposeNamesEverySetting(t *testing.T) {
+	t.Parallel()
+	var files string
+	for _, name := range []string{"compose.yaml", "Dockerfile", "images/exec-modes.yaml"} {
+		content, err := os.ReadFile(filepath.Join(checkout, name))
+		must(t, err)
+		files += string(content)
+	}
+	for _, field := range config.Fields {
+		// The runner's token comes in a file.
+		if field.Variable != "" && field.Variable != "DEVSPACE_RUNNER_TOKEN" && !regexp.MustCompile(` `+field.Variable+`[:=]`).MatchString(files) {
+			t.Errorf("%s reaches no service", field.Variable)
+		}
+	}
+}
