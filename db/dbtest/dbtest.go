@@ -126,7 +126,7 @@ func startContainer() (string, error) {
 		return "", err
 	}
 	args := []string{"run", "--detach", "--name", name, "--publish", "127.0.0.1::5432", "--env", "POSTGRES_PASSWORD=" + password,
-		cmp.Or(os.Getenv("DEVSPACE_POSTGRES_IMAGE"), "postgres:17"), "postgres"}
+		cmp.Or(os.Getenv("DEVSPACE_POSTGRES_IMAGE"), "postgres:15-bookworm"), "postgres"}
 	for _, setting := range speed {
 		args = append(args, "-c", setting)
 	}
