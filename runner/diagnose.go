@@ -43,7 +43,7 @@ func (r *Runner) diagnose(ctx context.Context, request api.DiagnoseRequest) ([]a
 func (r *Runner) checkRoots(policy api.Policy) []api.Finding {
 	roots := r.roots(policy)
 	if len(roots) == 0 {
-		remedy := "Run `devspace config set allowedRoots DIR`."
+		remedy := "Run `devspace config add allowedRoots DIR`."
 		if r.options.Own != nil {
 			remedy = "Start the runner with a root (DEVSPACE_ROOT under compose, else --root), and see that the server's allowedRoots, if any, include it."
 		}

@@ -113,7 +113,7 @@ func greet(out io.Writer, cfg *config.Live) error {
 		text += fmt.Sprintf("  Owner password: %s\n\nKeep the password: it is shown only now. `devspace password reset` makes a new one.\n", password)
 	}
 	if settings.Runner.BuiltIn && len(settings.AllowedRoots) == 0 {
-		text += "\nNo folder is served yet. Add a root: devspace config set allowedRoots ~/code\n"
+		text += "\nNo folder is served yet. Add a root: devspace config add allowedRoots ~/code\n"
 	}
 	if settings.PublicBaseURL == "" && settings.TunnelOrigin == "" && settings.OAuth.ResourceURL == "" {
 		text += "\nNext: ChatGPT needs a public HTTPS address. Run `docker compose --profile tunnel up`, or point your own\n" +
