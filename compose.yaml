@@ -62,6 +62,8 @@ services:
     <<: *service
     image: devspace-server:latest
     build: {context: ., target: server, args: *build-args}
+    # By this a host runner finds the stack's folder, and leaves it out of its roots.
+    labels: {devspace.stack: server}
     depends_on:
       db: {condition: service_healthy}
     init: true

@@ -1,17 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -67,13 +63,16 @@ func attach(ctx context.Context, out io.Writer, cfg *config.Live, flags runnerFl
 		}
 		fmt.Fprintln(out, "No folder is served yet. Add a root: DEVSPACE_ROOT=~/code docker compose up")
 	}
-	attached, err := openRunner(cfg, false, roots)
+	paired, err := currentPairing(ctx, settings, flags.server)
+	if err != nil {
+		return err
+	}
+	attached, err := openRunner(cfg, &attachment{roots: roots, hidden: paired.Stacks})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, closeRunner(attached, settings)) }()
-	paired, err := rememberPairing(settings, flags.server)
-	if err != nil {
+	if err := paired.remember(settings); err != nil {
 		return err
 	}
 	dialer := link.Dialer{Log: log, Token: func() (string, error) { return paired.Token, nil }}
@@ -114,60 +113,4 @@ func absoluteFolders(paths []string) ([]string, error) {
 		folders[i] = folder
 	}
 	return folders, nil
-}
-
-// pairing is what a runner remembers of its server, in pairing.json.
-type pairing struct {
-	Server string `json:"server"`
-	// Token is empty for a runner that reads it from a file.
-	Token string `json:"token"`
-}
-
-// rememberPairing lays what was given now over what was given last time, and stores that.
-func rememberPairing(settings *config.Settings, serverFlag string) (pairing, error) {
-	path := filepath.Join(runnerDir(settings, false), "pairing.json")
-	var last pairing
-	if stored, err := os.ReadFile(path); err == nil {
-		if err := json.Unmarshal(stored, &last); err != nil {
-			return last, fmt.Errorf("%s is damaged; remove it and pair again: %w", path, err)
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return last, err
-	}
-	thisMachine := fmt.Sprintf("http://127.0.0.1:%d", settings.ControlPort)
-	now := pairing{Server: cmp.Or(serverFlag, settings.Runner.ServerURL, last.Server, thisMachine), Token: settings.Runner.Token}
-	if server, err := url.Parse(now.Server); err != nil || server.Host == "" || (server.Scheme != "http" && server.Scheme != "https") {
-		return now, fmt.Errorf("--server must be a URL such as %s", thisMachine)
-	}
-	if now.Token == "" && settings.Runner.TokenFile != "" {
-		return now, nil
-	}
-	if now.Token = cmp.Or(now.Token, last.Token); now.Token == "" {
-		return now, errors.New("this runner is not paired: " + pairingHint)
-	}
-	if now == last {
-		return now, nil
-	}
-	encoded, err := json.Marshal(now)
-	if err != nil {
-		return now, err
-	}
-	return now, replaceFile(path, encoded, 0o600)
-}
-
-func readToken(path string) (string, error) {
-	token, err := os.ReadFile(path)
-	return strings.TrimSpace(string(token)), err
-}
-
-// replaceFile writes a file that no reader sees half written.
-func replaceFile(path string, content []byte, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft := path + ".new"
-	if err := os.WriteFile(draft, content, mode); err != nil {
-		return err
-	}
-	return os.Rename(draft, path)
 }

@@ -60,7 +60,7 @@ func runnerInstallCommand() *cobra.Command {
 		Short: "Start the runner now and at each login, with this shell's PATH",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			argv, err := serviceArguments(flags)
+			argv, err := serviceArguments(cmd.Context(), flags)
 			if err != nil {
 				return err
 			}
@@ -103,7 +103,7 @@ func runnerUninstallCommand() *cobra.Command {
 }
 
 // serviceArguments stores the pairing, so that the service's file holds no token, and gives its command line.
-func serviceArguments(flags runnerFlags) ([]string, error) {
+func serviceArguments(ctx context.Context, flags runnerFlags) ([]string, error) {
 	settings, err := config.Process.Load()
 	if err != nil {
 		return nil, err
@@ -115,7 +115,11 @@ func serviceArguments(flags runnerFlags) ([]string, error) {
 	if len(roots) == 0 && len(settings.AllowedRoots) == 0 {
 		return nil, errors.New("name a folder to serve: devspace runner install --root DIR")
 	}
-	if _, err := rememberPairing(settings, flags.server); err != nil {
+	paired, err := currentPairing(ctx, settings, flags.server)
+	if err != nil {
+		return nil, err
+	}
+	if err := paired.remember(settings); err != nil {
 		return nil, err
 	}
 	self, err := os.Executable()

@@ -67,7 +67,7 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 	defer workers.Wait()
 	defer stopWork()
 	if settings.Runner.BuiltIn {
-		builtIn, failure := openRunner(cfg, true, nil)
+		builtIn, failure := openRunner(cfg, nil)
 		if failure != nil {
 			return failure
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"devspace/runner"
@@ -25,25 +26,33 @@ func runnerDir(settings *config.Settings, builtIn bool) string {
 	return filepath.Join(settings.StateDir, "runner")
 }
 
-// openRunner opens the built-in runner, or one to attach. Given roots replace an attached runner's configured ones.
-func openRunner(cfg *config.Live, builtIn bool, roots []string) (*runner.Runner, error) {
+// attachment is what an attached runner has besides its settings.
+type attachment struct {
+	// roots, if there are any, replace the configured ones.
+	roots  []string
+	hidden []string
+}
+
+// openRunner opens a runner to attach, or without an attachment the built-in one.
+func openRunner(cfg *config.Live, attached *attachment) (*runner.Runner, error) {
 	settings := cfg.Settings()
 	supervisor, err := besideExecutable(supervisorName)
 	if err != nil {
 		return nil, err
 	}
 	options := runner.Options{
-		Dir: runnerDir(settings, builtIn), Supervisor: supervisor, Hidden: settings.HiddenPaths,
+		Dir: runnerDir(settings, attached == nil), Supervisor: supervisor, Hidden: settings.HiddenPaths,
 		InContainer: settings.Runner.InContainer, Release: version, Log: cfg.Logger(),
 	}
-	if !builtIn {
+	if attached != nil {
+		options.Hidden = slices.Concat(options.Hidden, attached.hidden)
 		_, missing := os.Stat(dockerSocket)
 		// A plain command beside the socket would be root on the host.
 		confined := settings.Runner.InContainer && missing == nil
 		options.Own = func() api.Policy {
 			own := cfg.Settings().Policy(config.BuiltInRunner, "")
-			if len(roots) > 0 {
-				own.Roots = roots
+			if len(attached.roots) > 0 {
+				own.Roots = attached.roots
 			}
 			if confined {
 				own.Sandbox.Mode = api.ModeContainer

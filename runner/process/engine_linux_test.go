@@ -19,6 +19,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/sandbox"
+	"devspace/runner/sandbox/sandboxtest"
 )
 
 // proxyEngine gives the runner a socket of its own that leads to the engine, and a way to cut it.
@@ -107,7 +108,7 @@ func TestAMissingImageIsPulledInTheBackground(t *testing.T) {
 
 // mockRegistry serves one image, named slow, whose download waits for release.
 func mockRegistry(t *testing.T, release <-chan struct{}) http.Handler {
-	layer := busyboxFiles(t)
+	layer := sandboxtest.BusyboxFiles(t)
 	config := fmt.Appendf(nil, `{"os":"linux","architecture":%q,"comment":%q,"rootfs":{"type":"layers","diff_ids":["sha256:%x"]}}`,
 		runtime.GOARCH, rand.Text(), sha256.Sum256(layer))
 	mux := http.NewServeMux()

@@ -36,7 +36,6 @@ func runWithSupervisor(m *testing.M) int {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)
-	defer removeImage()
 	supervisorPath = filepath.Join(dir, "devspace-exec")
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", supervisorPath, "devspace/cmd/devspace-exec")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"devspace/runner/sandbox/sandboxtest"
 )
 
 func TestTwoRunnersOfferOnePath(t *testing.T) {
@@ -125,4 +127,20 @@ func TestRunnerInstallWritesAServiceWithThePathAndNoToken(t *testing.T) {
 	if _, err := os.Stat(path); err == nil {
 		t.Error("uninstall left the service")
 	}
+}
+
+func TestAHostRunnerLeavesTheStacksFolderOut(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "DEVSPACE_BUILTIN_RUNNER=0")
+	s.beta.write(".env", "SECRET=1\n")
+	stack := sandboxtest.Docker(t, "create", "--label", "devspace.stack=server", "--label", "com.docker.compose.project.working_dir="+s.beta.dir, sandboxtest.Busybox(t), "true")
+	t.Cleanup(func() { sandboxtest.Docker(t, "rm", stack) })
+	runner := s.attachRunner("laptop", s.root)
+	c := s.approve(t, []string{s.root}).chat()
+	c.open("code")
+	c.fails("read_files_failed", "read_files", readArgs("beta/.env"))
+	runner.stop()
+	runner.env = append(runner.env, "DOCKER_HOST=unix://"+s.home+"/no-engine")
+	s.awaitAttachment("laptop", runner.launch)
+	c.fails("read_files_failed", "read_files", readArgs("beta/.env"))
 }
