@@ -1,0 +1,252 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"devspace/runner/sandbox/sandboxtest"
+)
+
+var (
+	faultCount = flag.Int("faults", 12, "faults in the soak test")
+	soakSeed   = flag.Uint64("seed", 1, "seed of the soak test's choices")
+)
+
+const (
+	soakChats      = 16
+	containerChats = 3
+)
+
+// worker is a chat that works in a folder of its own, and knows what it was told has happened.
+type worker struct {
+	*chat
+	project folder
+	dir     string
+	random  *rand.Rand
+	// patched is what both of its files must hold.
+	patched           string
+	ran, unknown      []string
+	retries, replayed int
+	steps             *atomic.Int64
+}
+
+// insist repeats a call as a model would, until its answer is final.
+func (w *worker) insist(tool string, arguments args) result {
+	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		r, err := w.plain(tool, arguments)
+		switch code := r.text("error.code"); {
+		case err == nil && code != "runner_offline" && code != "tool_failed" && code != "project_busy":
+			if r.get("operation.replayed") == true {
+				w.replayed++
+			}
+			return r
+		case err != nil && !strings.HasPrefix(err.Error(), "status 0:") && !strings.HasPrefix(err.Error(), "status 503:"), time.Now().After(deadline):
+			w.t.Errorf("%s: %s gave %s, %v", w.dir, tool, r, err)
+			return result{isError: true}
+		}
+		w.retries++
+	}
+}
+
+func (w *worker) patch(mark string) {
+	a, b, version := w.dir+"/a", w.dir+"/b", hashOf(w.patched)
+	r := w.insist("apply_patch", patchArgs(fmt.Sprintf("*** Update File: %s\n@@\n+%s\n*** Update File: %s\n@@\n+%s", a, mark, b, mark), args{a: version, b: version}))
+	switch {
+	case !r.isError:
+		w.patched += mark + "\n"
+	case r.text("error.code") == "apply_patch_history_limit":
+		w.insist("project_control", args{"action": "open", "operationId": newID()})
+	default:
+		w.t.Errorf("%s: a patch gave %s", w.dir, r)
+	}
+}
+
+func (w *worker) read() {
+	r := w.insist("read_files", args{"files": []args{{"path": w.dir + "/a", "limit": 1}, {"path": w.dir + "/b", "limit": 1}}})
+	if want := hashOf(w.patched); r.text("items.0.version.contentHash") != want || r.text("items.1.version.contentHash") != want {
+		w.t.Errorf("%s: a read does not show the acknowledged patches: %s", w.dir, r)
+	}
+}
+
+func (w *worker) command(mark string) {
+	r := w.insist("exec_command", shellArgs(fmt.Sprintf("sleep 0.%02d; echo %s >> %s/marks", w.random.IntN(40), mark, w.dir)))
+	for r.text("status") == "running" {
+		r = w.insist("read_process_output", args{"sessionId": r.number("sessionId")})
+	}
+	switch {
+	case r.number("exitCode") == 0:
+		w.ran = append(w.ran, mark)
+	case r.text("error.code") == "operation_outcome_unknown" || r.get("outcomeUnknown") == true:
+		w.unknown = append(w.unknown, mark)
+	default:
+		w.t.Errorf("%s: a command gave %s", w.dir, r)
+	}
+}
+
+func (w *worker) work(stop *atomic.Bool) {
+	for step := 0; !stop.Load() && !w.t.Failed(); step++ {
+		switch mark := strconv.Itoa(step); w.random.IntN(3) {
+		case 0:
+			w.patch(mark)
+		case 1:
+			w.read()
+		default:
+			w.command(mark)
+		}
+		w.steps.Add(1)
+	}
+}
+
+func (w *worker) checkEffects() {
+	if w.project.read(w.dir+"/a") != w.patched || w.project.read(w.dir+"/b") != w.patched {
+		w.t.Errorf("%s: the files do not hold exactly the acknowledged patches", w.dir)
+	}
+	marks := map[string]int{}
+	for _, mark := range strings.Fields(w.project.read(w.dir + "/marks")) {
+		marks[mark]++
+	}
+	for _, mark := range w.ran {
+		marks[mark]--
+	}
+	for _, mark := range w.unknown {
+		marks[mark] = max(0, marks[mark]-1)
+	}
+	for mark, surplus := range marks {
+		if surplus != 0 {
+			w.t.Errorf("%s: command %s ran %+d times from what was acknowledged", w.dir, mark, surplus)
+		}
+	}
+}
+
+// TestSoak has chats work while the server, the runner, Postgres and the link fail at random.
+func TestSoak(t *testing.T) {
+	s := newServer(t, "DEVSPACE_DATABASE_URL=", "DEVSPACE_BUILTIN_RUNNER=0")
+	s.cli("config", "set", "--project", s.beta.dir, "sandbox.mode", "container")
+	s.start()
+	cable, image := newCable(t, s.control), sandboxtest.Busybox(t)
+	t.Cleanup(func() { sandboxtest.RemoveVolumes(t, "devspace.project="+s.beta.dir) })
+	runner := s.attachRunner("laptop", s.root, "DEVSPACE_SERVER_URL="+cable.url, "DEVSPACE_SANDBOX_IMAGE="+image)
+	onHost, inContainers := s.approve(t, []string{"alpha"}), s.approve(t, []string{"beta"})
+
+	var (
+		stop    atomic.Bool
+		steps   atomic.Int64
+		working sync.WaitGroup
+	)
+	workers := make([]*worker, soakChats)
+	for i := range workers {
+		w := &worker{chat: onHost.chat(), project: s.alpha, dir: fmt.Sprint("chat", i), random: rand.New(rand.NewPCG(*soakSeed, uint64(i))), patched: "start\n", steps: &steps}
+		if i < containerChats {
+			w.chat, w.project = inContainers.chat(), s.beta
+		}
+		w.project.write(w.dir+"/a", w.patched)
+		w.project.write(w.dir+"/b", w.patched)
+		w.ok("project_control", args{"action": "open", "operationId": newID()})
+		workers[i] = w
+		working.Go(func() { w.work(&stop) })
+	}
+	defer working.Wait()
+	defer stop.Store(true)
+	faults := inflictFaults(t, s, runner, cable, &steps)
+	stop.Store(true)
+	working.Wait()
+
+	var patches, commands, unknown, retries, replayed int
+	for _, w := range workers {
+		w.checkEffects()
+		patches += strings.Count(w.patched, "\n") - 1
+		commands, unknown, retries, replayed = commands+len(w.ran), unknown+len(w.unknown), retries+w.retries, replayed+w.replayed
+	}
+	t.Logf("seed %d, faults %v: %d patches, %d commands, %d commands of unknown outcome, %d retries, %d replays",
+		*soakSeed, faults, patches, commands, unknown, retries, replayed)
+	if patches == 0 || commands == 0 || retries == 0 {
+		t.Error("the run proved nothing")
+	}
+	if containersOf(t, s.beta) == "" {
+		t.Error("no container was in use")
+	}
+	for _, g := range []*grant{onHost, inContainers} {
+		eventually(t, "the revocation", func() bool { return g.oauth.Revoke(g.tokens.Refresh) == http.StatusOK })
+	}
+	checkNothingIsLeft(t, s, runner)
+}
+
+func inflictFaults(t *testing.T, s *server, runner *hostRunner, cable *cable, steps *atomic.Int64) map[string]int {
+	random, counts := rand.New(rand.NewPCG(*soakSeed, soakChats)), map[string]int{}
+	pause := func(most int) { time.Sleep(time.Duration(random.IntN(most)) * time.Millisecond) }
+	faults := []struct {
+		name    string
+		inflict func()
+	}{
+		{"server", func() { s.crash(); pause(200); s.start() }},
+		{"runner", func() { runner.crash(); pause(200); runner.launch() }},
+		{"postgres", func() {
+			eventually(t, "Postgres to be back", func() bool { pid := s.postmaster(); return pid != 0 && syscall.Kill(pid, syscall.SIGKILL) == nil })
+		}},
+		{"link", func() { cable.loseFromRunner.Store(true); pause(100); cable.unplug(); pause(100); cable.plugIn() }},
+	}
+	for i := 0; i < *faultCount && !t.Failed(); i++ {
+		// Most faults strike a busy system, and the rest one that is still recovering.
+		if target := steps.Load() + 2*soakChats; random.IntN(4) > 0 {
+			eventually(t, "the chats to get on", func() bool { return steps.Load() >= target || t.Failed() })
+		}
+		pause(300)
+		fault := faults[random.IntN(len(faults))]
+		if i < len(faults) {
+			fault = faults[i]
+		}
+		fault.inflict()
+		counts[fault.name]++
+	}
+	return counts
+}
+
+func checkNothingIsLeft(t *testing.T, s *server, runner *hostRunner) {
+	eventually(t, "the containers to go", func() bool { return containersOf(t, s.beta) == "" })
+	eventually(t, "the commands' records to go", func() bool {
+		kept, _ := filepath.Glob(filepath.Join(runner.stateDir, "runner", "commands", "*-*"))
+		return len(kept) == 0
+	})
+	eventually(t, "every operation to be settled", func() bool {
+		report, _ := s.try("doctor")
+		return strings.Contains(report, "0 live, 0 waiting for their runner to release them; 0 commands running; 0 operations pending")
+	})
+	must(t, filepath.WalkDir(s.root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && entry.Name() != "a" && entry.Name() != "b" && entry.Name() != "marks" {
+			t.Errorf("%s was left", path)
+		}
+		return err
+	}))
+	// An idle server and runner have some 20 goroutines; one left for each chat would pass the bound.
+	const idleGoroutines = 32
+	keptAlive.CloseIdleConnections()
+	http.DefaultClient.CloseIdleConnections()
+	eventually(t, "the server's goroutines to end", func() bool { count := s.metric("go_goroutines"); return count > 0 && count <= idleGoroutines })
+	before := len(runner.log())
+	runner.signal(syscall.SIGQUIT)
+	if dump := runner.log()[before:]; !strings.Contains(dump, "link.Serve") || strings.Count(dump, "\ngoroutine ") > idleGoroutines {
+		t.Errorf("the runner's goroutines:\n%s", dump)
+	}
+	s.stop()
+	eventually(t, "every process to end", func() bool {
+		listing, err := exec.Command("ps", "-eww", "-o", "args").Output()
+		must(t, err)
+		return !strings.Contains(string(listing), s.home) && !strings.Contains(string(listing), filepath.Join(binDir, "devspace"))
+	})
+}
+
+func containersOf(t *testing.T, project folder) string {
+	return sandboxtest.Docker(t, "ps", "--all", "--quiet", "--filter", "volume="+project.dir)
+}
