@@ -7,7 +7,7 @@ const pagesAtOnce = 8;
 const changeTones = {added: ".ok", deleted: ".danger", renamed: ".warning"};
 const sourceNames = {repository: "Uncommitted changes", apply_patch_history: "Patches from this chat"};
 
-const counts = ({additions, removals}) =>
+const counts = ({additions, removals}) => additions + removals > 0 &&
   [el("span.ok", `+${additions.toLocaleString("en")}`), " ", el("span.danger", `−${removals.toLocaleString("en")}`)];
 
 // Review joins the list of files, which is the first 50, with the diff, which may name more.
@@ -68,7 +68,7 @@ async function fetchMore(review, outcome, enough) {
     for (let pages = 0; review.cursor && pages < pagesAtOnce && !enough(); pages++) await review.fetchPage();
     if (review.cursor && !enough()) fill(outcome, el("p.small.muted", "The diff is long, and that part is further on. Load more to go on."));
   } catch (error) {
-    const asked = el("div");
+    const asked = el("div", {role: "status"});
     const ask = () => askModel(asked, "Show me the next page of the DevSpace diff", "show_changes", {cursor: review.cursor});
     const why = {
       host_session_required: "The card cannot fetch the rest itself, because its calls are not tied to this chat.",

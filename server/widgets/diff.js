@@ -41,7 +41,7 @@ class DiffReader {
     const lines = (this.#unread + text).split("\n");
     const partial = last && lines.at(-1) ? "" : lines.pop();
     let at = 0;
-    while (at < lines.length && (last || this.#exact || at + 2 < lines.length || !/^\s*(---|\*\*\*) /.test(lines[at]))) {
+    while (at < lines.length && (last || at + 2 < lines.length || !/^\s*(---?|\*\*\*) /.test(lines[at]))) {
       at += this.#take(lines.slice(at, at + 3));
     }
     this.#unread = [...lines.slice(at), partial].join("\n");
@@ -62,10 +62,10 @@ class DiffReader {
 
   // take reads the first of three lines, and gives the number of lines that it used.
   #take(raw) {
-    const promised = this.#hunk?.oldLeft > 0 || this.#hunk?.newLeft > 0;
     if (!this.#exact && !this.#inEnvelope) {
+      const inHunk = this.#hunk && !(this.#hunk.oldLeft <= 0 && this.#hunk.newLeft <= 0);
       const start = /^(\s*)(?:\*\*\* Begin Patch|diff --git |--- .*\n\1\+\+\+ )/s.exec(raw.slice(0, 2).join("\n"));
-      if (start && (!promised || !start[1])) this.#indent = start[1];
+      if (start && (!inHunk || !start[1])) this.#indent = start[1];
     }
     const [line, next = "", third = ""] = raw.map((text) => text.slice(text.startsWith(this.#indent) ? this.#indent.length : 0).replace(/\r$/, ""));
     if (!this.#exact && this.#marker(line, next)) return 1;

@@ -18,6 +18,7 @@ const advice = {
   project_execution_required: "Ask ChatGPT to open a Project first.",
   project_thread_not_found: "Open the list of Threads again.",
   project_busy: "Wait for it, or pause the Thread to stop it.",
+  repository_review_unavailable: "Ask ChatGPT to show the patches that it applied instead.",
   runner_offline: "Start the runner and try again.",
   thread_revision_conflict: "Check its status and try again.",
   tool_failed: "Try again, or look in the DevSpace log.",

@@ -77,18 +77,19 @@ function threadRow(thread, projectLabel, isHere) {
     cancel.focus();
   }
 
-  async function change({action}, ifMatch) {
+  async function change({action, status}, ifMatch) {
+    let failure;
     try {
       // The same press makes the same id, so one whose answer was lost is not done twice.
-      const {status} = await threadControl({action, threadRef, ifMatch, operationId: `card-${action}-${threadRef}-${ifMatch}`});
+      await threadControl({action, threadRef, ifMatch, operationId: `card-${action}-${threadRef}-${ifMatch}`});
       show({...thread, status, version: ifMatch + 1});
-      fill(outcome, el("p.small.ok", `The Thread is ${status}.`));
     } catch (error) {
-      fill(outcome, problem(error.message));
+      failure = error;
     }
     toggle.focus();
-    // The outcome is told already, and is not to be hidden by a failure to look again.
+    // A second look shows whether a lost answer was a success. Its own failure must not hide the outcome.
     await Promise.allSettled([refresh(), activity.catchUp()]);
+    fill(outcome, failure && thread.status !== status ? problem(failure.message) : el("p.small.ok", `The Thread is ${status}.`));
   }
 
   let activity;

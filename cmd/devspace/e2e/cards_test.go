@@ -1,0 +1,197 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"devspace/internal/browsertest"
+)
+
+const (
+	// cardMarkup would write to the console, which fails a test, if it became an element.
+	cardMarkup = `<img src=x onerror=console.error(1)>`
+	// cardCSP is what MCP Apps gives a card that declares no domains.
+	cardCSP = "default-src 'none'; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'; " +
+		"img-src 'self' data:; media-src 'self' data:; connect-src 'none'"
+)
+
+// shownCard is a card in its frame, and the page of its host.
+type shownCard struct {
+	*browsertest.Tab
+	t    testing.TB
+	host *browsertest.Tab
+}
+
+// cardURIs gives the card that each tool names.
+func (g *grant) cardURIs() map[string]string {
+	g.t.Helper()
+	listing, err := g.session.ListTools(g.t.Context(), nil)
+	must(g.t, err)
+	uris := map[string]string{}
+	for _, tool := range listing.Tools {
+		meta := result{data: map[string]any(tool.Meta)}
+		if uri := meta.text("ui.resourceUri"); uri != meta.text("openai/outputTemplate") {
+			g.t.Errorf("%s names two cards: %s", tool.Name, meta)
+		} else if uri != "" {
+			uris[tool.Name] = uri
+		}
+		if hidden := fmt.Sprint(meta.get("ui.visibility")) == "[app]"; hidden != (tool.Name == "project_thread_control") {
+			g.t.Errorf("%s has the wrong visibility: %s", tool.Name, meta)
+		}
+	}
+	return uris
+}
+
+func (g *grant) cardAt(uri string) string {
+	g.t.Helper()
+	read, err := g.session.ReadResource(g.t.Context(), &sdk.ReadResourceParams{URI: uri})
+	must(g.t, err)
+	if card := read.Contents[0]; card.URI != uri || card.MIMEType != "text/html;profile=mcp-app" {
+		g.t.Fatalf("%s came back as %s, of type %s", uri, card.URI, card.MIMEType)
+	}
+	return read.Contents[0].Text
+}
+
+// showCard calls a tool as the model would and shows its card, whose own calls are made as caller.
+func (c *chat) showCard(tab *browsertest.Tab, caller *chat, tool string, input args) shownCard {
+	c.t.Helper()
+	document := c.cardAt(c.cardURIs()[tool])
+	first, err := c.session.CallTool(c.t.Context(), &sdk.CallToolParams{Name: tool, Arguments: input, Meta: c.meta()})
+	must(c.t, err)
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, "testdata/card_host.html") })
+	mux.HandleFunc("GET /card", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Security-Policy", cardCSP)
+		fmt.Fprint(w, document)
+	})
+	mux.HandleFunc("GET /first", func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(args{"input": input, "result": first})
+	})
+	mux.HandleFunc("POST /call", func(w http.ResponseWriter, r *http.Request) {
+		params := &sdk.CallToolParams{Meta: caller.meta()}
+		var answer *sdk.CallToolResult
+		err := json.NewDecoder(r.Body).Decode(params)
+		if err == nil {
+			answer, err = caller.session.CallTool(r.Context(), params)
+		}
+		if err != nil {
+			fmt.Fprint(w, err) // not JSON, so the card gets an error
+			return
+		}
+		_ = json.NewEncoder(w).Encode(answer)
+	})
+	host := httptest.NewServer(mux)
+	c.t.Cleanup(func() {
+		tab.Do(chromedp.Navigate("about:blank")) // a call that lost its host would show on the console
+		host.CloseClientConnections()
+		host.Close()
+	})
+
+	tab.Go(host.URL)
+	tab.Wait("initialized")
+	card := shownCard{tab.Frame(), c.t, tab}
+	card.See("h1, [role=alert]", "")
+	return card
+}
+
+// withoutSession is the same user, as a host may present a card's own calls.
+func (c *chat) withoutSession() *chat { return &chat{grant: c.grant, subject: c.subject} }
+
+// calls counts the card's tool calls, once it has dealt with all that its host sent before.
+func (card shownCard) calls() string {
+	card.t.Helper()
+	return card.host.Eval(`ask("ping").then(() => calls.length)`)
+}
+
+// lastSaid waits for the card's nth message to the chat, and gives it with the arguments that it asks for.
+func (card shownCard) lastSaid(n int) (string, args) {
+	card.t.Helper()
+	card.host.Wait(fmt.Sprint("said.length === ", n))
+	text := card.host.Eval("said.at(-1)")
+	var input args
+	must(card.t, json.Unmarshal([]byte(regexp.MustCompile(`\{.*\}`).FindString(text)), &input))
+	return text, input
+}
+
+func (card shownCard) want(got, want string) {
+	card.t.Helper()
+	if got != want {
+		card.t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func (card shownCard) count(selector string) string {
+	card.t.Helper()
+	return card.Eval("document.querySelectorAll(" + browsertest.Quote(selector) + ").length")
+}
+
+func (card shownCard) focused() string {
+	card.t.Helper()
+	return card.Eval("document.activeElement.innerText")
+}
+
+func TestCardsFollowTheWidgetsSetting(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	g := s.approve(t, []string{"alpha"})
+	full := g.cardURIs()
+	for _, mode := range []struct{ name, tools string }{{"full", "list_projects show_changes"}, {"changes", "show_changes"}, {"off", ""}} {
+		if mode.name != "full" {
+			s.stop()
+			s.start("DEVSPACE_WIDGETS=" + mode.name)
+			g.connect()
+		}
+		if got := strings.Join(slices.Sorted(maps.Keys(g.cardURIs())), " "); got != mode.tools {
+			t.Errorf("in mode %s the tools with cards are %q", mode.name, got)
+		}
+		// A host that has not refreshed its tools still asks, perhaps by an earlier release's hash.
+		for _, uri := range full {
+			earlier := regexp.MustCompile(`-[0-9a-f]+\.html$`).ReplaceAllString(uri, "-000000000000.html")
+			if earlier == uri || g.cardAt(earlier) != g.cardAt(uri) {
+				t.Errorf("in mode %s, %s is not the card at %s", mode.name, earlier, uri)
+			}
+		}
+	}
+	if _, err := g.session.ReadResource(t.Context(), &sdk.ReadResourceParams{URI: "ui://devspace/other-0.html"}); err == nil {
+		t.Error("a card that never was is served")
+	}
+}
+
+func TestCardsSpeakTheHostProtocol(t *testing.T) {
+	t.Parallel()
+	c := startServer(t).openAlpha()
+	tab := browsertest.Open(t)
+	for tool, input := range map[string]args{"list_projects": {}, "show_changes": {"source": "apply_patch_history"}} {
+		card := c.showCard(tab, c, tool, input)
+		card.want(tab.Eval(`ask("ping")`), "{}")
+		card.want(tab.Eval(`ask("constructor")`), "-32601")
+		tab.Wait("frame.style.height === " + browsertest.Quote(card.Eval("Math.ceil(document.body.getBoundingClientRect().height)")+"px"))
+
+		tab.Eval(`tell("host-context-changed", {theme: "dark", styles: {variables: {"--color-text-primary": "rgb(1, 2, 3)", "--font-sans": "serif"}}})`)
+		card.Wait(`(s => [s.colorScheme, s.color, s.fontFamily].join())(getComputedStyle(document.body)) === "dark,rgb(1, 2, 3),serif"`)
+		tab.Eval(`tell("host-context-changed", {displayMode: "inline"})`)
+		card.want(card.calls(), "0")
+		card.want(card.Eval("getComputedStyle(document.body).color"), "rgb(1, 2, 3)")
+
+		// Only the parent is heard.
+		card.Eval(`new Promise(done => {
+			addEventListener("message", done)
+			postMessage({jsonrpc: "2.0", method: "ui/notifications/tool-cancelled"}, "*")
+		})`)
+		card.want(card.count("h1"), "1")
+		tab.Eval(`tell("tool-cancelled", {})`)
+		card.See(".empty", "cancelled")
+		card.want(tab.Eval(`ask("ui/resource-teardown")`), "{}")
+	}
+}
