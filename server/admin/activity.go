@@ -49,11 +49,12 @@ func (p *Panel) stopCommand(ctx context.Context, r *http.Request) (view, error) 
 
 // news is one message to the browser: calls, or word of one command.
 type news struct {
-	Calls   []live.Call `json:"calls,omitempty"`
-	Session int64       `json:"session,omitempty"`
-	Command *command    `json:"command,omitempty"`
-	// Output may skip some, since a runner gives only the newest of it.
-	Output *api.OutputChunk `json:"output,omitempty"`
+	Calls   []live.Call      `json:"calls,omitempty"`
+	Session int64            `json:"session,omitempty"`
+	Command *command         `json:"command,omitempty"`
+	Output  *api.OutputChunk `json:"output,omitempty"`
+	// Burst means that more was written than one chunk is sure to hold. A runner gives the newest.
+	Burst bool `json:"burst,omitempty"`
 	// Lost is why the command can no longer be watched.
 	Lost string `json:"lost,omitempty"`
 }
@@ -175,7 +176,7 @@ func (w *watcher) followCommand(ctx context.Context, c command) {
 			w.send(ctx, lost)
 			return
 		}
-		w.send(ctx, news{Session: c.Session, Output: &chunk})
+		w.send(ctx, news{Session: c.Session, Output: &chunk, Burst: chunk.NextOffset-request.Offset > api.SnapshotBytes})
 		if request.Offset = chunk.NextOffset; chunk.Done || !rest(ctx, pace) {
 			return
 		}

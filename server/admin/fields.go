@@ -22,7 +22,7 @@ var (
 	sectionOf = map[string]string{"publicBaseUrl": connectionSection, "widgets": connectionSection}
 
 	labels = map[string]string{
-		"allowedRoots": "Roots", "hiddenPaths": "Hidden folders", "publicBaseUrl": "Public origin", "widgets": "Cards",
+		"allowedRoots": "Roots", "hiddenPaths": "Hidden folders (built-in runner)", "publicBaseUrl": "Public origin", "widgets": "Cards",
 
 		"userInstructionsPath": "Your instruction file", "projectDocFallbackFilenames": "Fallback names",
 		"skillPaths": "Skill folders", "disabledSkillPaths": "Disabled Skills", "agentDir": "Agent folder", "adminSkillsDir": "Admin Skills",
@@ -102,14 +102,14 @@ func (f *field) keepEdit(typed, was string, mistake error) {
 	}
 }
 
-// serverSections hold every setting but the secret ones. The server's own container settings are for the built-in runner.
+// serverSections hold every setting but the secret ones. Some are for the built-in runner alone, and would mislead without it.
 func serverSections(form *config.Form, builtIn bool) []section {
 	sections := make([]section, len(sectionOrder))
 	for i, title := range sectionOrder {
 		sections[i].Title = title
 	}
 	for _, value := range form.Values {
-		if value.Secret || value.PerProject() && !builtIn {
+		if value.Secret || !builtIn && (value.PerProject() || value.Key == "hiddenPaths") {
 			continue
 		}
 		at := slices.Index(sectionOrder, cmp.Or(sectionOf[value.Key], value.Group))

@@ -80,9 +80,10 @@ function describe(ending) {
   return ending.signal ? `stopped by ${ending.signal}` : `exit ${ending.exitCode}`;
 }
 
-function showOutput(card, {text, done, ending}) {
+function showOutput(card, {text, done, ending}, burst) {
   const pre = card.querySelector('pre');
   const atEnd = pre.scrollHeight - pre.scrollTop - pre.clientHeight < 24;
+  if (burst) pre.append('\n[… a burst of output, of which this is the end …]\n');
   if (text) pre.append(text); // a node of its own, which leaves a selection alone
   if (pre.textContent.length > 2 * keptOutput || pre.childNodes.length > 2000) pre.textContent = pre.textContent.slice(-keptOutput);
   if (atEnd) pre.scrollTop = pre.scrollHeight;
@@ -90,13 +91,13 @@ function showOutput(card, {text, done, ending}) {
   else if (ending) setState(card, `${describe(ending)}, running in the background`, 'warning', false);
 }
 
-function receive({calls, session, command, output, lost}) {
+function receive({calls, session, command, output, burst, lost}) {
   if (calls) {
     calls.forEach(showCall);
     filterCalls();
   }
   if (command) showCommand(command);
-  if (output) showOutput(byId(`command-${session}`), output);
+  if (output) showOutput(byId(`command-${session}`), output, burst);
   if (lost) setState(byId(`command-${session}`), lost, '', true);
 }
 

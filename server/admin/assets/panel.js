@@ -101,6 +101,11 @@ main.addEventListener('submit', async event => {
 // "Saved" is no longer true of a form that has been edited since.
 main.addEventListener('input', event => event.target.form?.querySelector('.save .ok')?.remove());
 
+addEventListener('beforeunload', event => {
+  const edited = was => was.form.elements[was.name.slice('was:'.length)].value !== was.value;
+  if (!panel.hidden && [...main.querySelectorAll('[name^="was:"]')].some(edited)) event.preventDefault();
+});
+
 main.addEventListener('click', async ({target}) => {
   if (!target.matches('[data-copy]')) return;
   const code = target.previousElementSibling;

@@ -1,0 +1,143 @@
+package admin
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"devspace/server/audit"
+	"devspace/server/config"
+	"devspace/server/hub"
+	"devspace/server/project"
+)
+
+func openConfig(t *testing.T) *config.Live {
+	variables := map[string]string{"HOME": t.TempDir(), config.PasswordVariable: "a password for the tests"}
+	cfg, err := config.Env(func(name string) string { return variables[name] }).Open(io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+// The panel has no database here, so a route that got past its guard would fail the test by panicking.
+func TestEveryRouteNeedsBothHalvesOfASession(t *testing.T) {
+	cfg := openConfig(t)
+	panel := New(Options{Config: cfg})
+	cookie, key := panel.sessions.begin(cfg.Secrets().Epoch)
+	_, otherKey := panel.sessions.begin(cfg.Secrets().Epoch)
+	oldCookie, oldKey := panel.sessions.begin("an earlier password")
+	open := []string{"GET /{$}", "GET /activity", "GET /changes", "GET /access", "GET /settings", "GET /doctor", "GET /assets/{name}"}
+	concrete := strings.NewReplacer("{$}", "", "{id}", "1", "{name}", "panel.js")
+
+	for pattern, handler := range panel.Routes() {
+		mux := http.NewServeMux()
+		mux.Handle(pattern, handler)
+		method, path, _ := strings.Cut(concrete.Replace(pattern), " ")
+		try := func(cookie, key, site string, want int) {
+			t.Helper()
+			request, response := httptest.NewRequest(method, "http://127.0.0.1:7677"+path, nil), httptest.NewRecorder()
+			request.AddCookie(&http.Cookie{Name: cookieName(request), Value: cookie})
+			request.Header.Set(keyHeader, key)
+			request.Header.Set("Sec-Fetch-Site", site)
+			mux.ServeHTTP(response, request)
+			if response.Code != want || response.Header().Get("Content-Security-Policy") != contentPolicy {
+				t.Errorf("%s with %q and %q from %s: got %d with %v, want %d", pattern, cookie, key, site, response.Code, response.Header(), want)
+			}
+		}
+		if method != http.MethodGet {
+			try(cookie, key, "same-site", http.StatusForbidden)
+		}
+		switch {
+		case slices.Contains(open, pattern):
+			try("", "", "same-origin", http.StatusOK)
+		case pattern != "POST /session":
+			for _, halves := range [][2]string{{"", ""}, {cookie, ""}, {"", key}, {cookie, otherKey}, {oldCookie, oldKey}} {
+				try(halves[0], halves[1], "same-origin", http.StatusUnauthorized)
+			}
+		}
+	}
+}
+
+func TestWithoutPostgresThePanelSaysSoAndClaimsNothing(t *testing.T) {
+	cfg := openConfig(t)
+	pool, err := pgxpool.New(t.Context(), "user=nobody host="+t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pool.Close()
+	projects := project.New(project.Options{Pool: pool, Hub: hub.New(pool, cfg.Logger()), Settings: cfg.Settings, Log: cfg.Logger()})
+	panel := New(Options{Config: cfg, Pool: pool, Projects: projects, Audit: func(audit.Entry) {}})
+	cookie, key := panel.sessions.begin(cfg.Secrets().Epoch)
+	for pattern, want := range map[string]string{
+		"GET /parts/health": ">failed<", "GET /parts/settings": "Public origin", "POST /parts/stop-everything": "press the button again",
+	} {
+		method, path, _ := strings.Cut(pattern, " ")
+		request, response := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
+		request.AddCookie(&http.Cookie{Name: cookieName(request), Value: cookie})
+		request.Header.Set(keyHeader, key)
+		if panel.Routes()[pattern].ServeHTTP(response, request); !strings.Contains(response.Body.String(), want) {
+			t.Errorf("%s lacks %q: %.500s", pattern, want, response.Body)
+		}
+	}
+}
+
+func TestSessionsAndLinksEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		epoch := "first"
+		s := newSessions(func() string { return epoch })
+		for life, begin := range map[time.Duration]func() credential{
+			LinkLife:    func() credential { return linkCredential(s.newLink()) },
+			sessionLife: func() credential { return sessionCredential(s.begin(epoch)) },
+		} {
+			c := begin()
+			if time.Sleep(life - time.Second); !s.valid(c) {
+				t.Errorf("ended before %v", life)
+			}
+			if time.Sleep(time.Second); s.valid(c) {
+				t.Errorf("lasted past %v", life)
+			}
+			c = begin()
+			if epoch += "+"; s.valid(c) {
+				t.Error("outlived the password")
+			}
+		}
+		if s.newLink(); len(s.live) != 1 {
+			t.Errorf("%d credentials are held, of which one is valid", len(s.live))
+		}
+	})
+}
+
+func TestParseDiff(t *testing.T) {
+	got := parseDiff("diff --git a/a b/b\nrename from a\nrename to b\n" +
+		"diff --git a/c b/c\n--- a/c\n+++ b/c\n@@ -7,3 +9,3 @@\n diff --git x\r\n--- old\n+++ new\n \n\\ No newline at end of file\n@@ -20 +22,0 @@\n-last\n" +
+		"diff --git a/d b/d\nnew file mode 100644\nBinary files /dev/null and b/d differ\n")
+	want := [][]diffLine{nil, {
+		{"note", 0, 0, "@@ -7,3 +9,3 @@"}, {"same", 7, 9, "diff --git x"}, {"removed", 8, 0, "-- old"}, {"added", 0, 10, "++ new"}, {"same", 9, 11, ""},
+		{"note", 0, 0, `\ No newline at end of file`}, {"note", 0, 0, "@@ -20 +22,0 @@"}, {"removed", 20, 0, "last"},
+	}, {{"note", 0, 0, "Binary files /dev/null and b/d differ"}}}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v\nwant %v", got, want)
+	}
+}
+
+func TestEverySettingHasALabel(t *testing.T) {
+	for _, f := range config.Fields {
+		if f.Key != "" && !f.Secret && labels[f.Key] == "" {
+			t.Errorf("%s needs a label in fields.go", f.Key)
+		}
+	}
+	for key := range labels {
+		if _, known := config.Lookup(key); !known {
+			t.Errorf("%s has a label, but is no setting", key)
+		}
+	}
+}
