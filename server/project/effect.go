@@ -88,7 +88,7 @@ func carryOut[Out any](ctx context.Context, s *Service, ex *Execution, runner *h
 		if err := s.queries.FreeOperation(ctx, op.ID); err != nil {
 			s.leaveToSweeper("free an operation's id", err)
 		}
-		return result, failure
+		return result, refusal.With("phase", api.NotStarted)
 	}
 	s.Log.Warn("an operation got no clear answer", "kind", op.Kind, "error", failure)
 	settled, err := s.settle(ctx, op)

@@ -5,11 +5,16 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"sync"
+	"time"
 
 	"devspace/db/store"
 	"devspace/runner/api"
 	"devspace/server/hub"
 )
+
+// checkTimeout is how long a runner may take to say what it serves. One that has just gone to sleep counts as away.
+const checkTimeout = 5 * time.Second
 
 // Listing is one of a grant's Projects.
 type Listing struct {
@@ -21,6 +26,7 @@ type Listing struct {
 	Tasks []TaskSummary `json:"tasks,omitzero"`
 
 	project store.Project
+	gone    bool
 }
 
 func notAuthorized() *api.Error {
@@ -33,30 +39,43 @@ func notServed() *api.Error {
 
 // Projects lists the caller's Projects, less those that their runner no longer serves.
 func (s *Service) Projects(ctx context.Context, caller Caller) ([]Listing, error) {
+	return s.list(ctx, caller, "")
+}
+
+// list is Projects, or with a ref only that one, which then waits for no other's runner.
+func (s *Service) list(ctx context.Context, caller Caller, ref string) ([]Listing, error) {
+	if ref != "" && !caller.has(ref) {
+		return nil, notAuthorized()
+	}
 	rows, err := s.queries.ProjectsByRef(ctx, caller.Grant.ProjectRefs)
 	if err != nil {
 		return nil, err
 	}
 	listings := make([]Listing, len(rows))
-	onRunner := map[string][]*Listing{}
 	for i, row := range rows {
 		listings[i] = Listing{ProjectRef: row.Project.Ref, ResumableTaskCount: row.Resumable, project: row.Project}
-		onRunner[row.Project.Runner] = append(onRunner[row.Project.Runner], &listings[i])
 	}
 	label(listings)
-	gone := map[string]bool{}
-	for runner, group := range onRunner {
-		paths := make([]string, len(group))
-		for i, listing := range group {
-			paths[i] = listing.project.Path
-		}
-		served, err := s.served(ctx, runner, paths)
-		for i, listing := range group {
-			listing.Offline = err != nil
-			gone[listing.ProjectRef] = err == nil && !served[i]
-		}
+	listings = slices.DeleteFunc(listings, func(listing Listing) bool { return ref != "" && listing.ProjectRef != ref })
+	onRunner := map[string][]*Listing{}
+	for i, listing := range listings {
+		onRunner[listing.project.Runner] = append(onRunner[listing.project.Runner], &listings[i])
 	}
-	return slices.DeleteFunc(listings, func(listing Listing) bool { return gone[listing.ProjectRef] }), nil
+	var asking sync.WaitGroup
+	for runner, group := range onRunner {
+		asking.Go(func() {
+			paths := make([]string, len(group))
+			for i, listing := range group {
+				paths[i] = listing.project.Path
+			}
+			served, err := s.served(ctx, runner, paths)
+			for i, listing := range group {
+				listing.Offline, listing.gone = err != nil, err == nil && !served[i]
+			}
+		})
+	}
+	asking.Wait()
+	return slices.DeleteFunc(listings, func(listing Listing) bool { return listing.gone }), nil
 }
 
 // Project lists one of the caller's Projects, with its resumable Tasks.
@@ -71,25 +90,21 @@ func (s *Service) Project(ctx context.Context, caller Caller, ref string) (Listi
 
 // choose finds the Project that ref names, or without a ref the grant's only one.
 func (s *Service) choose(ctx context.Context, caller Caller, ref string) (Listing, error) {
-	if ref != "" && !caller.has(ref) {
-		return Listing{}, notAuthorized()
-	}
-	listings, err := s.Projects(ctx, caller)
-	if err != nil {
+	listings, err := s.list(ctx, caller, ref)
+	switch {
+	case err != nil:
 		return Listing{}, err
-	}
-	if ref == "" && len(listings) > 1 {
+	case len(listings) == 0:
+		return Listing{}, notServed()
+	case len(listings) > 1:
 		return Listing{}, api.Errorf(api.SelectionRequired, "This connection has %d Projects, and none was named.", len(listings))
 	}
-	for _, listing := range listings {
-		if ref == "" || listing.ProjectRef == ref {
-			return listing, nil
-		}
-	}
-	return Listing{}, notServed()
+	return listings[0], nil
 }
 
 func (s *Service) served(ctx context.Context, runner string, paths []string) ([]bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
 	served, err := hub.Call(ctx, s.Hub, runner, api.CheckProjects, api.ProjectCheck{Policy: s.Settings().Policy(runner, ""), Paths: paths})
 	if err == nil && len(served) != len(paths) {
 		err = fmt.Errorf("runner %s judged %d of %d Projects", runner, len(served), len(paths))

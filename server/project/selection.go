@@ -138,6 +138,10 @@ func (s *Service) resume(ctx context.Context, caller Caller, op store.Operation,
 		defer s.Nudge() // for the execution that is taken over
 	}
 	return s.begin(ctx, caller, op, ex, func(q *store.Queries) error {
+		// A save or a change of the Thread's status comes wholly before this, or after.
+		if err := q.LockProject(ctx, project.Ref); err != nil {
+			return err
+		}
 		if err := takeOverWorktree(ctx, q, ex); err != nil {
 			return err
 		}

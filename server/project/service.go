@@ -3,7 +3,7 @@
 // Postgres holds all of its state: nothing about an idle chat stays in memory.
 // No transaction is open during a call to a runner. An effect is committed as
 // pending before the runner hears of it, and only the runner can say how a
-// pending one ended.
+// pending one ended. A transaction locks a Project, then executions, then Threads.
 package project
 
 import (

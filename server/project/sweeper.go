@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,56 +20,61 @@ import (
 const (
 	retireAfter = 7 * 24 * time.Hour
 	// keepEnded is how long an ended execution's patches stay in the Owner's list, and a chat's ids replay.
-	keepEnded   = 7 * 24 * time.Hour
-	passTimeout = 2 * time.Minute
-	retryAfter  = time.Second
-	lastRetry   = time.Minute
+	keepEnded = 7 * 24 * time.Hour
 )
 
 // Run brings runners into line with the record until ctx ends: at once when a
 // grant ends or a runner attaches, and with a full sweep at each cleanup interval.
 // Chores are other packages' clean-ups, which join that sweep.
 func (s *Service) Run(ctx context.Context, chores ...func(context.Context) error) {
-	var listener sync.WaitGroup
-	defer listener.Wait()
-	listener.Go(func() { s.listenForRevocations(ctx) })
-	var swept time.Time
-	for pause := retryAfter; ; {
-		pass, cancel := context.WithTimeout(ctx, passTimeout)
-		err := s.reconcile(pass)
+	jobs := &crew{log: s.Log}
+	defer jobs.working.Wait()
+	jobs.working.Go(func() { s.listenForRevocations(ctx) })
+	reconcile := func(timed context.Context) error {
+		err := errors.Join(s.Hub.DropRevoked(timed),
+			s.retire(timed, func(q *store.Queries) ([]string, error) { return q.ExecutionsOfEndedGrants(timed) }))
+		for _, runner := range s.Hub.Runners() {
+			jobs.ask(ctx, "release on "+runner.Name, s.whileAttached(runner.Name, s.release))
+			jobs.ask(ctx, "settle on "+runner.Name, s.whileAttached(runner.Name, s.settlePending))
+		}
+		return err
+	}
+	doChores := func(ctx context.Context) (err error) {
+		defer s.Nudge() // one may have ended a grant
+		for _, chore := range chores {
+			err = errors.Join(err, chore(ctx))
+		}
+		return err
+	}
+	for swept := (time.Time{}); ctx.Err() == nil; {
+		jobs.ask(ctx, "reconcile", reconcile)
 		interval := s.Settings().CleanupInterval
 		if time.Since(swept) >= interval {
 			swept = time.Now()
-			err = errors.Join(err, s.Sweep(pass))
-			for _, chore := range chores {
-				err = errors.Join(err, chore(pass))
-			}
-		}
-		cancel()
-		wait := interval - time.Since(swept)
-		if err != nil && ctx.Err() == nil {
-			s.Log.Warn("the sweeper will try again", "error", err)
-			wait, pause = min(wait, pause), min(2*pause, lastRetry)
-		} else {
-			pause = retryAfter
+			jobs.ask(ctx, "sweep", s.sweep)
+			jobs.ask(ctx, "chores", doChores)
 		}
 		select {
 		case <-ctx.Done():
-			return
 		case <-s.nudges:
 		case <-s.Hub.Attached():
-		case <-time.After(wait):
+		case <-time.After(interval - time.Since(swept)):
 		}
 	}
 }
 
-// Nudge asks Run for a pass soon.
-func (s *Service) Nudge() {
-	select {
-	case s.nudges <- struct{}{}:
-	default:
+// whileAttached makes a job that is not tried again while its runner is away: its return starts a pass.
+func (s *Service) whileAttached(runner string, work func(context.Context, string) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if _, away := s.Hub.Runner(runner); away == nil {
+			return work(ctx, runner)
+		}
+		return nil
 	}
 }
+
+// Nudge asks Run for a pass soon.
+func (s *Service) Nudge() { ring(s.nudges) }
 
 func (s *Service) leaveToSweeper(what string, err error) {
 	s.Log.Warn("could not "+what+"; the sweeper will", "error", err)
@@ -97,7 +103,7 @@ func (s *Service) listenForRevocations(ctx context.Context) {
 	}
 }
 
-// onEachRunner works on all attached runners at once, so that a slow one delays no other.
+// onEachRunner works on all attached runners at once, and waits for them all.
 func (s *Service) onEachRunner(work func(*hub.Runner) error) error {
 	runners := s.Hub.Runners()
 	failures := make([]error, len(runners))
@@ -111,19 +117,6 @@ func (s *Service) onEachRunner(work func(*hub.Runner) error) error {
 	}
 	group.Wait()
 	return errors.Join(failures...)
-}
-
-// reconcile finishes what crashes, absences and revocations have left open.
-func (s *Service) reconcile(ctx context.Context) error {
-	if err := s.Hub.DropRevoked(ctx); err != nil {
-		return err
-	}
-	if err := s.retire(ctx, func(q *store.Queries) ([]string, error) { return q.ExecutionsOfEndedGrants(ctx) }); err != nil {
-		return err
-	}
-	return s.onEachRunner(func(runner *hub.Runner) error {
-		return errors.Join(s.release(ctx, runner.Name), s.settlePending(ctx, runner.Name), s.watchRunning(ctx, runner.Name))
-	})
 }
 
 func (s *Service) retire(ctx context.Context, which func(*store.Queries) ([]string, error)) error {
@@ -157,30 +150,32 @@ func (s *Service) endOnRunner(ctx context.Context, runner string, ids []string) 
 	return err
 }
 
-// settlePending settles the pending operations that no call is working on.
+// settlePending settles the pending operations that no call is working on, and awaits the running commands.
 func (s *Service) settlePending(ctx context.Context, runner string) error {
 	pending, err := s.queries.PendingOperations(ctx, runner)
+	var skipped error
 	for _, row := range pending {
-		if unlock, ok := s.locks.tryLock(operationLock(row.Namespace, row.OperationID, row.Kind)); ok {
-			_, failure := s.finished(ctx, store.Operation{Namespace: row.Namespace, OperationID: row.OperationID})
-			unlock()
-			err = errors.Join(err, failure)
+		unlock, ok := s.locks.tryLock(operationLock(row.Namespace, row.OperationID, row.Kind))
+		if !ok {
+			skipped = errNotYet // that call may leave it pending too
+			continue
 		}
+		_, failure := s.finished(ctx, store.Operation{Namespace: row.Namespace, OperationID: row.OperationID})
+		unlock()
+		err = errors.Join(err, failure)
 	}
-	return err
-}
-
-func (s *Service) watchRunning(ctx context.Context, runner string) error {
-	commands, err := s.queries.RunningCommands(ctx, runner)
+	commands, failure := s.queries.RunningCommands(ctx, runner)
 	for _, command := range commands {
 		s.watch(runner, command.ThreadRef, api.CommandID{Execution: command.ExecutionID, Session: command.Session})
 	}
-	return err
+	return cmp.Or(errors.Join(err, failure), skipped)
 }
 
-// Sweep applies retention on the runners, retires idle executions and drops old records.
-func (s *Service) Sweep(ctx context.Context) error {
+// sweep applies retention on the runners, retires idle executions and drops old records.
+func (s *Service) sweep(ctx context.Context) error {
 	err := s.onEachRunner(func(runner *hub.Runner) error {
+		ctx, cancel := context.WithTimeout(ctx, jobTimeout/2) // a runner that hangs leaves time for the records
+		defer cancel()
 		holdings, err := link.Call(ctx, runner.Link, api.Sweep, s.Settings().Limits)
 		if err != nil {
 			return err

@@ -98,18 +98,13 @@ func (s *Service) Thread(ctx context.Context, caller Caller, ref string) (Thread
 
 // Threads lists the Actor's Threads in one Project, or in all of the grant's: the newest first, the closed last.
 func (s *Service) Threads(ctx context.Context, caller Caller, projectRef string, limit int) ([]Thread, error) {
-	if projectRef != "" && !caller.has(projectRef) {
-		return nil, notAuthorized()
-	}
-	listings, err := s.Projects(ctx, caller)
+	listings, err := s.list(ctx, caller, projectRef)
 	if err != nil {
 		return nil, err
 	}
-	var refs []string
-	for _, listing := range listings {
-		if projectRef == "" || listing.ProjectRef == projectRef {
-			refs = append(refs, listing.ProjectRef)
-		}
+	refs := make([]string, len(listings))
+	for i, listing := range listings {
+		refs[i] = listing.ProjectRef
 	}
 	rows, err := s.queries.ThreadsOfActor(ctx, store.ThreadsOfActorParams{Actor: caller.Actor, ProjectRefs: refs, MaxRows: int32(limit)})
 	threads := make([]Thread, len(rows))
@@ -141,12 +136,27 @@ func (s *Service) ChangeThread(ctx context.Context, caller Caller, intent Intent
 			return change, err
 		}
 		defer unlock()
-		if err := s.admitThreadChange(ctx, caller, project, change, ifMatch); err != nil {
-			return change, err
+		if change.Status == ThreadClosed {
+			current, err := admitThreadChange(ctx, s.queries, change, ifMatch)
+			if err == nil && current.Status != ThreadClosed {
+				err = s.vacate(ctx, caller, project, current)
+			}
+			if err != nil {
+				return change, err
+			}
 		}
 		defer s.Nudge()
 		defer s.news.signal(thread.Ref)
 		return change, s.transact(ctx, func(q *store.Queries) error {
+			if err := q.LockProject(ctx, project.Ref); err != nil {
+				return err
+			}
+			// A close was admitted before its worktree went, and cannot turn back.
+			if change.Status != ThreadClosed {
+				if _, err := admitThreadChange(ctx, q, change, ifMatch); err != nil {
+					return err
+				}
+			}
 			if err := setThreadStatus(ctx, q, change); err != nil {
 				return err
 			}
@@ -155,20 +165,18 @@ func (s *Service) ChangeThread(ctx context.Context, caller Caller, intent Intent
 	})
 }
 
-func (s *Service) admitThreadChange(ctx context.Context, caller Caller, project store.Project, change ThreadChange, ifMatch int32) error {
-	thread, err := s.queries.ThreadByRef(ctx, change.ThreadRef)
+// admitThreadChange gives the Thread as it is now, if it may be changed so.
+func admitThreadChange(ctx context.Context, q *store.Queries, change ThreadChange, ifMatch int32) (store.Thread, error) {
+	thread, err := q.ThreadByRef(ctx, change.ThreadRef)
 	switch {
 	case err != nil:
-		return err
 	case ifMatch != 0 && ifMatch != thread.Version:
-		return api.Errorf(api.ThreadRevisionConflict, "The Thread has changed since that version.").With("currentVersion", thread.Version)
+		err = api.Errorf(api.ThreadRevisionConflict, "The Thread has changed since that version.").With("currentVersion", thread.Version)
 	case thread.Status == ThreadClosed && change.Status != ThreadClosed:
-		return api.Errorf(api.ThreadRevisionConflict, "The Thread is closed.").
+		err = api.Errorf(api.ThreadRevisionConflict, "The Thread is closed.").
 			With("currentVersion", thread.Version).Advise("Resume its Task to work on it again.")
-	case thread.Status != ThreadClosed && change.Status == ThreadClosed:
-		return s.vacate(ctx, caller, project, thread)
 	}
-	return nil
+	return thread, err
 }
 
 // vacate readies a Thread for closing: no command may run, and its worktree goes unless another Thread works there now.
@@ -212,14 +220,14 @@ func (s *Service) vacate(ctx context.Context, caller Caller, project store.Proje
 }
 
 func setThreadStatus(ctx context.Context, q *store.Queries, change ThreadChange) error {
-	if err := q.SetThreadStatus(ctx, store.SetThreadStatusParams{Ref: change.ThreadRef, Status: change.Status}); err != nil {
-		return err
-	}
 	executions, err := q.LiveExecutionsOfThread(ctx, change.ThreadRef)
 	if err != nil {
 		return err
 	}
-	if err := endExecutions(ctx, q, executions); err != nil {
+	if _, err := q.EndExecutions(ctx, executions); err != nil {
+		return err
+	}
+	if err := q.SetThreadStatus(ctx, store.SetThreadStatusParams{Ref: change.ThreadRef, Status: change.Status}); err != nil {
 		return err
 	}
 	return note(ctx, q, change.ThreadRef, "thread_"+change.Status, api.None{})

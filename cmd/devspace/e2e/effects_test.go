@@ -239,3 +239,67 @@ func TestTheServerRidesOutItsPostgres(t *testing.T) {
 		t.Error("Postgres outlived the server")
 	}
 }
+
+func TestASilentRunnerHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	// The server drops a silent link after half a minute. What waited for that was held up.
+	for name, check := range map[string]func(w cabled, other *chat){
+		"revocation": func(w cabled, other *chat) {
+			w.chat.oauth.Revoke(w.chat.tokens.Refresh)
+			eventually(w.t, "the first execution to end", func() bool { return w.sql("SELECT count(*) FROM executions WHERE ended_at IS NULL") == 1 })
+			other.oauth.Revoke(other.tokens.Refresh)
+			eventually(w.t, "the other runner's command to end", func() bool { return !w.beta.alive() })
+		},
+		"listing and opening": func(_ cabled, other *chat) { other.open("beta") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := startCabled(t)
+			w.attachRunner("desk", w.root)
+			other := w.approve(t, []string{"laptop:" + w.alpha.dir, "desk:" + w.beta.dir}).chat()
+			other.open("beta")
+			other.start(untilGo)
+			w.cable.loseToRunner.Store(true)
+			if check(w, other); strings.Contains(w.log(), "runner detached") {
+				t.Error("it waited for the silent runner to be dropped")
+			}
+		})
+	}
+}
+
+func TestARunnerThatCannotRecordAnEffectSaysThatNothingHappened(t *testing.T) {
+	t.Parallel()
+	w, call := startCabled(t), shellArgs("echo x >> marks")
+	attempts := filepath.Join(w.runner.stateDir, "runner", "journal", "attempts")
+	must(t, os.Rename(attempts, attempts+".away"))
+	if r := w.chat.fails("tool_failed", "exec_command", call); r.text("error.phase") != "not_started" || r.get("error.effectsKnown") != true {
+		t.Errorf("got %s", r)
+	}
+	must(t, os.Rename(attempts+".away", attempts))
+	if w.chat.finish(w.chat.ok("exec_command", call)); w.alpha.read("marks") != "x\n" {
+		t.Errorf("marks %q", w.alpha.read("marks"))
+	}
+}
+
+func TestAnEffectThatPostgresFailedToRecordHappensOnce(t *testing.T) {
+	t.Parallel()
+	for tool, arguments := range effects {
+		t.Run(tool, func(t *testing.T) {
+			t.Parallel()
+			s, call := startServer(t), arguments()
+			c := s.openAlpha()
+			thread := c.thread()
+			s.sql("ALTER TABLE operations ADD CONSTRAINT refuse CHECK (phase = 'pending') NOT VALID")
+			c.finish(c.ok(tool, call))
+			if r := c.fails("tool_failed", tool, call); r.text("error.phase") != "outcome_unknown" {
+				t.Errorf("a retry was told: %s", r)
+			}
+			s.sql("ALTER TABLE operations DROP CONSTRAINT refuse")
+			last := map[string]string{"apply_patch": "patch_applied", "exec_command": "command_completed"}[tool]
+			eventually(t, "the sweeper to record it", func() bool { return slices.Contains(c.events(thread), last) })
+			if r := c.ok(tool, call); r.get("operation.replayed") != true || s.alpha.read("marks") != "x\n" {
+				t.Errorf("marks %q after %s", s.alpha.read("marks"), r)
+			}
+		})
+	}
+}

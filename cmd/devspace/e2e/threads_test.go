@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/jackc/pgx/v5"
 )
 
 func threadArgs(action, threadRef string) args {
@@ -77,6 +79,46 @@ func TestEachChangeOfStatusEndsTheExecutionAndKeepsTheTask(t *testing.T) {
 			t.Errorf("got %s", r)
 		}
 		c.resume(task)
+	}
+}
+
+// queueAtThreads makes calls wait for the Threads' rows, one behind the other, and then lets them all go.
+func (s *server) queueAtThreads(calls ...func() <-chan result) (results []result) {
+	conn, err := pgx.Connect(s.t.Context(), s.setting("DEVSPACE_DATABASE_URL"))
+	must(s.t, err)
+	_, err = conn.Exec(s.t.Context(), "BEGIN; SELECT FROM threads FOR NO KEY UPDATE")
+	must(s.t, err)
+	var answers []<-chan result
+	for _, call := range calls {
+		answers = append(answers, call())
+		eventually(s.t, "the call to wait", func() bool {
+			return s.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == len(answers)
+		})
+	}
+	must(s.t, conn.Close(s.t.Context()))
+	for _, answer := range answers {
+		results = append(results, <-answer)
+	}
+	return results
+}
+
+func TestAPauseRacesASave(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	racers := func(ifMatch any) (pause, save func() <-chan result) {
+		c := s.openAlpha()
+		change := threadArgs("pause", c.thread())
+		change["ifMatch"] = ifMatch
+		return func() <-chan result { return c.inBackground("project_thread_control", change) },
+			func() <-chan result { return c.inBackground("save_progress", saveArgs(nil)) }
+	}
+	pause, save := racers(nil)
+	if got := s.queueAtThreads(pause, save); got[0].text("status") != "paused" || got[1].number("task.version") != 1 {
+		t.Errorf("a pause and then a save gave %s", got)
+	}
+	pause, save = racers(1)
+	if got := s.queueAtThreads(save, pause); got[0].number("task.version") != 1 || got[1].text("error.code") != "thread_revision_conflict" {
+		t.Errorf("a save and then a pause of the older version gave %s", got)
 	}
 }
 
