@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,10 @@ func auditCommand() *cobra.Command {
 					return err
 				}
 				filter.Project = strings.Join(paths, "")
+				// A runner reports a Project with its links followed.
+				if target, err := filepath.EvalSymlinks(filter.Project); err == nil {
+					filter.Project = target
+				}
 			}
 			return withDatabase(cmd.Context(), func(settings *config.Settings, pool *pgxpool.Pool) error {
 				entries, err := audit.List(cmd.Context(), pool, filter)

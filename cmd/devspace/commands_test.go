@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -210,10 +211,11 @@ func TestRevokingGrants(t *testing.T) {
 	o.useDatabase()
 	o.fails("grants revoke b1 a", "2 live grants")
 	o.runs("grants list", "b1000000", "laptop:/code/app", "ChatGPT")
-	o.runs("grants revoke B1")
+	o.runs("grants revoke B1 b10")
 	o.fails("grants revoke b1", "0 live grants")
 	o.runs("audit --grant b1", "grant_ended")
 	o.runs("grants revoke --all", "revoked: 2")
+	o.runs("audit --grant a2 --tool grant_ended", "revoked on the command line")
 	o.runs("grants list --json", "[]")
 }
 
@@ -227,6 +229,7 @@ func TestAPasswordResetEndsEveryGrant(t *testing.T) {
 		t.Fatal("the password did not change")
 	}
 	o.runs("grants list", "No grants")
+	o.runs("audit --grant a1 --tool grant_ended", "the Owner password changed")
 	t.Setenv(config.PasswordVariable, "from the environment")
 	o.fails("password reset", config.PasswordVariable)
 }
@@ -243,6 +246,15 @@ func TestTheAuditTrailCannotSteerTheTerminal(t *testing.T) {
 			t.Errorf("--since %s: %s", since, got)
 		}
 	}
+}
+
+func TestTheAuditTrailFindsAProjectThroughALink(t *testing.T) {
+	o := newOwner(t)
+	project, err := filepath.EvalSymlinks(filepath.Join(o.home, "code"))
+	o.check(errors.Join(err, os.Symlink("code", "link")))
+	o.check(audit.Insert(t.Context(), store.New(o.useDatabase()), audit.Entry{Event: "apply_patch", Project: project}))
+	o.runs("audit --project link", "apply_patch")
+	o.runs("audit --project elsewhere", "No entries")
 }
 
 func TestABackupMovesToAPrivatePostgres(t *testing.T) {

@@ -69,42 +69,48 @@ func grantsRevokeCommand() *cobra.Command {
 			if all == (len(ids) > 0) {
 				return errors.New("give ids from `devspace grants list`, or --all")
 			}
-			ctx := cmd.Context()
-			return withDatabase(ctx, func(settings *config.Settings, pool *pgxpool.Pool) error {
-				if all {
-					count, err := revokeAllGrants(ctx, settings, pool, "revoked on the command line")
-					if err == nil {
-						say(cmd, "Grants revoked: %d", count)
-					}
-					return err
-				}
-				ids, err := matchGrants(ctx, pool, ids)
-				if err != nil {
-					return err
-				}
-				for _, id := range ids {
-					if err := oauth.RevokeGrant(ctx, pool, id); err != nil {
-						return fmt.Errorf("%s: %w", id, err)
-					}
-					say(cmd, "Revoked %s", id)
-					if err := auditOwner(ctx, settings, pool, audit.Entry{Event: "grant_ended", GrantID: id, Detail: "revoked on the command line"}); err != nil {
-						return err
-					}
-				}
-				return nil
-			})
+			ended, err := revokeGrants(cmd.Context(), ids, "revoked on the command line")
+			for _, id := range ended {
+				say(cmd, "Revoked %s", id)
+			}
+			if err == nil && all {
+				say(cmd, "Grants revoked: %d", len(ended))
+			}
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "revoke every grant")
 	return cmd
 }
 
-// matchGrants completes each start of an id, and fails unless every one names exactly one grant.
-func matchGrants(ctx context.Context, pool *pgxpool.Pool, starts []string) (ids []string, err error) {
-	grants, err := oauth.ListGrants(ctx, pool)
-	if err != nil {
-		return nil, err
-	}
+// revokeGrants ends the grants whose ids start so, or without starts every grant, and says why in each one's audit trail.
+func revokeGrants(ctx context.Context, starts []string, reason string) (ended []string, err error) {
+	err = withDatabase(ctx, func(settings *config.Settings, pool *pgxpool.Pool) error {
+		grants, err := oauth.ListGrants(ctx, pool)
+		if err == nil && len(starts) > 0 {
+			grants, err = matchGrants(grants, starts)
+		}
+		if err != nil {
+			return err
+		}
+		for _, g := range grants {
+			if err := oauth.RevokeGrant(ctx, pool, g.ID); errors.Is(err, oauth.ErrNoGrant) {
+				continue // named twice, or the server has just ended it and said why
+			} else if err != nil {
+				return fmt.Errorf("%s: %w", g.ID, err)
+			}
+			ended = append(ended, g.ID)
+			if err := auditOwner(ctx, settings, pool, audit.Entry{Event: "grant_ended", GrantID: g.ID, Detail: reason}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return ended, err
+}
+
+// matchGrants fails unless each start of an id names exactly one grant.
+func matchGrants(grants []oauth.GrantInfo, starts []string) (named []oauth.GrantInfo, err error) {
 	for _, start := range starts {
 		matches := slices.DeleteFunc(slices.Clone(grants), func(g oauth.GrantInfo) bool {
 			return start == "" || !strings.HasPrefix(g.ID, strings.ToLower(start))
@@ -112,19 +118,9 @@ func matchGrants(ctx context.Context, pool *pgxpool.Pool, starts []string) (ids 
 		if len(matches) != 1 {
 			return nil, fmt.Errorf("%d live grants have an id that starts with %q; see `devspace grants list`", len(matches), start)
 		}
-		if !slices.Contains(ids, matches[0].ID) {
-			ids = append(ids, matches[0].ID)
-		}
+		named = append(named, matches[0])
 	}
-	return ids, nil
-}
-
-func revokeAllGrants(ctx context.Context, settings *config.Settings, pool *pgxpool.Pool, reason string) (int, error) {
-	count, err := oauth.RevokeAll(ctx, pool)
-	if err != nil {
-		return 0, err
-	}
-	return count, auditOwner(ctx, settings, pool, audit.Entry{Event: "grant_ended", Detail: fmt.Sprintf("all %d: %s", count, reason)})
+	return named, nil
 }
 
 // auditOwner records what the Owner did on the command line.

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
 	"devspace/server/config"
@@ -60,11 +59,7 @@ func resetPassword(cmd *cobra.Command, settings *config.Settings, chosen string)
 	}
 	// The new epoch already refuses every token. Ending the grants here also stops their commands at once.
 	if !databaseOptions(settings, nil).Unmade() {
-		err := withDatabase(cmd.Context(), func(settings *config.Settings, pool *pgxpool.Pool) error {
-			_, err := revokeAllGrants(cmd.Context(), settings, pool, "the Owner password changed")
-			return err
-		})
-		if err != nil {
+		if _, err := revokeGrants(cmd.Context(), nil, "the Owner password changed"); err != nil {
 			remark(cmd, "Warning: %v. Old tokens are refused already; their commands stop at the server's next sweep.", err)
 		}
 	}

@@ -38,7 +38,7 @@ func converse(cmd *cobra.Command, talk func(dialogue) error) error {
 		_ = terminal.SetSize(width, height) // only wrapping depends on it
 	}
 	if err = talk(dialogue{terminal}); errors.Is(err, io.EOF) {
-		fmt.Fprintln(terminal)
+		fmt.Fprint(cmd.ErrOrStderr(), "\r\n") // the terminal would draw its prompt again
 		err = errCancelled
 	}
 	return errors.Join(err, term.Restore(fd, state))
