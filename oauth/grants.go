@@ -92,15 +92,19 @@ func RevokeAll(ctx context.Context, pool *pgxpool.Pool) (int, error) {
 // Sweep ends the grants that have expired or belong to an earlier password, and
 // deletes what can never be used again. Their tokens are refused without it.
 func (s *Server) Sweep(ctx context.Context) error {
-	epoch := s.opts.Secrets().Epoch
-	lapsed, err := s.queries.EndLapsedGrants(ctx, epoch)
+	secrets := s.opts.Secrets()
+	if !secrets.HasPassword() {
+		// As in `devspace admin`, run without the variable that holds it: the password has not changed.
+		return nil
+	}
+	lapsed, err := s.queries.EndLapsedGrants(ctx, secrets.Epoch)
 	if err != nil {
 		return fmt.Errorf("end lapsed grants: %w", err)
 	}
 	for _, grant := range lapsed {
 		reason := "it expired"
-		if grant.Epoch != epoch {
-			reason = "the Owner password changed"
+		if grant.Epoch != secrets.Epoch {
+			reason = "the Owner password changed, or the master key"
 		}
 		s.opts.Audit(eventEnded, grant.ID, reason)
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"devspace/server/config"
 )
 
 func TestEveryEndOfAGrantIsAnnounced(t *testing.T) {
@@ -58,6 +60,8 @@ func TestOnlyAChangedPasswordEndsGrants(t *testing.T) {
 	w := newWorld(t)
 	tokens, page := w.Grant(alpha), w.secondPage()
 	code, verifier := w.Approve(alpha)
+	w.secrets.Store(&config.Secrets{}) // a process that was not given the password
+	w.sweep()
 	w.setPassword(password)
 	w.sweep()
 	w.works(tokens.Access)
