@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -68,11 +69,27 @@ func (d *DB) Close() {
 // Every query fails from then on, and the server should exit.
 func (d *DB) Lost() <-chan struct{} { return d.lease.lost }
 
+// holdup is shared by the process, which has at most one server.
+var holdup atomic.Value
+
+// Holdup is what keeps this process's Open from returning, in the words of /readyz: Unreachable, Migrating or "".
+func Holdup() string {
+	reason, _ := holdup.Load().(string)
+	return reason
+}
+
+// The values of Holdup.
+const (
+	Unreachable = "database_unreachable"
+	Migrating   = "migrating"
+)
+
 // Open is for the server. It claims the state folder and the database, and
 // migrates. The result outlives ctx.
 func Open(ctx context.Context, o Options) (*DB, error) { return current.open(ctx, o) }
 
 func (s schema) open(ctx context.Context, o Options) (*DB, error) {
+	defer holdup.Store("")
 	return build(o, func(d *DB, config *pgxpool.Config) error {
 		if err := d.lockState(ctx); err != nil {
 			return err
@@ -83,10 +100,12 @@ func (s schema) open(ctx context.Context, o Options) (*DB, error) {
 			}
 		}
 		d.lease = newLease(config, d.options.Log)
+		holdup.Store(Unreachable)
 		conn, err := d.lease.first(ctx)
 		if err != nil {
 			return err
 		}
+		holdup.Store(Migrating)
 		if err = s.upgrade(ctx, conn, d.options); err == nil {
 			err = d.openPool(ctx, config)
 		}

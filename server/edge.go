@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,13 +12,13 @@ import (
 	"sync"
 	"time"
 
+	"devspace/db"
 	"devspace/server/config"
 )
 
-// The reasons that /readyz gives for a 503.
+// The reasons that /readyz gives for a 503, besides those of db.Holdup.
 const (
-	migrating    = "migrating"
-	databaseDown = "database_unreachable"
+	starting     = "starting"
 	shuttingDown = "shutting_down"
 )
 
@@ -36,9 +37,9 @@ type Edge struct {
 // Listen binds the control port and, if asked, the public one.
 func Listen(cfg *config.Live, public bool) (*Edge, error) {
 	e, settings := &Edge{config: cfg}, cfg.Settings()
-	err := e.serve(settings.ControlHost, settings.ControlPort, "DEVSPACE_CONTROL_PORT", localOnly(cfg.Settings, http.HandlerFunc(e.serveControl)))
+	err := e.serve(settings.ControlHost, settings.ControlPort, "DEVSPACE_CONTROL_HOST and DEVSPACE_CONTROL_PORT", localOnly(cfg.Settings, http.HandlerFunc(e.serveControl)))
 	if err == nil && public {
-		err = e.serve(settings.Host, settings.Port, "PORT", knownHostOnly(cfg.Settings, http.HandlerFunc(e.servePublic)))
+		err = e.serve(settings.Host, settings.Port, "HOST and PORT", knownHostOnly(cfg.Settings, http.HandlerFunc(e.servePublic)))
 	}
 	if err != nil {
 		e.Close()
@@ -47,17 +48,13 @@ func Listen(cfg *config.Live, public bool) (*Edge, error) {
 	return e, nil
 }
 
-func (e *Edge) serve(host string, port int, variable string, handler http.Handler) error {
+func (e *Edge) serve(host string, port int, variables string, handler http.Handler) error {
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 	if err != nil {
-		return fmt.Errorf("%w; stop what uses that port, which may be another DevSpace, or set %s", err, variable)
+		return fmt.Errorf("%w; check %s, and that no other DevSpace uses that port", err, variables)
 	}
 	log := e.config.Logger()
-	server := &http.Server{
-		Handler:           logRequests(e.config.Settings, log, handler),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
+	server := newHTTPServer(logRequests(e.config.Settings, log, handler), log)
 	e.servers = append(e.servers, server)
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -65,6 +62,15 @@ func (e *Edge) serve(host string, port int, variable string, handler http.Handle
 		}
 	}()
 	return nil
+}
+
+// newHTTPServer hangs up on slow clients, and leaves the longest call its time.
+func newHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
 }
 
 // Open starts serving an App.
@@ -118,7 +124,7 @@ func (e *Edge) admit(public bool) (refusal string) {
 	case e.draining:
 		return shuttingDown
 	case e.app == nil:
-		return migrating
+		return cmp.Or(db.Holdup(), starting)
 	case public:
 		e.calls.Add(1)
 	}
@@ -147,7 +153,7 @@ func (e *Edge) answerHealth(w http.ResponseWriter, r *http.Request, refusal stri
 		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
 		defer cancel()
 		if e.app.pool.Ping(ctx) != nil {
-			refusal = databaseDown
+			refusal = db.Unreachable
 		}
 	}
 	switch {

@@ -108,6 +108,19 @@ func TestReadinessSaysWhyNot(t *testing.T) {
 	eventually(t, "the migration to show", says("migrating"))
 	release()
 	eventually(t, "readiness", func() bool { return statusOf(s.url+"/readyz") == http.StatusOK })
+
+	s.stop()
+	s.env = append(s.env, "DEVSPACE_DATABASE_URL=postgres:///devspace?host="+scratch(t))
+	s.launch()
+	eventually(t, "the wait for Postgres to show", says("database_unreachable"))
+}
+
+func TestAPortInUseIsNamed(t *testing.T) {
+	t.Parallel()
+	first := startServer(t)
+	if _, err := newServer(t, "PORT="+first.setting("PORT")).try("serve"); err == nil || !strings.Contains(err.Error(), "HOST and PORT") {
+		t.Error(err)
+	}
 }
 
 func TestTheFirstStartShowsItsPasswordOnce(t *testing.T) {
