@@ -12,6 +12,7 @@ const (
 	maxCandidates  = 20
 	nearestLines   = 12
 	nearestColumns = 300
+	maxDrift       = 3
 	// maxVotes bounds the search for the closest lines; the rarest lines vote first.
 	maxVotes = 2_000_000
 )
@@ -61,6 +62,12 @@ func (pl *placer) misfit(p *placement, old []string, from int) *api.Error {
 	if start < 0 {
 		longest := slices.MaxFunc(old, func(a, b string) int { return len(a) - len(b) })
 		start = max(0, pl.mostLike(longest, from)-slices.Index(old, longest))
+	}
+	// A line too many or too few makes the rest of a hunk vote for a start that is a little off.
+	if opening := pl.pattern(old[:1], folded); strings.TrimSpace(old[0]) != "" && !opening.fitsAt(start) {
+		if at := opening.last(start-maxDrift, start+maxDrift); at >= 0 {
+			start = at
+		}
 	}
 	same, lines := 0, pl.index(folded).lines
 	for same < len(old)-1 && start+same < count && lines[start+same] == run.ids[same] {

@@ -103,7 +103,7 @@ func (w *writer) apply(p *placement) bool {
 	}
 	// The lines from replaced up to at were removed, and no new line stands for them yet.
 	at, replaced := p.start, p.start
-	for _, line := range p.lines {
+	for _, line := range p.reindented(w.doc) {
 		kind, text := line[0], line[1:]
 		if kind == ' ' {
 			at++

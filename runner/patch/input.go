@@ -94,10 +94,13 @@ type hunkReader struct {
 	blanks int
 	// oldLeft and newLeft are what the header's counts still promise. They may be wrong.
 	oldLeft, newLeft int
+	// headed is set after an "@@" line, and spaceless once the hunk has opened with context that lacks its space.
+	headed, spaceless bool
 }
 
 // header takes a line that starts with "@@".
 func (r *hunkReader) header(line string) {
+	r.headed = true
 	if m := numberedHeader.FindStringSubmatch(line); m != nil {
 		number := func(digits string) int {
 			if n, err := strconv.Atoi(digits); err == nil {
@@ -129,8 +132,18 @@ func (r *hunkReader) take(in *input) error {
 		r.newUnended = r.newUnended || side != '-'
 		r.atEnd = true
 	case line[0] == ' ' || line[0] == '-' || line[0] == '+':
+		if last := len(r.lines) - 1; line[0] == '+' && last >= 0 && r.lines[last][0] == '+' {
+			for i := range r.blanks {
+				r.gaps = append(r.gaps, last+1+i)
+			}
+		}
 		r.keepBlanks()
 		r.add(line)
+	case r.spaceless || r.headed && len(r.lines) == 0:
+		// In a hunk that began well, such a line may have lost a "+" or a "-" instead.
+		r.spaceless = true
+		r.keepBlanks()
+		r.add(" " + line)
 	default:
 		return in.fail(`is %s, but each line of a hunk starts with a space (context), "-" or "+"`, excerpt(line))
 	}
@@ -159,6 +172,9 @@ func (r *hunkReader) finish(f *File) {
 	if r.numbered && r.oldLeft > 0 && r.oldLeft == r.newLeft && r.oldLeft <= r.blanks {
 		r.blanks = r.oldLeft // the counts vouch for them
 		r.keepBlanks()
+	}
+	if !r.numbered && len(r.gaps) == len(r.old()) {
+		r.hunk = r.gapsAdded() // empty lines alone locate nothing
 	}
 	if r.blanks = 0; len(r.lines) > 0 {
 		f.hunks = append(f.hunks, r.hunk)

@@ -47,6 +47,8 @@ type hunk struct {
 	anchors []string
 	// lines each start with ' ', '-' or '+'.
 	lines []string
+	// gaps are the indexes in lines of the empty lines between two additions: context, or additions that lost their "+".
+	gaps []int
 	// numbered hunks come with the index in the file at which their author saw them.
 	numbered bool
 	index    int
@@ -128,6 +130,16 @@ func (h hunk) old() []string {
 		}
 	}
 	return old
+}
+
+// gapsAdded gives the hunk with its gaps read as additions.
+func (h hunk) gapsAdded() hunk {
+	h.lines = slices.Clone(h.lines)
+	for _, i := range h.gaps {
+		h.lines[i] = "+"
+	}
+	h.gaps = nil
+	return h
 }
 
 // Quote names a patch's path in a message, without repeating a host path or a flood.

@@ -45,9 +45,26 @@ type placer struct {
 
 // place finds the one place of each hunk, and gives them in the file's order.
 func (f File) place(doc *document) ([]*placement, error) {
-	pl := &placer{matcher: newMatcher(doc, f.hunks), path: f.Path, previous: &placement{}, spent: map[string]bool{}}
+	m := newMatcher(doc, f.hunks)
+	written := make([]int, len(f.hunks))
+	for i := range written {
+		written[i] = i
+	}
+	// Going only forward, a hunk whose number says that it is further up could land on a twin below.
+	byLine := func(a, b int) int { return f.hunks[a].index - f.hunks[b].index }
+	if !slices.ContainsFunc(f.hunks, func(h hunk) bool { return !h.numbered }) && !slices.IsSortedFunc(written, byLine) {
+		if placed, err := f.placeInOrder(m, slices.SortedStableFunc(slices.Values(written), byLine)); err == nil {
+			return placed, nil
+		}
+	}
+	return f.placeInOrder(m, written)
+}
+
+func (f File) placeInOrder(m *matcher, order []int) ([]*placement, error) {
+	pl, doc := &placer{matcher: m, path: f.Path, previous: &placement{}, spent: map[string]bool{}}, m.doc
 	var placed, appended []*placement
-	for i, h := range f.hunks {
+	for _, i := range order {
+		h := f.hunks[i]
 		p := &placement{hunk: h, number: i + 1, floor: doc.count()}
 		if len(h.anchors) == 0 && (!h.numbered || h.atEnd) && len(h.old()) == 0 {
 			p.start = doc.count()
@@ -118,6 +135,14 @@ func (pl *placer) placeEarliest(p *placement) *api.Error {
 			return nil
 		}
 	}
+	if len(p.gaps) > 0 && len(p.gaps) < len(old) {
+		added := *p
+		added.hunk = p.gapsAdded()
+		if pl.find(&added, added.old(), anchor) {
+			*p = added
+			return nil
+		}
+	}
 	return pl.misfit(p, old, max(anchor, pl.previous.changesEnd()))
 }
 
@@ -127,11 +152,11 @@ func (pl *placer) find(p *placement, old []string, anchor int) bool {
 	for l := range levels {
 		p.run = pl.pattern(old, l)
 		for _, from := range []int{pl.previous.end(), pl.previous.changesEnd()} {
-			switch {
+			switch across := p.run.last(max(from, anchor+1-len(old)), anchor); {
 			case p.atEnd:
 				p.start = p.run.first(max(from, anchor, last), last)
-			case anchor >= from && p.run.fitsAt(anchor) && !p.run.fitsAt(anchor+1):
-				p.start = anchor // the hunk repeats its anchor as its first line
+			case across >= 0 && !p.run.fitsAt(anchor+1):
+				p.start = across // the hunk repeats its anchor among its own lines
 			default:
 				p.start = p.run.first(max(from, anchor+1), last)
 			}

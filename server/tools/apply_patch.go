@@ -62,9 +62,20 @@ func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
 	c.audited = !done.Replayed
 	op := committed(in.OperationID, done.Replayed)
 	return reply{
-		sentence: op.say(fmt.Sprintf("Patched %s.", plural(len(done.Result.Files), "file"))),
+		sentence: op.say(patchSentence(done.Result.Files)),
 		data:     map[string]any{"effects": map[string]any{"files": done.Result.Files}, "operation": op},
 	}, nil
+}
+
+func patchSentence(effects []api.FileEffect) string {
+	paths, caution := map[string]bool{}, ""
+	for _, effect := range effects {
+		paths[effect.Path] = true
+		if effect.FuzzyMatch {
+			caution = "; where fuzzyMatch is set, a hunk matched only loosely, so check the indentation of its new lines"
+		}
+	}
+	return "Patched " + plural(len(paths), "file") + caution + "."
 }
 
 // parseIfMatch reads a map of paths to versions, or one version given bare.
