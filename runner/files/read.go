@@ -99,7 +99,7 @@ func readItem(ctx context.Context, item *api.FileItem, window api.FileWindow, op
 			return nil, err
 		}
 		if isBinary(start) {
-			return nil, api.Errorf(api.BinaryFile, "%s is a binary file over 16 MiB, so it has neither text nor a version.", subject(window.Path))
+			return nil, api.Errorf(api.BinaryFile, "%s is a binary file over 16 MiB, so it has neither text nor a version; move or delete it with a command.", subject(window.Path))
 		}
 		return readPage(ctx, text, first, limit)
 	}

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,10 +13,18 @@ import (
 	"devspace/runner/api"
 )
 
+// TestMain keeps the ignore rules of whoever runs the tests out of them.
+func TestMain(m *testing.M) {
+	if err := errors.Join(os.Setenv("HOME", "/nonexistent"), os.Unsetenv("XDG_CONFIG_HOME")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 func git(t *testing.T, dir string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command("git", append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "core.ignoreCase=false"}, args...)...)
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.Output()
 	check(t, err)
 	return string(out)
@@ -56,6 +65,23 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 	write(t, worktree, tree{"excluded": "", "kept": "", "sub/excluded": "", "sub/kept": ""})
 	agreesWithGit(t, "linked worktree", worktree)
 	agreesWithGit(t, "inside a linked worktree", worktree+"/sub")
+}
+
+func TestTheUsersIgnoreFileAgreesWithGit(t *testing.T) {
+	home := folder(t, tree{".config/git/ignore": "a\nback\n", "b rules": "b\n", "c#rules": "c\n"})
+	t.Setenv("HOME", home)
+	dir := folder(t, tree{"a": "", "b": "", "c": "", "back": "", "sub/a": "", "sub/b": "", ".git/info/exclude": "!back\n"})
+	git(t, dir, "init")
+	for _, settings := range []tree{
+		{},
+		{".config/git/config": "[core]\n\texcludesfile = ~/b rules ; mine\n"},
+		{".gitconfig": "[core]\r\n\texcludesFile=\"" + home + "/c#rules\"\r\n#\texcludesFile = ~/b rules\r\n"},
+		{".gitconfig": "[core]\n\texcludesFile =\n"},
+	} {
+		write(t, home, settings)
+		agreesWithGit(t, fmt.Sprint(settings), dir)
+		agreesWithGit(t, fmt.Sprint(settings), dir+"/sub")
+	}
 }
 
 func TestRandomIgnoreRulesAgreeWithGit(t *testing.T) {

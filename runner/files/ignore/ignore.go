@@ -1,14 +1,16 @@
-// Package ignore applies Git's ignore rules: .gitignore files and info/exclude.
+// Package ignore applies Git's ignore rules: .gitignore files, info/exclude and the user's own file.
 //
 // Paths are absolute, so that the rules of a repository above the Project need
 // no special case. What is read here only decides what a search skips, and is
-// never shown. Git's index and the user's Git settings are not consulted.
+// never shown. Git's index is not consulted.
 package ignore
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -60,7 +62,7 @@ func isTopLevel(dir string) bool {
 	return err == nil
 }
 
-// Repository gives the rules that start anew at a Git top level: those of its info/exclude.
+// Repository gives the rules that start anew at a Git top level: the user's, then those of its info/exclude.
 func Repository(top string) *Rules {
 	follow := func(from, to string) string {
 		if to = strings.TrimSpace(to); path.IsAbs(to) {
@@ -74,7 +76,24 @@ func Repository(top string) *Rules {
 		gitDir = follow(top, target)
 	}
 	common := follow(gitDir, read(gitDir+"/commondir", 0))
-	return (*Rules)(nil).With(top, read(common+"/info/exclude", 0))
+	return (*Rules)(nil).With(top, read(userFile(), 0)).With(top, read(common+"/info/exclude", 0))
+}
+
+var excludesFile = regexp.MustCompile(`(?im)^[ \t]*excludesFile[ \t]*=[ \t]*(?:"(.*)"|([^#;\r\n]*))`)
+
+// userFile names the user's core.excludesFile, without the cost of starting Git.
+// A repository's own setting is not followed, since it could name any file of the host.
+func userFile() string {
+	home := os.Getenv("HOME")
+	folder := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), home+"/.config") + "/git"
+	name := folder + "/ignore"
+	for _, setting := range excludesFile.FindAllStringSubmatch(read(folder+"/config", 0)+"\n"+read(home+"/.gitconfig", 0), -1) {
+		name = setting[1] + strings.TrimSpace(setting[2])
+	}
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		return home + "/" + rest
+	}
+	return name
 }
 
 func read(name string, flags int) string {
