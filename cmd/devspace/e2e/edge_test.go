@@ -3,7 +3,9 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -165,4 +167,64 @@ func TestCommandTextIsKeptOnlyOnRequest(t *testing.T) {
 	if _, _, page := send(http.MethodGet, s.control+"/metrics", nil); !bytes.Contains(page, []byte(`devspace_tool_call_seconds_count{outcome="ok",tool="exec_command"} 2`)) {
 		t.Errorf("the metrics are:\n%s", page)
 	}
+}
+
+func TestEachLogSwitchAppliesToTheNextCall(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	c := s.openAlpha()
+	use := func(name string) {
+		statusOf(s.url + "/" + name + "?secret")
+		statusOf(s.url + "/" + name + ".css")
+		c.ok("apply_patch", addArgs(name, "x"))
+	}
+	use("usual")
+	s.cli("config", "set", "logging.assets", "on")
+	s.cli("config", "set", "logging.toolCalls", "off")
+	use("assets")
+	s.cli("config", "set", "logging.requests", "off")
+	s.cli("config", "set", "logging.auditEvents", "off")
+	use("quiet")
+	s.stop()
+	log := s.log()
+	for text, want := range map[string]int{`"/usual"`: 1, "usual.css": 0, "assets.css": 1, "quiet": 0, "secret": 0, `"tool":"apply_patch"`: 1} {
+		if got := strings.Count(log, text); got != want {
+			t.Errorf("%s is logged %d times, not %d", text, got, want)
+		}
+	}
+	if trail := s.cli("audit"); !strings.Contains(trail, "assets") || strings.Contains(trail, "quiet") {
+		t.Errorf("the audit trail is:\n%s", trail)
+	}
+}
+
+func TestAQuickTunnelsURLIsPrintedAndServed(t *testing.T) {
+	t.Parallel()
+	cloudflared := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"hostname": "quick.example"}`)
+	}))
+	defer cloudflared.Close()
+	s := startServer(t, "DEVSPACE_TUNNEL_METRICS_URL="+cloudflared.URL)
+	eventually(t, "the URL to be printed", func() bool { return strings.Contains(s.log(), "ChatGPT: https://quick.example/mcp") })
+	_, _, body := send(http.MethodGet, s.url+"/.well-known/oauth-protected-resource/mcp", nil, "Host", "quick.example")
+	if !bytes.Contains(body, []byte(`"https://quick.example/mcp"`)) {
+		t.Errorf("the metadata is %s", body)
+	}
+}
+
+func TestDoctorSeesTheRunnerWithAndWithoutAServer(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.openAlpha()
+	s.alpha.write("AGENTS.md", strings.Repeat("Be brief.\n", 10_000))
+	examine := func(texts ...string) {
+		report := s.cli("doctor")
+		for _, text := range append(texts, "runner local: git", s.alpha.path("AGENTS.md"), "1 live") {
+			if !strings.Contains(report, text) {
+				t.Errorf("no %q in:\n%s", text, report)
+			}
+		}
+	}
+	examine("Ready on port", "Not served at "+s.url)
+	s.stop()
+	examine("No server is running")
 }
