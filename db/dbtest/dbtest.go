@@ -1,8 +1,8 @@
 // Package dbtest gives each test a database of its own on a real Postgres.
 //
-// The server is DEVSPACE_TEST_DATABASE_URL, else one run from the installed
-// binaries, else a container. What it starts is gone when the test binary
-// ends, however that happens.
+// The server is DEVSPACE_TEST_DATABASE_URL, whose user needs CREATEDB, else one
+// run from the installed binaries, else a container. What it starts is gone
+// when the test binary ends, however that happens.
 package dbtest
 
 import (
@@ -58,8 +58,9 @@ func EmptyURL(t testing.TB) string {
 		t.Fatalf("find a Postgres for the tests: %v", err)
 	}
 	address, err := url.Parse(admin)
-	if err != nil {
-		t.Fatal("DEVSPACE_TEST_DATABASE_URL must be a postgres:// URL")
+	// A database named in the query would win over the path, and the tests would run in that one.
+	if err != nil || address.Scheme == "" || address.Query().Has("dbname") || address.Query().Has("database") {
+		t.Fatal("DEVSPACE_TEST_DATABASE_URL must be a postgres:// URL, with the database in its path")
 	}
 	name := "devspace_test_" + strings.ToLower(rand.Text())
 	if err := execute(admin, "CREATE DATABASE "+name+" TEMPLATE template0"); err != nil {
