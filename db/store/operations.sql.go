@@ -263,7 +263,8 @@ func (q *Queries) PatchText(ctx context.Context, arg PatchTextParams) ([]byte, e
 
 const pendingOperations = `-- name: PendingOperations :many
 SELECT o.namespace, o.operation_id, o.kind FROM operations o JOIN projects p ON p.ref = o.project_ref
-WHERE o.phase = 'pending' AND p.runner = $1 ORDER BY o.id
+WHERE o.phase = 'pending' AND p.runner = $1 AND (o.kind <> 'select' OR o.created_at < now() - interval '10 minutes')
+ORDER BY o.id
 `
 
 type PendingOperationsRow struct {
@@ -272,6 +273,7 @@ type PendingOperationsRow struct {
 	Kind        string
 }
 
+// A large worktree can take several calls to make, so an unfinished open is left for its retry a while.
 func (q *Queries) PendingOperations(ctx context.Context, runner string) ([]PendingOperationsRow, error) {
 	rows, err := q.db.Query(ctx, pendingOperations, runner)
 	if err != nil {

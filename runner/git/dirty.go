@@ -14,6 +14,11 @@ import (
 
 // checkFiles gives project_worktree_dirty if the worktree's folder holds work that no commit does.
 func (t *worktree) checkFiles(ctx context.Context) error {
+	// Git is told which repository to use, so it would not notice this one.
+	if exists(filepath.Join(t.dir, ".git", "HEAD")) {
+		return dirty("a new repository was made in its place").
+			Advise("Copy out what is wanted and delete its .git folder, then close it.")
+	}
 	root, err := files.Open(t.dir, nil)
 	if err != nil {
 		return err

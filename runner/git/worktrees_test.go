@@ -112,6 +112,11 @@ func TestDirtyWorktreesStay(t *testing.T) {
 			f.git("update-index", "--assume-unchanged", "a")
 			f.write("a", "2\n")
 		},
+		"a repository of its own": func(f folder) {
+			f.remove(".git")
+			f.git("init")
+			f.commit()
+		},
 		"nested repository": func(f folder) { f.git("init", "nested") },
 		"committed nested repository": func(f folder) {
 			f.git("init", "nested")

@@ -71,6 +71,9 @@ func (s *Service) pollAfter(ctx context.Context, ex *Execution, request api.Poll
 	}
 	s.Nudge() // someone must still wait for its exit
 	code := api.CodeOf(err)
+	if code == api.ExecutionRequired {
+		return polled, committed(err)
+	}
 	if code == api.ToolFailed {
 		s.Log.Error("could not poll a command", "error", err)
 	}
@@ -110,6 +113,9 @@ func (s *Service) remembered(ctx context.Context, id api.CommandID, unknown erro
 	snapshot := api.Snapshot{Status: api.Exited, Output: api.OutputText{Truncated: true}}
 	ending, err := s.queries.CommandEnding(ctx, store.CommandEndingParams{Session: id.Session, ExecutionID: id.Execution})
 	if absent(err) {
+		if ex, err := s.executionByID(ctx, id.Execution); err == nil && ex.EndedAt != nil {
+			return snapshot, executionEnded()
+		}
 		return snapshot, unknown
 	} else if err != nil {
 		return snapshot, err

@@ -40,6 +40,10 @@ func (s *Service) workspace(project store.Project, execution, worktree string) a
 	}
 }
 
+func executionEnded() *api.Error {
+	return api.Errorf(api.ExecutionRequired, "This chat's work on its Project has ended, with its commands: it was paused, closed, left idle or taken over by another chat.")
+}
+
 // Selected gives the execution that the caller's chat selected. It never guesses one.
 func (s *Service) Selected(ctx context.Context, caller Caller) (*Execution, error) {
 	if err := caller.needChat(); err != nil {
@@ -52,7 +56,7 @@ func (s *Service) Selected(ctx context.Context, caller Caller) (*Execution, erro
 	case err != nil:
 		return nil, err
 	case row.Execution.EndedAt != nil:
-		return nil, api.Errorf(api.ExecutionRequired, "This chat's work on its Project has ended: it was paused, closed, left idle or taken over by another chat.")
+		return nil, executionEnded()
 	case !caller.has(row.Project.Ref):
 		return nil, notAuthorized()
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -82,12 +83,18 @@ func TestEachChangeOfStatusEndsTheExecutionAndKeepsTheTask(t *testing.T) {
 	}
 }
 
-// queueAtThreads makes calls wait for the Threads' rows, one behind the other, and then lets them all go.
-func (s *server) queueAtThreads(calls ...func() <-chan result) (results []result) {
+// holdThreads makes every change to a Thread wait until release.
+func (s *server) holdThreads() (release func()) {
 	conn, err := pgx.Connect(s.t.Context(), s.setting("DEVSPACE_DATABASE_URL"))
 	must(s.t, err)
 	_, err = conn.Exec(s.t.Context(), "BEGIN; SELECT FROM threads FOR NO KEY UPDATE")
 	must(s.t, err)
+	return func() { must(s.t, conn.Close(s.t.Context())) }
+}
+
+// queueAtThreads makes calls wait for the Threads' rows, one behind the other, and then lets them all go.
+func (s *server) queueAtThreads(calls ...func() <-chan result) (results []result) {
+	release := s.holdThreads()
 	var answers []<-chan result
 	for _, call := range calls {
 		answers = append(answers, call())
@@ -95,7 +102,7 @@ func (s *server) queueAtThreads(calls ...func() <-chan result) (results []result
 			return s.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == len(answers)
 		})
 	}
-	must(s.t, conn.Close(s.t.Context()))
+	release()
 	for _, answer := range answers {
 		results = append(results, <-answer)
 	}
@@ -122,6 +129,26 @@ func TestAPauseRacesASave(t *testing.T) {
 	}
 }
 
+func TestACommandWhoseExecutionEndsUnderItsCallSaysSo(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "DEVSPACE_RESOURCE_CLEANUP_INTERVAL_SECONDS=1")
+	c := s.openAlpha()
+	release := s.holdThreads()
+	answer := c.inBackground("exec_command", shellArgs(untilGo))
+	s.alpha.alive()
+	s.sql("UPDATE executions SET ended_at = now()")
+	eventually(t, "the runner to forget the command", func() bool {
+		kept, _ := filepath.Glob(filepath.Join(s.home, "state", "*", "commands", "*-*"))
+		return len(kept) == 0
+	})
+	release()
+	// The sweeper may have recorded the command's end by now, which is as good an answer.
+	r := <-answer
+	if r.text("status") != "exited" && (r.text("error.code") != "project_execution_required" || r.text("error.phase") != "committed") {
+		t.Errorf("got %s", r)
+	}
+}
+
 func worktreeCount(f folder) int {
 	return strings.Count(f.git("worktree", "list", "--porcelain"), "worktree ") - 1
 }
@@ -143,6 +170,25 @@ func TestAWorktreeIsMadeOnceAcrossACrash(t *testing.T) {
 	}
 	if count, branches := worktreeCount(w.alpha), w.alpha.git("branch", "--list", "devspace/*"); count != 1 || strings.Count(branches, "\n") != 1 {
 		t.Errorf("%d worktrees, and the branches:\n%s", count, branches)
+	}
+}
+
+func TestAnUnfinishedOpenKeepsItsWorktreeForARetryButNotForEver(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "DEVSPACE_RESOURCE_CLEANUP_INTERVAL_SECONDS=1")
+	s.alpha.write("a", "a\n")
+	s.alpha.commitAll()
+	c := s.approve(t, []string{"alpha"}).chat()
+	open := func(id string) args { return args{"action": "open", "operationId": id, "checkoutKind": "worktree"} }
+	s.sql("ALTER TABLE threads ADD CONSTRAINT refuse CHECK (worktree IS NULL)")
+	c.fails("tool_failed", "project_control", open("retried"))
+	branch := strings.TrimSpace(s.alpha.git("branch", "--list", "--format=%(refname:short)", "devspace/*"))
+	c.fails("tool_failed", "project_control", open("forgotten"))
+	s.sql("ALTER TABLE threads DROP CONSTRAINT refuse")
+	s.sql("UPDATE operations SET created_at = now() - interval '11 minutes' WHERE operation_id = 'forgotten'")
+	eventually(t, "the sweep", func() bool { return s.sql("SELECT count(*) FROM operations WHERE operation_id = 'forgotten'") == 0 })
+	if page := c.ok("project_control", open("retried")); page.text("project.branch") != branch || worktreeCount(s.alpha) != 1 {
+		t.Errorf("%d worktrees, and the retry left %s for: %s", worktreeCount(s.alpha), branch, page)
 	}
 }
 
