@@ -41,9 +41,10 @@ type command struct {
 	asking sync.Mutex
 
 	// reading guards the rest, and the output files against removal.
-	reading sync.Mutex
-	shown   int64
-	expired bool
+	reading   sync.Mutex
+	shown     int64
+	exitShown bool
+	expired   bool
 }
 
 func (m *Manager) newCommand(id api.CommandID) *command {

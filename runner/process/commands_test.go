@@ -49,8 +49,13 @@ var everywhere = map[string]func(*chat){
 		equal(c, got.ExitCode, nil)
 	},
 	"stdin arrives whole and closes": func(c *chat) {
-		got := c.finish(c.begin(api.CommandRequest{Script: "wc -c", Stdin: strings.Repeat("x", api.MaxInputBytes)}))
+		got := c.finish(c.begin(api.CommandRequest{Script: "wc -c", Stdin: strings.Repeat("x", api.MaxInputBytes), CloseStdin: true}))
 		equal(c, strings.TrimSpace(got.Output.Text), "1048576")
+	},
+	"stdin can stay open for more": func(c *chat) {
+		session := c.begin(api.CommandRequest{Script: "cat", Stdin: "one\n"})
+		must(c, c.write(session, api.InputRequest{Chars: "two\n", CloseStdin: true}))
+		equal(c, c.finish(session).Output.Text, "one\ntwo\n")
 	},
 	"input has revisions": func(c *chat) {
 		session := c.start("cat")
@@ -62,6 +67,14 @@ var everywhere = map[string]func(*chat){
 		equal(c, got.InputRevision, 2)
 		refused(c, c.write(session, api.InputRequest{Chars: "late"}), api.UnknownSession, "has exited")
 		must(c, c.write(session, api.InputRequest{Interrupt: true}))
+	},
+	"input that races the exit is answered, and loses no output": func(c *chat) {
+		session := c.start("cat; seq 30000; exit 4")
+		for len(c.Live()) > 0 {
+			must(c, c.write(session, api.InputRequest{CloseStdin: true}))
+		}
+		got := c.finish(session)
+		equal(c, fmt.Sprint(exitCode(got), strings.HasSuffix(got.Output.Text, "\n30000\n")), "4 true")
 	},
 	"a program that does not read blocks nobody": func(c *chat) {
 		session, megabyte := c.start(string(newSleeper())), strings.Repeat("x", api.MaxInputBytes)
@@ -110,6 +123,25 @@ var everywhere = map[string]func(*chat){
 		equal(c, sleeper.count(), 0)
 		got = c.poll(session, 0)
 		equal(c, fmt.Sprint(exitCode(got), got.BackgroundProcesses), "0 0")
+	},
+	"the answer to an interrupt waits for background jobs too": func(c *chat) {
+		for _, first := range []string{"exit", "cat"} {
+			sleeper := newSleeper()
+			session := c.start(fmt.Sprintf("(trap '' INT TERM; exec %s) & %s", sleeper, first))
+			sleeper.await(c, 1)
+			must(c, c.write(session, api.InputRequest{Interrupt: true}))
+			got := c.poll(session, patience)
+			equal(c, fmt.Sprintln(got.Status, got.BackgroundProcesses, sleeper.count()), "exited 0 0\n")
+		}
+	},
+	"once the exit is told, a poll waits for what background jobs write": func(c *chat) {
+		session := c.start(fmt.Sprintf("(until test -e told; do sleep 0.05; done; sleep 0.3; echo listening; exec %s) &", newSleeper()))
+		equal(c, c.poll(session, patience).Status, api.Exited)
+		c.save("told", "", 0o644)
+		got := c.poll(session, patience)
+		equal(c, got.Output.Text, "listening\n")
+		equal(c, got.BackgroundProcesses, 1)
+		must(c, c.Stop(c.Context(), c.id(session)))
 	},
 	"a flood keeps its start and its end": func(c *chat) {
 		c.limits().OutputBytes = 1 << 20

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"devspace/runner/api"
+	"devspace/runner/sandbox/sandboxtest"
 )
 
 func TestCommandsInAContainer(t *testing.T) {
@@ -139,6 +140,18 @@ func TestALostContainerIsReportedAndReplaced(t *testing.T) {
 	}
 }
 
+func TestARebuiltImageAppliesToTheNextCommand(t *testing.T) {
+	t.Parallel()
+	c := newContainerChat(t)
+	c.run("true")
+	old := docker(t, "image", "inspect", "--format", "{{.Id}}", c.place.Sandbox.Image)
+	docker(t, "import", "--change", "ENV BUILD=second", c.save("files.tar", string(sandboxtest.BusyboxFiles(t)), 0o644), c.place.Sandbox.Image)
+	defer docker(t, "rmi", old)
+	defer func() { must(t, c.Shutdown(t.Context())) }()
+	equal(t, c.run("echo $BUILD"), "second\n")
+	equal(t, len(c.containers()), 1)
+}
+
 func TestNothingInAContainerOutlivesItsKeepers(t *testing.T) {
 	t.Parallel()
 	c, sleeper := newContainerChat(t), newSleeper()
@@ -158,7 +171,7 @@ func TestNothingInAContainerOutlivesItsKeepers(t *testing.T) {
 	equal(t, c.finish(2).OutcomeUnknown, true)
 }
 
-func TestSweepTakesIdleAndStrayContainersAndNoOthers(t *testing.T) {
+func TestAStartSweepsIdleAndStrayContainersAndNoOthers(t *testing.T) {
 	t.Parallel()
 	c, stranger := newContainerChat(t), newContainerChat(t)
 	stranger.run("true")
@@ -166,17 +179,16 @@ func TestSweepTakesIdleAndStrayContainersAndNoOthers(t *testing.T) {
 	stray.run("true")
 	idle.run("true")
 	c.start("cat")
-	sweep := func(left int) {
+	restart := func(left int) {
 		t.Helper()
 		c.open()
-		_, err := c.Sweep(t.Context(), *c.limits())
-		must(t, err)
+		c.firstSweep.Wait()
 		equal(t, len(c.containers()), left)
 	}
 	must(t, os.RemoveAll(filepath.Join(c.dir, stray.workspace.Execution)))
-	sweep(2)
+	restart(2)
 	c.engine.IdleAfter = time.Nanosecond
-	sweep(1)
+	restart(1)
 	equal(t, c.poll(3, 0).Status, api.Running)
 	equal(t, len(stranger.containers()), 1)
 }

@@ -105,6 +105,7 @@ func (m *Manager) Shutdown(ctx context.Context) error {
 	m.mu.Unlock()
 	m.launcher.close()
 	defer m.sandbox.Close(ctx)
+	defer m.firstSweep.Wait()
 	return stop(ctx, m.liveCommands(), 0)
 }
 

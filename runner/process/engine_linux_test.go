@@ -59,6 +59,7 @@ func TestWithoutTheEngineNothingRuns(t *testing.T) {
 	c, sleeper := newContainerChat(t), newSleeper()
 	socket := filepath.Join(t.TempDir(), "s")
 	t.Setenv("DOCKER_HOST", "unix://"+socket)
+	c.open()
 	unreachable := func() {
 		t.Helper()
 		_, err := c.try(api.CommandRequest{Program: "touch", Args: []string{"ran"}})
@@ -158,5 +159,6 @@ func TestARunnerInAContainerTranslatesItsPaths(t *testing.T) {
 	defer docker(t, "rm", "--force", "--volumes", id)
 	eventually(t, "the runner's command", func() bool { return docker(t, "logs", id) == "started" })
 	equal(t, docker(t, "exec", id, "cat", "/state/tree/copy"), "the worktree's\nthe Project's\ntree")
+	c.open() // the first runner never knew of that container
 	must(t, c.Shutdown(t.Context()))
 }

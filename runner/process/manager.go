@@ -8,6 +8,7 @@
 package process
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
@@ -42,6 +43,8 @@ type Manager struct {
 	sandbox  *sandbox.Engine
 	log      *slog.Logger
 	store    store
+	// firstSweep runs beside the first calls, so that a slow engine holds up no start.
+	firstSweep sync.WaitGroup
 
 	mu         sync.Mutex
 	executions map[string]map[int64]*command
@@ -50,7 +53,7 @@ type Manager struct {
 	closed     bool
 }
 
-// Open finds the commands of earlier runs, and adopts those that still run.
+// Open finds the commands of earlier runs, adopts those that still run, and removes stray containers.
 func Open(options Options) (*Manager, error) {
 	dir, err := filepath.Abs(options.Dir)
 	if err != nil {
@@ -85,6 +88,7 @@ func Open(options Options) (*Manager, error) {
 			}
 		}
 	}
+	m.firstSweep.Go(func() { m.sandbox.Sweep(context.Background(), m.busy) })
 	return m, nil
 }
 

@@ -47,38 +47,47 @@ func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.Snapshot, 
 	}
 	snapshot := api.Snapshot{Status: status(state), Output: text, InputRevision: state.Revision, BackgroundProcesses: state.Background}
 	if exited(state) {
-		snapshot.Ending = *state.Ending
+		snapshot.Ending, c.exitShown = *state.Ending, true
 	}
 	return snapshot, nil
 }
 
 func (c *command) waitToShow(ctx context.Context, req api.PollRequest) wire.State {
+	c.reading.Lock()
+	seen, exitShown := c.shown, c.exitShown
+	c.reading.Unlock()
+	if req.From != nil {
+		seen, exitShown = *req.From, false
+	}
+	// A command that is being stopped is about to be done, which is worth waiting for.
+	// Once its exit has been told, only its background processes can bring news.
+	over := func(state wire.State) bool { return state.Done || exited(state) && !state.Stopping && !exitShown }
+	waiting, cancel := context.WithTimeout(ctx, req.Wait)
+	defer cancel()
 	state, _ := c.current()
+	if (req.UntilPause || state.TTY || exitShown) && !state.Stopping {
+		state = c.awaitPause(waiting, seen, over)
+	} else {
+		state, _ = c.await(waiting, over)
+	}
 	if exited(state) && !state.Done {
 		recount, cancel := context.WithTimeout(ctx, recountPatience)
 		defer cancel()
 		state, _ = c.ask(recount, wire.Request{})
-		return state
 	}
-	ctx, cancel := context.WithTimeout(ctx, req.Wait)
-	defer cancel()
-	// A command that is being stopped is about to exit, which is worth waiting for.
-	if (req.UntilPause || state.TTY) && !state.Stopping {
-		seen := c.shownOffset()
-		if req.From != nil {
-			seen = *req.From
-		}
-		news := func(state wire.State) bool { return exited(state) || state.Written > seen }
-		state, err := c.await(ctx, news)
-		for err == nil && !exited(state) && !state.Done {
-			seen = state.Written
-			quiet, cancel := context.WithTimeout(ctx, pause)
-			state, err = c.await(quiet, news)
-			cancel()
-		}
-		return state
+	return state
+}
+
+// awaitPause waits until output past an offset has come and paused, unless the wait is over first.
+func (c *command) awaitPause(ctx context.Context, seen int64, over func(wire.State) bool) wire.State {
+	news := func(state wire.State) bool { return over(state) || state.Written > seen }
+	state, err := c.await(ctx, news)
+	for err == nil && !over(state) {
+		seen = state.Written
+		quiet, cancel := context.WithTimeout(ctx, pause)
+		state, err = c.await(quiet, news)
+		cancel()
 	}
-	state, _ = c.await(ctx, exited)
 	return state
 }
 

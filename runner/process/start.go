@@ -114,7 +114,7 @@ func specify(req api.CommandRequest, place Place, folder string) wire.Spec {
 	limits := req.Workspace.Policy.Limits
 	spec := wire.Spec{
 		Folder: folder, Script: req.Script, WorkDir: place.WorkDir, Env: maps.Clone(unattended),
-		Stdin: []byte(req.Stdin), CloseStdin: req.CloseStdin || req.Stdin != "", TTY: req.TTY,
+		Stdin: []byte(req.Stdin), CloseStdin: req.CloseStdin, TTY: req.TTY,
 		Timeout: min(cmp.Or(req.Timeout, limits.Runtime), limits.Runtime), Grace: limits.Grace,
 		OutputLimit: min(limits.OutputBytes, limits.StorageBytes),
 	}

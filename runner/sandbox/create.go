@@ -21,18 +21,21 @@ const (
 	maxPasswd  = 1 << 20
 )
 
-func (e *Engine) create(ctx context.Context, d *daemon, p plan) error {
-	image, err := d.ImageInspect(ctx, p.config.Image)
+// imageID gives the image that a name stands for now, so that one built or pulled anew gets a new container.
+func (e *Engine) imageID(ctx context.Context, d *daemon, name string) (string, error) {
+	image, err := d.ImageInspect(ctx, name)
 	if errdefs.IsNotFound(err) {
-		if err = e.pulls.await(d, p.config.Image, e.options.Log); err == nil {
-			image, err = d.ImageInspect(ctx, p.config.Image)
+		if err = e.pulls.await(d, name, e.options.Log); err == nil {
+			image, err = d.ImageInspect(ctx, name)
 		}
 	}
 	if errdefs.IsInvalidArgument(err) {
-		return unavailable("The sandbox image's name, %.200q, is not valid (DEVSPACE_SANDBOX_IMAGE).", p.config.Image)
-	} else if err != nil {
-		return err
+		return "", unavailable("The sandbox image's name, %.200q, is not valid (DEVSPACE_SANDBOX_IMAGE).", name)
 	}
+	return image.ID, err
+}
+
+func (e *Engine) create(ctx context.Context, d *daemon, p plan) error {
 	if !p.host.NetworkMode.IsNone() {
 		if err := e.ensureNetwork(ctx, d); err != nil {
 			return err
@@ -41,7 +44,7 @@ func (e *Engine) create(ctx context.Context, d *daemon, p plan) error {
 	if _, err := d.ContainerCreate(ctx, &p.config, &p.host, nil, nil, p.name); err != nil {
 		return err
 	}
-	archive, err := furnish(d.helper, p, e.passwd(ctx, d, image.ID, p))
+	archive, err := furnish(d.helper, p, e.passwd(ctx, d, p))
 	if err != nil {
 		return err
 	}
@@ -67,18 +70,18 @@ func (e *Engine) ensureNetwork(ctx context.Context, d *daemon) error {
 
 // passwd gives the image's accounts with one for the Project's owner, whom ssh
 // and Node insist on finding there, or nil if the file should stay as it is.
-func (e *Engine) passwd(ctx context.Context, d *daemon, image string, p plan) []byte {
+func (e *Engine) passwd(ctx context.Context, d *daemon, p plan) []byte {
 	if p.uid == 0 {
 		return nil
 	}
-	known, found := e.accounts.Load(image)
+	known, found := e.accounts.Load(p.config.Image)
 	if !found {
 		accounts, err := d.readFile(ctx, p.name, passwdPath)
 		if err != nil && !errdefs.IsNotFound(err) {
 			return nil
 		}
 		known = accounts
-		e.accounts.Store(image, known)
+		e.accounts.Store(p.config.Image, known)
 	}
 	accounts := known.([]byte)
 	if regexp.MustCompile(fmt.Sprintf(`(?m)^[^:]*:[^:]*:%d:`, p.uid)).Match(accounts) {

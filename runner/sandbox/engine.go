@@ -120,6 +120,9 @@ func (e *Engine) connect(ctx context.Context, execution string, place Place) (*o
 	if err != nil {
 		return nil, err
 	}
+	if place.Sandbox.Image, err = e.imageID(ctx, d, place.Sandbox.Image); err != nil {
+		return nil, err
+	}
 	plan, err := e.plan(d, execution, place)
 	if err != nil {
 		return nil, err

@@ -105,6 +105,8 @@ func runCommand(ctx context.Context, c *call, in commandInput) (reply, error) {
 
 const outputPrefix = "output_"
 
+func outputID(session int64) string { return outputPrefix + strconv.FormatInt(session, 10) }
+
 // snapshotReply is the answer that all three process tools share.
 func snapshotReply(polled project.Polled, op *operation) reply {
 	return reply{sentence: op.say(describeSnapshot(polled.Snapshot)), data: struct {
@@ -113,7 +115,7 @@ func snapshotReply(polled project.Polled, op *operation) reply {
 		OutputID   string         `json:"outputId"`
 		Provenance api.Provenance `json:"provenance"`
 		Operation  *operation     `json:"operation,omitempty"`
-	}{polled.Snapshot, polled.Session, outputPrefix + strconv.FormatInt(polled.Session, 10), api.From(api.SourceProcess), op}}
+	}{polled.Snapshot, polled.Session, outputID(polled.Session), api.From(api.SourceProcess), op}}
 }
 
 func describeSnapshot(snapshot api.Snapshot) string {
@@ -134,7 +136,10 @@ func describeSnapshot(snapshot api.Snapshot) string {
 	default:
 		sentence = "The command has ended"
 	}
-	if snapshot.Output.OmittedBytes > 0 {
+	if snapshot.BackgroundProcesses > 0 {
+		sentence += "; it left background processes, which its sessionId still polls and interrupts"
+	}
+	if snapshot.Output.OmittedBytes > snapshot.Output.DroppedBytes {
 		sentence += "; some output is left out here, and read_process_output can search it by outputId"
 	}
 	return sentence + "."

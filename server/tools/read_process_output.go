@@ -45,6 +45,10 @@ func (in *outputInput) check(c *call) error {
 	if in.Query != "" {
 		in.Mode = cmp.Or(in.Mode, api.OutputSearch)
 	}
+	// With a mode, a sessionId plainly names its command's output.
+	if in.SessionID != 0 && in.Mode != "" {
+		in.SessionID, in.OutputID = 0, cmp.Or(in.OutputID, outputID(in.SessionID))
+	}
 	switch {
 	case in.Cursor != "":
 		return c.only("cursor", "cursor")

@@ -128,7 +128,7 @@ func (in *input) admit(size int) *api.Error {
 	switch {
 	case size > 0 && in.closed:
 		return api.Errorf(api.InvalidInput, "The command's standard input is closed.").
-			Advise("Start it again without stdin or closeStdin, which both close it.")
+			Advise("To send more, start it again with closeStdin false.")
 	case in.backlog+size > maxBacklog && size > 0:
 		return api.Errorf(api.ProcessCapacity, "The command has yet to read %d bytes of earlier input, and at most %d may wait.", in.backlog, maxBacklog).
 			Advise("Repeat the call once it has read them, or interrupt it.")
