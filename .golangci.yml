@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 20m
-  build-tags: [compose, soak]
+  build-tags: [compose]
 
 linters:
   default: standard

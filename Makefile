@@ -8,7 +8,7 @@ SQLC_VERSION          := v1.31.1
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 SQLC          := $(TOOLS)/sqlc-$(SQLC_VERSION)/sqlc
 
-TAGS := compose,soak
+TAGS := compose
 
 .PHONY: build install test lint generate images up down test-compose release soak bench
 
@@ -21,7 +21,7 @@ install: build
 	install bin/devspace bin/devspace-exec '$(DESTDIR)$(PREFIX)/bin'
 
 test:
-	go test -race ./...
+	go test -race -count 1 -timeout 20m ./...
 
 lint: $(GOLANGCI_LINT) $(SQLC)
 	CGO_ENABLED=0 go build ./...
@@ -50,7 +50,7 @@ release:
 	.ci/release '$(VERSION)'
 
 soak:
-	go test -tags soak -count 1 -timeout 2h -v ./cmd/devspace/e2e -run Soak -faults 300
+	go test -count 1 -timeout 2h -v ./cmd/devspace/e2e -run Soak -faults 300
 
 bench:
 	go test -timeout 1h ./cmd/devspace/e2e -run '^$$' -bench .

@@ -55,7 +55,7 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.PostForm.Get("decision") == "deny":
 		if signedIn { // strangers must not be able to fill the audit trail
-			s.opts.Audit(eventDenied, "", a.describeClient())
+			s.opts.Audit(EventDenied, "", a.describeClient())
 		}
 		a.refuse(fosite.ErrAccessDenied.WithHint("The Owner did not approve it."))
 	case signedIn:
@@ -117,7 +117,7 @@ func (a *approval) signIn() {
 		setRetryAfter(a.w, wait)
 		a.askPassword(http.StatusTooManyRequests, fmt.Sprintf("Too many wrong passwords. Try again in %s.", wait))
 	case !ok:
-		a.opts.Audit(eventWrongPassword, "", strings.TrimSpace(a.describeClient()+" "+address))
+		a.opts.Audit(EventWrongPassword, "", strings.TrimSpace(a.describeClient()+" "+address))
 		a.askPassword(http.StatusForbidden, "That is not the Owner password.")
 	default:
 		if c, ok := a.choices(a.newTicket(uuid.NewString(), time.Now().Add(ticketTTL))); ok {
@@ -158,7 +158,7 @@ func (a *approval) approve(grantID string, folders []*folder, scopes []string) {
 	case err != nil:
 		a.fail(errors.Join(err, a.st.failure))
 	default:
-		a.opts.Audit(eventApproved, grantID,
+		a.opts.Audit(EventApproved, grantID,
 			fmt.Sprintf("%s; %s; Projects: %d", a.describeClient(), strings.Join(scopes, " "), len(folders)))
 		a.callBack(response.GetParameters())
 	}

@@ -106,7 +106,7 @@ func (s *Server) Sweep(ctx context.Context) error {
 		if grant.Epoch != secrets.Epoch {
 			reason = "the Owner password changed, or the master key"
 		}
-		s.opts.Audit(eventEnded, grant.ID, reason)
+		s.opts.Audit(EventEnded, grant.ID, reason)
 	}
 	return errors.Join(
 		s.queries.DeleteDeadOAuthTokens(ctx),
@@ -117,8 +117,8 @@ func (s *Server) Sweep(ctx context.Context) error {
 
 // The events given to Options.Audit.
 const (
-	eventApproved      = "grant_approved"
-	eventDenied        = "grant_denied"
-	eventEnded         = "grant_ended"
-	eventWrongPassword = "wrong_password"
+	EventApproved      = "grant_approved"
+	EventDenied        = "grant_denied"
+	EventEnded         = "grant_ended"
+	EventWrongPassword = "wrong_password"
 )

@@ -216,7 +216,7 @@ func (st *storage) RevokeToken(ctx context.Context, token string, _ fosite.Token
 func (st *storage) end(ctx context.Context, grantID, reason string) error {
 	ended, err := st.queries.EndGrant(ctx, grantID)
 	if ended > 0 {
-		st.server.opts.Audit(eventEnded, grantID, reason)
+		st.server.opts.Audit(EventEnded, grantID, reason)
 	}
 	return st.checked(err)
 }

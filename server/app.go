@@ -55,7 +55,11 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 	a.oauth = oauth.New(oauth.Options{
 		Pool: pool, Settings: cfg.Settings, Secrets: cfg.Secrets, Offers: a.Projects.Offers, Log: log,
 		Audit: func(event, grantID, detail string) {
-			a.trail.Record(audit.Entry{Event: event, GrantID: grantID, Detail: detail})
+			entry := audit.Entry{Event: event, GrantID: grantID, Detail: detail}
+			if event == oauth.EventWrongPassword || event == oauth.EventDenied {
+				entry.Outcome = "refused"
+			}
+			a.trail.Record(entry)
 		},
 	})
 	a.tools = tools.New(tools.Options{
@@ -72,7 +76,12 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 }
 
 // Run does the App's own work until ctx ends.
-func (a *App) Run(ctx context.Context) {
+// Without the public port it ends no grant: that process may not have been given the server's password.
+func (a *App) Run(ctx context.Context, public bool) {
+	if !public {
+		a.Projects.Run(ctx, a.trail.Sweep)
+		return
+	}
 	var group sync.WaitGroup
 	group.Go(func() { a.Projects.Run(ctx, a.oauth.Sweep, a.trail.Sweep) })
 	group.Go(func() {

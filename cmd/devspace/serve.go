@@ -83,7 +83,7 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 			return err
 		}
 	}
-	workers.Go(func() { app.Run(working) })
+	workers.Go(func() { app.Run(working, public) })
 	edge.Open(app)
 	if err := ready(working); err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"devspace/internal/browsertest"
+	"devspace/server/theme/browsertest"
 )
 
 func TestCardsAreSmallClosedAndStill(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"devspace/internal/browsertest"
+	"devspace/server/theme/browsertest"
 )
 
 // diffOf opens a file's row, and gives its lines with "|" between their parts.

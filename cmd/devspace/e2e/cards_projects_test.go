@@ -8,7 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"devspace/internal/browsertest"
+	"devspace/server/theme/browsertest"
 )
 
 func TestProjectCardStartsAndResumesTasks(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/chromedp/chromedp"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"devspace/internal/browsertest"
+	"devspace/server/theme/browsertest"
 )
 
 const (
