@@ -25,6 +25,8 @@ var (
 		"base": path.Base, "join": strings.Join, "count": count, "visible": visible,
 		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"short": func(id string) string { return id[:min(8, len(id))] },
+		"ticks": func(text string) []string { return strings.Split(text, "`") },
+		"odd":   func(n int) bool { return n%2 == 1 },
 		"tone":  func(health api.Health) string { return tones[health] },
 		"place": func(isolation api.Isolation) string { return places[isolation] },
 	}).ParseFS(embedded, "templates/*.html"))

@@ -186,7 +186,7 @@ func TestPanelBrowserThatNeverReadsHoldsUpNoCommand(t *testing.T) {
 	owner := signInOverHTTP(t, s)
 	owner.dial(s.control)
 	// JSON spells each < in six bytes.
-	flood := c.start(`until [ -e enough ]; do yes '<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<' | head -n 1000; sleep 0.05; done; echo finished`)
+	flood := c.start(`for i in $(seq 6000); do [ -e enough ] && break; yes '<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<' | head -n 1000; sleep 0.05; done; echo finished`)
 	eventually(t, "the server to drop the browser", func() bool {
 		if output := c.run("head -c 200000 /dev/zero | tr '\\0' x; echo; echo through"); !strings.HasSuffix(output, "through\n") {
 			t.Fatalf("a command lost its output: %.200s", output)
