@@ -56,6 +56,7 @@ func TestComposeFromTheFirstStart(t *testing.T) {
 	wantText(t, s.cli("grants", "list"), "Test client")
 	wantText(t, s.cli("audit", "--tool", "apply_patch"), "notes/patched.txt")
 	wantText(t, s.cli("doctor"), "compose")
+	wantText(t, s.cli("admin", "--no-open"), "http://127.0.0.1:")
 
 	t.Log("container mode without the socket")
 	s.cli("config", "set", "--project", s.alpha.dir, "sandbox.mode", "container")
