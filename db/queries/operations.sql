@@ -53,3 +53,6 @@ SELECT ending FROM commands WHERE session = $1 AND execution_id = $2 AND ending 
 SELECT c.session, c.execution_id, e.thread_ref FROM commands c
 JOIN executions e ON e.id = c.execution_id JOIN projects p ON p.ref = e.project_ref
 WHERE c.ending IS NULL AND p.runner = $1;
+
+-- name: PhaseInChat :one
+SELECT o.phase FROM chats c JOIN operations o ON o.namespace = c.execution_id::text WHERE c.key = $1 AND o.operation_id = $2;

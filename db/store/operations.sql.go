@@ -294,6 +294,22 @@ func (q *Queries) PendingOperations(ctx context.Context, runner string) ([]Pendi
 	return items, nil
 }
 
+const phaseInChat = `-- name: PhaseInChat :one
+SELECT o.phase FROM chats c JOIN operations o ON o.namespace = c.execution_id::text WHERE c.key = $1 AND o.operation_id = $2
+`
+
+type PhaseInChatParams struct {
+	Key         string
+	OperationID string
+}
+
+func (q *Queries) PhaseInChat(ctx context.Context, arg PhaseInChatParams) (string, error) {
+	row := q.db.QueryRow(ctx, phaseInChat, arg.Key, arg.OperationID)
+	var phase string
+	err := row.Scan(&phase)
+	return phase, err
+}
+
 const recentPatches = `-- name: RecentPatches :many
 SELECT o.id, o.receipt, o.created_at, p.ref, p.runner, p.path FROM operations o JOIN projects p ON p.ref = o.project_ref
 WHERE o.kind = 'apply_patch' AND o.phase = 'committed' AND o.id < $1 ORDER BY o.id DESC LIMIT $2

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/google/uuid"
 
@@ -125,4 +126,26 @@ func once[Out any](ctx context.Context, s *Service, op store.Operation, act func
 	}
 	out, err = act()
 	return out, false, err
+}
+
+// WithEarlierPhase adds to a refusal how far an operation of the chat got before.
+// A retry that is turned away at the door must not pass for one that never ran.
+func (s *Service) WithEarlierPhase(ctx context.Context, caller Caller, operationID string, err error) error {
+	refusal, refused := errors.AsType[*api.Error](err)
+	if !refused || operationID == "" || caller.Chat == "" {
+		return err
+	}
+	phase, err := s.queries.PhaseInChat(ctx, store.PhaseInChatParams{Key: caller.Chat, OperationID: operationID})
+	switch {
+	case absent(err):
+		return refusal
+	case err != nil:
+		return err
+	case phase == string(api.Committed):
+		refusal.Message += " An earlier call with this operationId was carried out."
+		return refusal.With("phase", api.Committed)
+	default:
+		refusal.Message += " An earlier call with this operationId may have been carried out."
+		return refusal.With("phase", api.Unknown)
+	}
 }

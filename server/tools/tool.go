@@ -83,19 +83,25 @@ func typed[In any](handler func(context.Context, *call, In) (reply, error)) func
 // selected finds the chat's execution.
 func (c *call) selected(ctx context.Context) (*project.Execution, error) {
 	ex, err := c.projects.Selected(ctx, c.caller)
-	if err == nil {
-		c.enter(ex)
+	if err != nil {
+		return nil, c.turnedAway(ctx, err)
 	}
-	return ex, err
+	c.enter(ex)
+	return ex, nil
 }
 
 // briefed finds the chat's execution, once the model has had all of its root instructions.
 func (c *call) briefed(ctx context.Context) (*project.Execution, error) {
 	ex, err := c.selected(ctx)
 	if err == nil && !ex.Briefed {
-		return nil, api.Errorf(api.RootInstructionsRequired, "The Project's instructions have not been read to their last page.")
+		return nil, c.turnedAway(ctx, api.Errorf(api.RootInstructionsRequired, "The Project's instructions have not been read to their last page."))
 	}
 	return ex, err
+}
+
+func (c *call) turnedAway(ctx context.Context, err error) error {
+	id, _ := c.arguments["operationId"].(string)
+	return c.projects.WithEarlierPhase(ctx, c.caller, id, err)
 }
 
 func (c *call) enter(ex *project.Execution) {

@@ -303,3 +303,16 @@ func TestAnEffectThatPostgresFailedToRecordHappensOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestARetryThatIsTurnedAwaySaysThatItRanBefore(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	c, call := s.openAlpha(), addArgs("marks", "x")
+	c.ok("apply_patch", call)
+	c.ok("project_thread_control", threadArgs("pause", c.thread()))
+	for phase, arguments := range map[string]args{"committed": call, "not_started": addArgs("other", "x")} {
+		if r := c.fails("project_execution_required", "apply_patch", arguments); r.text("error.phase") != phase {
+			t.Errorf("want %s: %s", phase, r)
+		}
+	}
+}
