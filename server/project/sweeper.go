@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/google/uuid"
 
 	"devspace/db/store"
 	"devspace/oauth"
@@ -84,10 +85,12 @@ func (s *Service) leaveToSweeper(what string, err error) {
 // listenForRevocations hears of grants and runner tokens that end, also in another process.
 func (s *Service) listenForRevocations(ctx context.Context) {
 	listen := func() error {
-		conn, err := pgx.ConnectConfig(ctx, s.Pool.Config().ConnConfig)
+		// Only the pool can connect: its config alone lacks the password from DEVSPACE_DATABASE_PASSWORD_FILE.
+		pooled, err := s.Pool.Acquire(ctx)
 		if err != nil {
 			return err
 		}
+		conn := pooled.Hijack()
 		defer conn.Close(ctx)
 		for _, err = conn.Exec(ctx, "LISTEN "+oauth.GrantsChannel); err == nil; _, err = conn.WaitForNotification(ctx) {
 			s.Nudge() // the first covers whatever was missed while nobody listened
@@ -183,7 +186,12 @@ func (s *Service) sweep(ctx context.Context) error {
 		if err := s.queries.TouchExecutions(ctx, holdings.Busy); err != nil {
 			return err
 		}
-		strays, err := s.queries.StrayExecutions(ctx, holdings.Executions)
+		// These are names on the runner's disk. Postgres would refuse them all for one .DS_Store.
+		held := slices.DeleteFunc(holdings.Executions, func(name string) bool {
+			id, err := uuid.Parse(name)
+			return err != nil || id.String() != name
+		})
+		strays, err := s.queries.StrayExecutions(ctx, held)
 		if err != nil || len(strays) == 0 {
 			return err
 		}
