@@ -205,7 +205,8 @@ func (o Options) poolConfig() (*pgxpool.Config, error) {
 		address = postgres.Folder("/").URL() // Dial knows the real path, which a URL may be unable to hold
 	}
 	config, err := pgxpool.ParseConfig(address)
-	if err != nil {
+	// As in libpq, the first @ ends the password, and its rest would be looked up and logged as a host.
+	if err != nil || strings.Contains(config.ConnConfig.Host, "@") && !filepath.IsAbs(config.ConnConfig.Host) {
 		// The parser's message may quote the password.
 		return nil, errors.New("DEVSPACE_DATABASE_URL or a PG* variable is not valid: check its parameters, and percent-encode the password")
 	}

@@ -216,9 +216,12 @@ func TestThePasswordComesFromItsFileAndReachesNoError(t *testing.T) {
 	if got := <-presented; got != "s3cret/@" {
 		t.Fatalf("%q", got)
 	}
-	_, malformed := db.Attach(t.Context(), db.Options{URL: "postgres://devspace:s3cret%zz@127.0.0.1:x/"})
-	wantError(t, malformed, "DEVSPACE_DATABASE_URL")
-	if text := errors.Join(err, malformed).Error(); strings.Contains(text, "s3cret") {
-		t.Fatal(text)
+	for _, address := range []string{"devspace:s3cret%zz@127.0.0.1:x/", "devspace:my@s3cret@127.0.0.1:1/", "devspace:s3cret/x@127.0.0.1:1/"} {
+		_, malformed := db.Attach(t.Context(), db.Options{URL: "postgres://" + address})
+		wantError(t, malformed, "percent-encode the password")
+		err = errors.Join(err, malformed)
+	}
+	if strings.Contains(err.Error(), "s3cret") {
+		t.Fatal(err)
 	}
 }

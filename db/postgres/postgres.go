@@ -59,7 +59,8 @@ func (f Folder) Exists() bool {
 
 // URL names the database. A client that does not use Dial needs a short path.
 func (f Folder) URL() string {
-	return "postgres:///postgres?" + url.Values{"host": {f.data()}, "port": {"5432"}, "user": {role}, "sslmode": {"disable"}}.Encode()
+	query := url.Values{"host": {f.data()}, "port": {"5432"}, "user": {role}, "sslmode": {"disable"}}
+	return "postgres:///postgres?" + strings.ReplaceAll(query.Encode(), "+", "%20") // to pgx and libpq, + is no space
 }
 
 // Dial connects to the socket, through a short-lived link when its path is too long for an address.

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 func TestStartClearsAwayWhatACrashLeft(t *testing.T) {
@@ -45,6 +47,13 @@ func TestStartClearsAwayWhatACrashLeft(t *testing.T) {
 
 	if _, err := f.Start(t.Context(), "work_mem=plenty"); err == nil || !strings.Contains(err.Error(), "plenty") {
 		t.Fatalf("a failed start should quote Postgres: %v", err)
+	}
+}
+
+func TestTheURLNamesAnyFolder(t *testing.T) {
+	f := Folder("/a b+c&d%")
+	if config, err := pgconn.ParseConfig(f.URL()); err != nil || config.Host != f.data() {
+		t.Fatal(config, err)
 	}
 }
 
