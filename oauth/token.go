@@ -87,11 +87,12 @@ func (s *Server) revoke(w http.ResponseWriter, r *http.Request) {
 }
 
 func parseForm(w http.ResponseWriter, r *http.Request) bool {
-	err := r.ParseForm()
-	if err != nil {
+	// A multipart form reads as empty here, and Fosite would then take fields that we never checked.
+	if err := r.ParseForm(); err != nil || len(r.PostForm) == 0 {
 		writeError(w, badRequestStatus(err), "invalid_request", "The body must be a short URL-encoded form.")
+		return false
 	}
-	return err == nil
+	return true
 }
 
 // checkResource is RFC 8707, which Fosite does not know.

@@ -1,7 +1,9 @@
 package oauth
 
 import (
+	"bytes"
 	"context"
+	"mime/multipart"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -283,6 +285,23 @@ func TestMalformedTokenRequestsAreTheCallersFault(t *testing.T) {
 		equal(t, w.Token(url.Values{"grant_type": {"refresh_token"}, "client_id": {junk}}).Error, "invalid_client")
 	}
 	equal(t, w.Token(nil).Error, "invalid_request")
+	equal(t, w.Token(url.Values{
+		"grant_type": {"refresh_token"}, "client_assertion": {"a.b.c"}, "client_assertion_type": {"urn:ietf:params:oauth:client-assertion-type:jwt-bearer"},
+	}).Error, "invalid_client")
+
+	var parts bytes.Buffer
+	writer := multipart.NewWriter(&parts)
+	for name, value := range map[string]string{
+		"grant_type": "refresh_token", "client_id": w.ID, "refresh_token": w.Grant(alpha).Refresh, "resource": "https://other.example/mcp",
+	} {
+		w.must(writer.WriteField(name, value))
+	}
+	w.must(writer.Close())
+	response, err := http.Post(w.url+tokenPath, writer.FormDataContentType(), &parts)
+	w.must(err)
+	defer response.Body.Close()
+	equal(t, response.StatusCode, http.StatusBadRequest)
+
 	form := func(size int) url.Values { return url.Values{"x": {strings.Repeat("x", size-len("x="))}} }
 	equal(t, w.Post(tokenPath, form(maxBodyBytes)).Status, http.StatusBadRequest)
 	equal(t, w.Post(tokenPath, form(maxBodyBytes+1)).Status, http.StatusRequestEntityTooLarge)
