@@ -2,7 +2,6 @@ package audit
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -73,42 +72,4 @@ func storable(text string, most int) string {
 		out.WriteRune(cmp.Or(r, '\uFFFD'))
 	}
 	return out.String()
-}
-
-// Filter narrows List. A zero field lets everything through.
-type Filter struct {
-	Since time.Time
-	// BeforeTime and BeforeID are those of the last entry of the page before.
-	BeforeTime time.Time
-	BeforeID   int64
-	Event      string
-	// GrantID may be the start of one.
-	GrantID string
-	Project string
-	Failed  bool
-	// Limit is 100 by default.
-	Limit int
-}
-
-// List gives the newest entries that match, newest first.
-func List(ctx context.Context, db store.DBTX, f Filter) ([]Entry, error) {
-	if f.BeforeTime.IsZero() {
-		f.BeforeTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
-	}
-	rows, err := store.New(db).ListAuditEntries(ctx, store.ListAuditEntriesParams{
-		Since: f.Since, BeforeTime: f.BeforeTime, BeforeID: f.BeforeID, Failed: f.Failed, Most: int64(cmp.Or(f.Limit, 100)),
-		Event:       storable(f.Event, maxName),
-		GrantPrefix: storable(f.GrantID, maxName), Project: storable(f.Project, maxText),
-	})
-	if err != nil {
-		return nil, fmt.Errorf("read the audit trail: %w", err)
-	}
-	entries := make([]Entry, len(rows))
-	for i, r := range rows {
-		entries[i] = Entry{
-			ID: r.ID, Time: r.HappenedAt, Event: r.Event, GrantID: r.GrantID, Project: r.Project, Runner: r.Runner,
-			Paths: r.Paths, Outcome: r.Outcome, Command: r.Command, Detail: r.Detail, Duration: time.Duration(r.DurationMs) * time.Millisecond,
-		}
-	}
-	return entries, nil
 }

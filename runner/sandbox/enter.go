@@ -1,0 +1,80 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+
+	"devspace/runner/process/wire"
+)
+
+var errStaleMounts = errors.New("the container's mounts are not the planned ones")
+
+// enter starts the helper in a container and waits for its greeting.
+func (d *daemon) enter(ctx context.Context, plan plan) (*os.File, error) {
+	exec, err := d.ContainerExecCreate(ctx, plan.name, container.ExecOptions{
+		Cmd: []string{helperPath, wire.RoleInside}, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	stream, err := d.attach(ctx, exec.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	deadline, _ := ctx.Deadline()
+	_ = stream.Conn.SetDeadline(deadline)
+	hello := plan.hello
+	if !d.sharesKernel {
+		hello.Inodes = nil
+	}
+	line, err := json.Marshal(hello)
+	if err != nil {
+		return nil, err
+	}
+	_, _ = stream.Conn.Write(append(line, '\n')) // the answer says why it failed
+	// One frame of the engine's: a header of eight bytes, and the text.
+	_, _ = stream.Reader.Discard(8)
+	answer, err := stream.Reader.ReadSlice('\n')
+	if path, stale := strings.CutPrefix(string(answer), wire.StaleMount); stale {
+		return nil, fmt.Errorf("%w: %q", errStaleMounts, path)
+	}
+	conn, direct := stream.Conn.(*net.UnixConn)
+	if string(answer) != wire.Greeting || !direct {
+		return nil, errors.Join(fmt.Errorf("devspace-exec did not start in the container: %q", answer), err)
+	}
+	return conn.File()
+}
+
+// attach obeys the context, which the client does not once it has connected.
+func (d *daemon) attach(ctx context.Context, exec string) (types.HijackedResponse, error) {
+	type result struct {
+		stream types.HijackedResponse
+		err    error
+	}
+	results := make(chan result)
+	go func() {
+		stream, err := d.ContainerExecAttach(ctx, exec, container.ExecAttachOptions{})
+		select {
+		case results <- result{stream, err}:
+		case <-ctx.Done():
+			if err == nil {
+				stream.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-results:
+		return r.stream, r.err
+	case <-ctx.Done():
+		return types.HijackedResponse{}, ctx.Err()
+	}
+}
