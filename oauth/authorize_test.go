@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -128,6 +129,9 @@ func TestATicketIsGoodForOneRequestForAWhile(t *testing.T) {
 	a := &approval{query: query, secrets: w.secrets.Load(), st: st}
 	ticket := fields.Get("ticket")
 	id, _ := a.readTicket(ticket)
+	deadline, err := strconv.ParseInt(strings.Split(ticket, ".")[1], 10, 64)
+	w.must(err)
+	equal(t, time.Until(time.Unix(deadline, 0)).Round(5*time.Minute), 15*time.Minute)
 	for _, bad := range []string{"", ticket + "0", "x" + ticket[1:], a.newTicket(id, time.Now().Add(-time.Second))} {
 		fields.Set("ticket", bad)
 		equal(t, w.Post(action, fields).Status, http.StatusForbidden)

@@ -129,6 +129,21 @@ func TestCallerAddress(t *testing.T) {
 	}
 }
 
+func TestTheDocumentedRations(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := New(Options{})
+		for l, want := range map[*limiter]struct {
+			burst int
+			then  time.Duration
+		}{s.passwords.wrong: {10, 30 * time.Second}, s.registrations: {60, 2 * time.Second}} {
+			for range want.burst {
+				equal(t, l.take("", 1), 0)
+			}
+			equal(t, l.take("", 1), want.then)
+		}
+	})
+}
+
 func TestALimiterRefillsAndStaysSmall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLimiter(1, 8*time.Second)

@@ -90,10 +90,13 @@ func TestSweepKeepsOnlyWhatIsNeeded(t *testing.T) {
 	equal(t, w.count("grants WHERE ended_at IS NOT NULL"), 2)
 	equal(t, w.count("oauth_clients"), 2)
 
-	w.pass(endedGrantRetention + time.Hour)
+	w.pass(2 * time.Hour)
+	w.sweep()
+	equal(t, w.count("oauth_clients"), 1)
+
+	w.pass(endedGrantRetention)
 	w.sweep()
 	equal(t, w.count("grants"), 0)
-	equal(t, w.count("oauth_clients"), 1)
 	w.ID = approved
 	w.works(w.Grant(alpha).Access)
 }

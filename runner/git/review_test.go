@@ -308,16 +308,19 @@ func TestPagesComeFromOneSnapshot(t *testing.T) {
 	equal(t, strings.Count(whole, "語"), 100_000)
 
 	must(t, os.Chtimes(reviews.Dir+"/"+execution+"/"+first.Snapshot, time.Now(), time.Now().Add(-time.Minute)))
-	var last api.ReviewPage
-	for range keptSnapshots {
-		last = start()
+	for range keptSnapshots - 1 {
+		start()
 	}
 	_, err = next(first)
+	must(t, err)
+	last := start()
+	_, err = next(first)
 	refused(t, err, api.InvalidCursor, "expired")
+	must(t, os.Chtimes(reviews.Dir+"/"+execution+"/"+last.Snapshot, time.Now(), time.Now().Add(-55*time.Minute)))
 	reviews.Sweep()
 	_, err = next(last)
 	must(t, err)
-	must(t, os.Chtimes(reviews.Dir+"/"+execution+"/"+last.Snapshot, time.Now(), time.Now().Add(-2*snapshotTTL)))
+	must(t, os.Chtimes(reviews.Dir+"/"+execution+"/"+last.Snapshot, time.Now(), time.Now().Add(-61*time.Minute)))
 	reviews.Sweep()
 	_, err = next(last)
 	refused(t, err, api.InvalidCursor, "expired")

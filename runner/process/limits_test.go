@@ -29,6 +29,19 @@ func TestOnlyLiveCommandsCountAgainstTheLimit(t *testing.T) {
 	c.run("true")
 }
 
+func TestUnreadInputAndLabelsAreBounded(t *testing.T) {
+	t.Parallel()
+	c := newChat(t)
+	label := fmt.Sprintf("%-120s", string(newSleeper())+" #é")
+	session := c.start(label + "x")
+	equal(t, c.Live()[0].Label, label)
+	for range 4 {
+		must(t, c.write(session, api.InputRequest{Chars: strings.Repeat("x", 1<<20)}))
+	}
+	refused(t, c.write(session, api.InputRequest{Chars: "x"}), api.ProcessCapacity, "4194304 may wait")
+	must(t, c.write(session, api.InputRequest{Interrupt: true}))
+}
+
 func TestTheRuntimeLimitCapsATimeout(t *testing.T) {
 	t.Parallel()
 	c := newChat(t)

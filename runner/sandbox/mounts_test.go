@@ -97,6 +97,17 @@ func TestTheMostRepositoriesAreAllProtected(t *testing.T) {
 	}
 }
 
+func TestTheSearchForRepositoriesIsBounded(t *testing.T) {
+	_, place := prepare(t, "cd p; mkdir -p a/b/third/.git a/b/c/fourth/.git node_modules/x/.git $(seq 4996)")
+	if found := repositoriesIn(place.Checkout, nil); !slices.Equal(found, []string{place.Checkout + "/a/b/third"}) {
+		t.Fatalf("among 5,000 folders: %v", found)
+	}
+	shell(t, place.Checkout, "mkdir one-more")
+	if found := repositoriesIn(place.Checkout, nil); found != nil {
+		t.Fatalf("among 5,001 folders: %v", found)
+	}
+}
+
 func TestAPlanFollowsTheFoldersAndTheEngine(t *testing.T) {
 	top, place := prepare(t, "mkdir other")
 	e, d := New(Options{Installation: "one", Log: slog.Default()}), &daemon{helper: os.Args[0]}

@@ -77,8 +77,13 @@ func TestTheOriginFollowsTheQuickTunnel(t *testing.T) {
 	w.want(t, "https://one.example")
 	w.poll(`{"hostname": "two.example"}`)
 	w.want(t, "https://two.example", "https://two.example/mcp")
-	for range patience/2 + 1 {
-		w.poll("down")
+	for range 29 {
+		w.answers <- "down"
+	}
+	w.poll(`{"hostname": "two.example"}`)
+	w.want(t, "https://two.example") // never given up, or it would be announced again
+	for range 30 + 1 {
+		w.answers <- "down"
 	}
 	w.want(t, loopback)
 }
