@@ -32,7 +32,7 @@ func (r *Root) grep(ctx context.Context, search api.Search, start resolved, out 
 	if err != nil {
 		return patternError(err)
 	}
-	filter, err := r.newFilter(search.Include, start.path)
+	filter, err := r.newFilter(includeList(search.Include), start.path)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"devspace/runner/api"
 )
 
-const maxPatternBytes = 8192
+const maxPatternBytes = 4096
 
 var defaultLimits = map[string]int{api.Grep: 100, api.Glob: 1000, api.List: 500}
 
@@ -48,7 +48,7 @@ func Inspect(ctx context.Context, root *Root, searches []api.Search) []api.Searc
 
 func (r *Root) search(ctx context.Context, search api.Search, out *result) error {
 	if max(len(search.Pattern), len(search.Include)) > maxPatternBytes {
-		return api.Errorf(api.InvalidPattern, "A pattern may hold 8,192 bytes at most; split it into several searches.")
+		return api.Errorf(api.InvalidPattern, "A pattern may hold 4,096 bytes at most; split it into several searches.")
 	}
 	if search.Pattern == "" && search.Operation != api.List {
 		return api.Errorf(api.InvalidPattern, "The %s operation needs a pattern.", search.Operation)
@@ -72,7 +72,7 @@ func (r *Root) search(ctx context.Context, search api.Search, out *result) error
 }
 
 func (r *Root) glob(ctx context.Context, search api.Search, start resolved, out *result) error {
-	filter, err := r.newFilter(search.Pattern, start.path)
+	filter, err := r.newFilter(globList(search.Pattern), start.path)
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,9 @@ func TestGrep(t *testing.T) {
 		{api.Search{Pattern: "color", Context: 1}, "a.txt-1- type T struct {\na.txt:2: use --color here\na.txt-3- Listen"},
 		{api.Search{Pattern: "^f", Include: "*.{go,rs}"}, "src/b.go:1: f(x)"},
 		{api.Search{Pattern: "^f", Include: "!{bom,*.go}"}, "wide:1: first"},
+		{api.Search{Pattern: "^f", Include: "*.go,bom"}, "bom:1: first\nsrc/b.go:1: f(x)"},
+		{api.Search{Pattern: "^f", Include: "src"}, "src/b.go:1: f(x)"},
+		{api.Search{Pattern: "^f", Include: "!src, !wide"}, "bom:1: first"},
 		{api.Search{Pattern: "x", Path: root.Dir() + "/src/b.go"}, "src/b.go:1: f(x)"},
 		{api.Search{Pattern: "absent"}, ""},
 		{api.Search{Pattern: strings.Repeat("z", maxPatternBytes)}, ""},
@@ -195,6 +198,20 @@ func TestGlobs(t *testing.T) {
 		{"*", "missing", "not_found"},
 	} {
 		equal(t, c[0], strings.ReplaceAll(searched(t, root, globFor(c[0], c[1])), "\n", " "), c[2])
+	}
+}
+
+func TestListsOfGlobs(t *testing.T) {
+	root := project(t, tree{"a.ts": "", "b.tsx": "", "b_test.ts": "", "lib/vendor/c.ts": "", "Me, you.md": "", "my docs/d.md": "", "(web)/e.js": ""})
+	const scripts = "a.ts;b.tsx;b_test.ts;lib/vendor/c.ts"
+	for pattern, want := range map[string]string{
+		"*.ts,*.tsx": scripts, " *.ts, **/*.tsx,": scripts, "*.ts *.tsx": scripts, "*.ts|*.tsx": scripts, "*.ts;*.tsx": scripts,
+		"*.{ts, tsx}": scripts, "*.(ts|tsx)": scripts, "*.@(ts|tsx)": scripts,
+		"*.ts,!*_test.ts": "a.ts;lib/vendor/c.ts", "*.ts !vendor": "a.ts;b_test.ts", "!lib/vendor,*.ts": "a.ts;b_test.ts",
+		"lib/**,my docs/*": "lib/vendor/c.ts;my docs/d.md", "(web)/*": "(web)/e.js",
+		"Me, you.md": "Me, you.md", `*\, *`: "Me, you.md", "*[,]*": "Me, you.md", ",": "", "*.ts,{a": "invalid_pattern",
+	} {
+		equal(t, pattern, strings.ReplaceAll(searched(t, root, globFor(pattern, "")), "\n", ";"), want)
 	}
 }
 

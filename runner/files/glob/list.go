@@ -1,0 +1,51 @@
+package glob
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	// choice is "(a|b)" or the shell's "@(a|b)". Without a bar, brackets are part of a name.
+	choice = regexp.MustCompile(`@?\([^(){}|,\\]*(\|[^(){}|,\\]*)+\)`)
+	braces = strings.NewReplacer("@(", "{", "(", "{", "|", ",", ")", "}")
+	// Names often hold spaces, so those separate only before what plainly starts a glob.
+	separator = regexp.MustCompile(`^(\s*[,;|]\s*|\s+)(\*\.|\*\*/|!)?`)
+)
+
+// Split cuts a list such as "*.ts, *.tsx" into patterns of the Search dialect. None is empty.
+func Split(list string) []string {
+	list = choice.ReplaceAllStringFunc(strings.TrimSpace(list), braces.Replace)
+	var patterns []string
+	var pattern strings.Builder
+	finish := func() {
+		if pattern.Len() > 0 {
+			patterns = append(patterns, pattern.String())
+			pattern.Reset()
+		}
+	}
+	for depth, size := 0, 0; list != ""; list = list[size:] {
+		if gap := separator.FindStringSubmatch(list); gap != nil && (strings.TrimSpace(gap[1]) != "" || gap[2] != "") {
+			if size = len(gap[1]); depth > 0 {
+				pattern.WriteByte(',')
+			} else {
+				finish()
+			}
+			continue
+		}
+		switch size = 1; list[0] {
+		case '\\':
+			size = min(2, len(list))
+		case '[':
+			_, classSize, _ := class(list) // Compile reports one that is never closed
+			size = max(1, classSize)
+		case '{':
+			depth++
+		case '}':
+			depth = max(0, depth-1)
+		}
+		pattern.WriteString(list[:size])
+	}
+	finish()
+	return patterns
+}
