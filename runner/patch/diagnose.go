@@ -40,7 +40,24 @@ func (pl *placer) missingAnchor(p *placement, anchor string, from int) *api.Erro
 			excerpt(anchor), p.number, Quote(pl.path), at+1).With("nearest", pl.nearest(at, 1))
 	}
 	return invalid("The anchor %s of hunk %d is not a line of %s, nor the start of one; copy it from the file or leave it out.",
-		excerpt(anchor), p.number, Quote(pl.path)).With("nearest", pl.nearest(pl.mostLike(anchor, from), 1))
+		excerpt(anchor), p.number, Quote(pl.path)).With("nearest", pl.nearest(pl.meantBy(anchor, from), 1))
+}
+
+// meantBy gives the line that holds the longest start of an anchor, if that is more than half of it, and else the one most like it.
+// Authors get a declaration's name right, and shorten or misremember what follows.
+func (pl *placer) meantBy(anchor string, from int) int {
+	anchor = clip(strings.TrimSpace(anchor), nearestColumns)
+	best, held, count := -1, len(anchor)/2, pl.doc.count()
+	for n := range count {
+		at := (from + n) % count
+		for held < len(anchor) && strings.Contains(pl.doc.line(at), anchor[:held+1]) {
+			best, held = at, held+1
+		}
+	}
+	if best < 0 {
+		return pl.mostLike(anchor, from)
+	}
+	return best
 }
 
 // misfit explains a hunk that fits nowhere from an index on.
