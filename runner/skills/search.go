@@ -19,6 +19,9 @@ const (
 	maxQueryWords = 32
 )
 
+// fillers are in most descriptions, and would make every Skill match a query that is a sentence.
+var fillers = strings.Fields("a an and for how in of on or the to with")
+
 // Search gives one page of the Skills that match any of the query's words, best first.
 // The query * lists them all. Unusable ones are named on the first page.
 func Search(root *files.Root, settings api.ContextSettings, query api.SkillQuery) (api.SkillPage, error) {
@@ -68,6 +71,9 @@ func (m manifest) score(wanted []string) int {
 	}
 	score := 0
 	for _, word := range wanted {
+		if len(wanted) > 1 && slices.Contains(fillers, word) {
+			continue
+		}
 		if points := 3*closeness(word, name) + closeness(word, description); points > 0 {
 			score += perWord + points
 		}

@@ -160,7 +160,7 @@ func TestRankingAndPaging(t *testing.T) {
 	m.add("运行数据库迁移", "user/zh")
 	for query, want := range map[string]string{
 		"go tests triage": "go-test deploy a-deploy-check", "DEPLOY": "deploy a-deploy-check", "previews?": "a-deploy-check",
-		"数据库": "zh", "nothing": "",
+		"数据库": "zh", "nothing": "", "paint a fence in the rain": "",
 	} {
 		m.equal(m.names(query), want)
 	}
