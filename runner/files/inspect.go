@@ -5,6 +5,7 @@ import (
 	"context"
 	"io/fs"
 	"path"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -56,6 +57,9 @@ func (r *Root) search(ctx context.Context, search api.Search, out *result) error
 	start, err := r.resolve(search.Path, true)
 	if err != nil {
 		return err
+	}
+	if start.kind == 0 && strings.Contains(search.Path, "*") {
+		return api.Errorf(api.NotFound, "%s does not exist, and path takes no wildcard; put that in grep's include or glob's pattern.", subject(search.Path))
 	}
 	if start.kind != 0 && start.kind != unix.S_IFDIR && start.kind != unix.S_IFREG {
 		return notAFile(search.Path, false)

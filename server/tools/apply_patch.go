@@ -34,7 +34,7 @@ Move to is optional. Start each hunk with @@, in file order, with about 3 contex
 	input: object(properties{
 		"operationId": operationID,
 		"patch":       text("", api.MaxPatchBytes),
-		"ifMatch": {Description: `An object that maps every touched path, both ends of a move too, to its contentHash from read_files or the last patch, ` +
+		"ifMatch": {Description: `Required. An object that maps every touched path, both ends of a move too, to its contentHash from read_files or the last patch, ` +
 			`or to null if it must not exist: {"a.go": "sha256:...", "new.go": null}.`},
 	}, "operationId", "patch"),
 	run: typed(patchFiles),
@@ -80,10 +80,14 @@ func patchSentence(effects []api.FileEffect) string {
 
 // parseIfMatch reads a map of paths to versions, or one version given bare.
 func parseIfMatch(value any, given bool) (api.Expected, error) {
-	byPath, isObject := value.(map[string]any)
 	if !given {
 		return api.Expected{}, nil
 	}
+	// The field has no single type, and models often send such a one as a string of JSON.
+	if encoded, _ := value.(string); strings.HasPrefix(encoded, "{") {
+		_ = json.Unmarshal([]byte(encoded), &value) // what does not decode is refused as a hash
+	}
+	byPath, isObject := value.(map[string]any)
 	if _, isVersion := byPath["contentHash"].(string); !isObject || isVersion {
 		hash, err := parseVersion("ifMatch", value)
 		return api.Expected{Bare: &hash}, err

@@ -104,6 +104,7 @@ func TestIfMatchInEachOfItsForms(t *testing.T) {
 	hash := "sha256:" + digits
 	for given, want := range map[string]api.Expected{
 		`null`:           {Bare: new("")},
+		`"{\"a\":null}"`: {ByPath: map[string]string{"a": ""}},
 		`"` + hash + `"`: {Bare: &hash},
 		`{"contentHash":"` + hash + `","mtimeNs":"1"}`:                                                    {Bare: &hash},
 		`{"a":null,"b":"` + strings.ToUpper(digits) + `","c":{"contentHash":"` + hash + `","mtimeNs":1}}`: {ByPath: map[string]string{"a": "", "b": hash, "c": hash}},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"devspace/runner/api"
@@ -12,21 +13,25 @@ import (
 
 var inspect = &tool{
 	name: "inspect", title: "Search files", scopes: readScope, readOnly: true,
-	description: "Search the Project, up to 8 operations at once. grep gives path:line: text; glob gives paths; ls lists one folder. " +
+	description: "Search the Project, up to 8 operations at once. grep gives path:line: text; glob gives the paths of files; ls lists one folder. " +
 		"Searches skip what Git ignores, and binaries. If an item is truncated, narrow it or raise its limit.",
 	input: object(properties{"operations": batch(object(properties{
-		"operation":      oneOf("", api.Grep, api.Glob, api.List),
-		"path":           name("A folder or file; the whole Project by default."),
-		"pattern":        text("grep: an RE2 expression. glob: such as src/**/*.{ts,tsx}; without a slash it matches names at any depth.", maxNameBytes),
-		"include":        name("grep only files that match this glob."),
+		"operation": oneOf("", api.Grep, api.Glob, api.List),
+		"path":      name("A folder or file; the whole Project by default."),
+		"pattern": text("grep: an RE2 expression; for code with ( or [, set literal. "+
+			"glob: such as src/**/*.{ts,tsx}; without a slash it matches names at any depth.", maxNameBytes),
+		"include":        name("grep only files that match these globs, such as *.go,!*_test.go."),
 		"context":        number("Lines around each match.", 0, 20),
-		"ignoreCase":     boolean(""),
-		"literal":        boolean("The pattern is plain text."),
+		"ignoreCase":     boolean("For grep."),
+		"literal":        boolean("grep's pattern is plain text."),
 		"includeIgnored": boolean(""),
 		"limit":          number("By default 100 for grep, 1000 for glob, 500 for ls.", 1, 5000),
 	}, "operation"))}, "operations"),
 	run: typed(search),
 }
+
+// seldomMeant is what makes pasted code, or a pattern for the grep program, valid RE2 that matches nothing.
+var seldomMeant = regexp.MustCompile(`(^|[^\\])[(\[]|\\\|`)
 
 func search(ctx context.Context, c *call, in struct{ Operations []api.Search }) (reply, error) {
 	var subjects, paths []string
@@ -47,13 +52,16 @@ func search(ctx context.Context, c *call, in struct{ Operations []api.Search }) 
 		return reply{}, err
 	}
 	var failures []*api.ItemError
-	for _, item := range result.Items {
-		if item.Error != nil {
+	hint := ""
+	for i, item := range result.Items {
+		if asked := in.Operations[i]; item.Error != nil {
 			failures = append(failures, item.Error)
+		} else if asked.Operation == api.Grep && !asked.Literal && *item.Result == "" && !item.Truncated && seldomMeant.MatchString(asked.Pattern) {
+			hint = `; a grep found nothing, and in its RE2 pattern ( and [ are special and \| is a plain bar, so check that or set literal`
 		}
 	}
 	data := map[string]any{"items": result.Items, "provenance": api.From(api.SourceRepository)}
-	return c.batchReply(ctx, data, result.Delta, api.InspectFailed, "Ran "+plural(len(result.Items)-len(failures), "operation"), len(result.Items), failures)
+	return c.batchReply(ctx, data, result.Delta, api.InspectFailed, "Ran "+plural(len(result.Items)-len(failures), "operation")+hint, len(result.Items), failures)
 }
 
 // checkSearch refuses a field that would be ignored, since the result would then not be what was asked for.

@@ -3,9 +3,11 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"devspace/oauth"
+	"devspace/runner/api"
 	"devspace/server/project"
 )
 
@@ -69,10 +71,24 @@ func selectProject(ctx context.Context, c *call, in controlInput) (reply, error)
 	}
 	selection, err := c.projects.Select(ctx, c.caller, project.Intent{OperationID: in.OperationID, Arguments: in}, choice)
 	if err != nil {
-		return reply{}, err
+		return offerProjects(ctx, c, err), err
 	}
 	c.enter(selection.Execution)
 	return briefing(c, selection.Page, committed(in.OperationID, selection.Replayed)), nil
+}
+
+// offerProjects spares a model that named no Project, or a wrong one, the call to list_projects.
+func offerProjects(ctx context.Context, c *call, err error) reply {
+	refusal, public := errors.AsType[*api.Error](err)
+	if !public || refusal.Code != api.SelectionRequired && refusal.Code != api.ProjectNotAuthorized {
+		return reply{}
+	}
+	listings, err := c.projects.Projects(ctx, c.caller)
+	if err != nil || len(listings) == 0 || len(listings) > maxListedProjects {
+		return reply{}
+	}
+	refusal.Advice = "Call again with a projectRef from projects; for any other, the user must connect again and approve it."
+	return reply{data: map[string]any{"projects": listings}}
 }
 
 func hydrate(ctx context.Context, c *call, cursor string) (reply, error) {

@@ -19,7 +19,7 @@ const (
 var showChanges = &tool{
 	name: "show_changes", title: "Review changes", scopes: readScope, readOnly: true,
 	description: "Review changes as a file list and a diff. Give source, or else cursor. " +
-		"repository: all uncommitted work in Git, untracked files too. apply_patch_history: the patches that this chat applied, in any Project.",
+		"repository: all uncommitted work in Git, untracked files too. apply_patch_history: the patches that this chat applied; it needs no Git.",
 	input: object(properties{
 		"source": oneOf("", sourceRepository, sourceHistory),
 		"path":   name("Only this file or folder."),
