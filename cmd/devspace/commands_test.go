@@ -113,6 +113,7 @@ func TestAMistypedCommandFails(t *testing.T) {
 		"audit --nope": "--help", "init": "--root", "config set prot 1": "no such setting", "config get databaseUrl": "secret",
 		"config add port 1": "not a list", "config set --runner x sandbox.mode host": "--project", "backup": "no database",
 		"restore missing.zip": "missing.zip", "restore -": "not a DevSpace backup",
+		"runner --root=~/code": "not paired", "runner --root=": "--root is empty", "runner --root gone": "does not exist",
 	} {
 		o.fails(line, text)
 	}

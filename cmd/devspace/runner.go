@@ -13,6 +13,7 @@ import (
 
 	"devspace/runner/link"
 	"devspace/server/config"
+	"devspace/server/doctor"
 )
 
 const pairingHint = "get a token with `devspace runner pair NAME` where the server runs, and pass it in DEVSPACE_RUNNER_TOKEN"
@@ -101,16 +102,18 @@ func attach(ctx context.Context, out io.Writer, cfg *config.Live, flags runnerFl
 }
 
 func absoluteFolders(paths []string) ([]string, error) {
-	folders := make([]string, len(paths))
-	for i, path := range paths {
-		folder, err := filepath.Abs(path)
-		if err != nil {
+	folders, err := config.Process.Absolute(paths...)
+	if err != nil {
+		return nil, err
+	}
+	// An empty one, as from a variable that is not set, must not fall back to the configured roots.
+	if len(folders) < len(paths) {
+		return nil, errors.New("--root is empty")
+	}
+	for _, folder := range folders {
+		if err := doctor.CheckRoot(folder); err != nil {
 			return nil, err
 		}
-		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("--root %s is not a folder", path)
-		}
-		folders[i] = folder
 	}
 	return folders, nil
 }
