@@ -14,8 +14,6 @@ import (
 	"devspace/server/hub"
 )
 
-const composeRunner = "compose"
-
 func runnerPairCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "pair NAME",
@@ -77,7 +75,7 @@ func pairComposeRunner(ctx context.Context, runners *hub.Hub, pool *pgxpool.Pool
 		}
 	}
 	token := hub.NewToken()
-	if err := hub.Pair(ctx, pool, composeRunner, token); err != nil {
+	if err := hub.Pair(ctx, pool, config.ComposeRunner, token); err != nil {
 		return err
 	}
 	// The runner is another user; the folder is what keeps the token private.

@@ -16,12 +16,8 @@ import (
 	"devspace/server/hub"
 )
 
-const (
-	// composeRunner is the name under which the server pairs compose's runner service.
-	composeRunner = "compose"
-	// stopTimeout leaves time to revoke the runners after one of them has hung.
-	stopTimeout = partTimeout / 2
-)
+// stopTimeout leaves time to revoke the runners after one of them has hung.
+const stopTimeout = partTimeout / 2
 
 // accessPage is the Access page, with the outcome of the last action beside its control.
 type accessPage struct {
@@ -69,7 +65,7 @@ func (p *Panel) listRunners(ctx context.Context) ([]shownRunner, error) {
 	underCompose := p.Config.Settings().Runner.TokenFile != ""
 	for _, row := range paired {
 		attached, _ := p.Projects.Hub.Runner(row.Name)
-		runners = append(runners, shownRunner{row.Name, attached, row.CreatedAt, underCompose && row.Name == composeRunner})
+		runners = append(runners, shownRunner{row.Name, attached, row.CreatedAt, underCompose && row.Name == config.ComposeRunner})
 	}
 	return runners, err
 }

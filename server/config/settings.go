@@ -16,6 +16,9 @@ import (
 // BuiltInRunner is the name of the runner inside `devspace serve`.
 const BuiltInRunner = "local"
 
+// ComposeRunner is the name under which the server pairs compose's runner service.
+const ComposeRunner = "compose"
+
 // The values of Settings.Widgets.
 const (
 	WidgetsFull    = "full"
