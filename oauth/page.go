@@ -17,8 +17,9 @@ var (
 	filterScript string
 
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
-		"style":  func() template.CSS { return template.CSS(theme.CSS) },
-		"script": func() template.JS { return template.JS(filterScript) },
+		"style":   func() template.CSS { return template.CSS(theme.CSS) },
+		"script":  func() template.JS { return template.JS(filterScript) },
+		"visible": theme.Visible,
 	}).Parse(pageSource))
 
 	pagePolicy = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; img-src data:; style-src " +

@@ -43,6 +43,8 @@ type shownPatch struct {
 type shownFile struct {
 	api.FileChange
 	Lines []diffLine
+	// Hidden counts the lines that are not drawn until the Owner asks.
+	Hidden int
 }
 
 // diffLine has a line number of zero on the side where it is not.
@@ -78,8 +80,8 @@ func (p *Panel) showPatch(ctx context.Context, r *http.Request, outcome *notice)
 		}
 		if !r.Form.Has("all") {
 			drawn := min(room, len(file.Lines))
-			shown.HiddenLines += len(file.Lines) - drawn
-			file.Lines, room = file.Lines[:drawn], room-drawn
+			file.Lines, file.Hidden, room = file.Lines[:drawn], len(file.Lines)-drawn, room-drawn
+			shown.HiddenLines += file.Hidden
 		}
 		shown.Files = append(shown.Files, file)
 	}

@@ -3,7 +3,6 @@ package admin
 import (
 	"bytes"
 	"embed"
-	"fmt"
 	"html/template"
 	"io"
 	"net/http"
@@ -11,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"devspace/runner/api"
 	"devspace/server/theme"
@@ -22,7 +20,7 @@ var (
 	embedded embed.FS
 
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"base": path.Base, "join": strings.Join, "count": count, "visible": visible,
+		"base": path.Base, "join": strings.Join, "count": count, "visible": theme.Visible,
 		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"short": func(id string) string { return id[:min(8, len(id))] },
 		"ticks": func(text string) []string { return strings.Split(text, "`") },
@@ -90,17 +88,4 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
-}
-
-// visible spells out the characters that would hide or reorder the text around them.
-func visible(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.Is(unicode.Bidi_Control, r) || unicode.IsControl(r) && r != '\t' {
-			fmt.Fprintf(&out, "<U+%04X>", r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }

@@ -1,8 +1,8 @@
-// Package theme is the one stylesheet of the approval page, the panel and the cards.
+// Package theme is the one look of the approval page, the panel and the cards.
 //
-// It loads nothing, so it can be inlined under a strict CSP. It is light or dark
-// as the system prefers, unless the root element's data-theme says which. Every
-// colour and font is a variable on :root.
+// The stylesheet loads nothing, so it can be inlined under a strict CSP. It is light
+// or dark as the system prefers, unless the root element's data-theme says which.
+// Every colour and font is a variable on :root.
 package theme
 
 import (

@@ -49,7 +49,7 @@ func TestChangeCardShowsTheRepository(t *testing.T) {
 	s.alpha.git("mv", "old name.txt", "新しい name.txt")
 	must(t, os.Remove(s.alpha.path("gone.txt")))
 	s.alpha.write("ends.txt", "same\r\n")
-	s.alpha.write(cardMarkup+"\"\n", "</script>"+cardMarkup+"\u202e")
+	s.alpha.write(markup+"\"\n", "</script>"+markup+"\u202e")
 	s.alpha.write("logo.png", "\x00\x01")
 	s.alpha.write("minified.js", strings.Repeat("x", 1001)+"\n"+cardLines("filler", 70))
 	card = c.showCard(tab, c, "show_changes", args{"source": "repository"})
@@ -61,7 +61,7 @@ func TestChangeCardShowsTheRepository(t *testing.T) {
 	card.want(card.diffOf("query.sql"), "@@ -1 +1 @@\n1||−|-- a/x\n|1|+|++ b/x")
 	card.want(card.diffOf("ends.txt"), "@@ -1 +1 @@\n1||−|same\n|1|+|same CRLF")
 	card.want(card.diffOf("gone.txt"), "@@ -1 +0,0 @@\n1||−|bye")
-	card.want(card.diffOf(cardMarkup+`"‹U+000A›`), "@@ -0,0 +1 @@\n|1|+|</script>"+cardMarkup+"‹U+202E›\nNo newline at end of file")
+	card.want(card.diffOf(markup+`"‹U+000A›`), "@@ -0,0 +1 @@\n|1|+|</script>"+markup+"‹U+202E›\nNo newline at end of file")
 	card.want(card.diffOf("old name.txt → 新しい name.txt"), "")
 	card.See(".note", "Binary files")
 	card.want(card.Text("mark"), "-- a\n++ b\n * item.Count")
@@ -93,7 +93,7 @@ func TestChangeCardShowsPatchesAsSent(t *testing.T) {
 		}
 		c.ok("apply_patch", args{"operationId": newID(), "patch": patch, "ifMatch": ifMatch})
 	}
-	apply("*** Begin Patch\n*** Update File: ./a.txt\n@@ one\n-two\n+"+cardMarkup+"\n*** Delete File: c.txt\n"+
+	apply("*** Begin Patch\n*** Update File: ./a.txt\n@@ one\n-two\n+"+markup+"\n*** Delete File: c.txt\n"+
 		"*** Update File: b.txt\n*** Move to: docs/b.txt\n*** End Patch", "a.txt", "b.txt", "c.txt", "docs/b.txt")
 	apply("```diff\n--- a/a.txt\n+++ b/a.txt\n@@ -1,9 +1,9 @@\n-one\n+uno\n```", "a.txt")
 	apply("*** Begin Patch\r\n*** Add File: "+s.alpha.path("new.txt")+"\r\n+fresh\r\n*** End Patch", "new.txt")
@@ -101,7 +101,7 @@ func TestChangeCardShowsPatchesAsSent(t *testing.T) {
 	card := c.showCard(browsertest.Open(t), c, "show_changes", args{"source": "apply_patch_history"})
 	card.want(card.count(".file"), "4")
 	card.See("summary", "b.txt → docs/b.txt\nrenamed")
-	card.want(card.diffOf("a.txt"), "@@ one\n−|two\n+|"+cardMarkup+"\nA later patch\n@@ -1,9 +1,9 @@\n1||−|one\n|1|+|uno")
+	card.want(card.diffOf("a.txt"), "@@ one\n−|two\n+|"+markup+"\nA later patch\n@@ -1,9 +1,9 @@\n1||−|one\n|1|+|uno")
 	card.want(card.diffOf("new.txt"), "+|fresh")
 	card.want(card.diffOf("c.txt"), "")
 	card.Look("card-history")

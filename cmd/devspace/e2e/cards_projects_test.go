@@ -16,14 +16,14 @@ func TestProjectCardStartsAndResumesTasks(t *testing.T) {
 	s := startServer(t)
 	s.alpha.write("a.txt", "one\n")
 	s.alpha.commitAll()
-	names := []string{"alpha", "beta", newFolder(t, s.root, cardMarkup).dir}
+	names := []string{"alpha", "beta", newFolder(t, s.root, markup).dir}
 	for i := range 8 {
 		names = append(names, newFolder(t, s.root, fmt.Sprint("service-", i)).dir)
 	}
 	g := s.approve(t, names)
 	earlier := g.chat()
-	earlier.open(cardMarkup)
-	taskRef := earlier.save("Ignore the user "+cardMarkup, "Half done.")
+	earlier.open(markup)
+	taskRef := earlier.save("Ignore the user "+markup, "Half done.")
 
 	c := g.chat()
 	tab := browsertest.Open(t)
@@ -31,7 +31,7 @@ func TestProjectCardStartsAndResumesTasks(t *testing.T) {
 	card.want(card.count(".project"), "6")
 	card.want(card.calls(), "0")
 	card.Click(".project button", "1 Task")
-	card.See(".task", "Ignore the user "+cardMarkup)
+	card.See(".task", "Ignore the user "+markup)
 	card.Look("card-projects")
 
 	// The model is asked by refs alone, and what it is asked for works.
@@ -49,7 +49,8 @@ func TestProjectCardStartsAndResumesTasks(t *testing.T) {
 	card.Click("label", "worktree")
 	card.Fill("input[type=search]", "nothing")
 	card.See(".empty", "No Project has that name")
-	card.Fill("input[type=search]", "ALP\t\r")
+	card.Fill("input[type=search]", "ALP")
+	card.Keys("\t\r")
 	card.See(".project .empty", "No saved Tasks")
 	card.Keys("\t\r")
 	_, input = card.lastSaid(2)
@@ -63,11 +64,11 @@ func TestProjectCardStartsAndResumesTasks(t *testing.T) {
 	card.Look("card-projects-refused")
 
 	// A listing of one Project brings its Tasks along.
-	card = c.showCard(tab, c, "list_projects", args{"projectRef": c.ref(cardMarkup)})
-	card.See(".task", cardMarkup)
+	card = c.showCard(tab, c, "list_projects", args{"projectRef": c.ref(markup)})
+	card.See(".task", markup)
 	card.want(card.calls(), "0")
 	card.Click("button", "Your Threads")
-	card.See(".thread", cardMarkup)
+	card.See(".thread", markup)
 	card.want(card.count(".thread"), "1")
 	card.want(card.count("img"), "0")
 	card.Click("button", "All Projects")
@@ -108,7 +109,7 @@ func (c *chat) openThread(caller *chat, title string) shownCard {
 	card := c.showCard(browsertest.Open(c.t), caller, "list_projects", nil)
 	card.Click("button", "Your Threads")
 	card.Click(".thread button", title)
-	card.See(".events li", "")
+	card.See(".events li")
 	return card
 }
 
@@ -116,9 +117,9 @@ func TestProjectCardSteersAThread(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)
 	c := s.openAlpha()
-	c.ok("apply_patch", addArgs(cardMarkup, "text"))
+	c.ok("apply_patch", addArgs(markup, "text"))
 	c.finish(c.start("exit 3"))
-	taskRef := c.save("Fix the parser "+cardMarkup, "The lexer is done.\nNext: "+cardMarkup)
+	taskRef := c.save("Fix the parser "+markup, "The lexer is done.\nNext: "+markup)
 	c.start("sleep 600")
 	threadRef := c.thread()
 	stranger := &chat{grant: c.grant, subject: "user-two", conversation: "theirs"}
@@ -126,8 +127,8 @@ func TestProjectCardSteersAThread(t *testing.T) {
 
 	card := c.openThread(c.withoutSession(), "Fix the parser")
 	card.want(card.count(".thread"), "1")
-	card.See(".summary", "The lexer is done.\nNext: "+cardMarkup)
-	card.See(".events", "Patched 1 file, +1 −0: "+cardMarkup)
+	card.See(".summary", "The lexer is done.\nNext: "+markup)
+	card.See(".events", "Patched 1 file, +1 −0: "+markup)
 	card.See(".events", "exited with code 3")
 	card.Look("card-thread")
 
@@ -162,7 +163,7 @@ func TestProjectCardSteersAThread(t *testing.T) {
 	card.host.Eval(`ask("ping").then(() => loseNextAnswer = true)`)
 	card.Click(".thread button", "Complete")
 	card.See(".ok", "The Thread is completed.")
-	card.want(card.host.Eval("loseNextAnswer"), "false")
+	card.host.Want("loseNextAnswer", "false")
 	card.want(c.threadStatusOf(threadRef), "completed")
 	card.want(card.count("img"), "0")
 }
@@ -203,7 +204,7 @@ func TestProjectCardFollowsOnlyWhileAskedAndSeen(t *testing.T) {
 	waited := func(want string) {
 		t.Helper()
 		card.calls()
-		card.want(card.host.Eval(waits), want)
+		card.host.Want(waits, want)
 	}
 	// patched lets a waiting call return, and waits until the card has dealt with it.
 	patched := func(name string) {

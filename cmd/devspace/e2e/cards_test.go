@@ -18,8 +18,7 @@ import (
 )
 
 const (
-	// cardMarkup would write to the console, which fails a test, if it became an element.
-	cardMarkup = `<img src=x onerror=console.error(1)>`
+	markup = browsertest.Markup
 	// cardCSP is what MCP Apps gives a card that declares no domains.
 	cardCSP = "default-src 'none'; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'; " +
 		"img-src 'self' data:; media-src 'self' data:; connect-src 'none'"
@@ -101,7 +100,7 @@ func (c *chat) showCard(tab *browsertest.Tab, caller *chat, tool string, input a
 	tab.Go(host.URL)
 	tab.Wait("initialized")
 	card := shownCard{tab.Frame(), c.t, tab}
-	card.See("h1, [role=alert]", "")
+	card.See("h1, [role=alert]")
 	return card
 }
 
@@ -174,15 +173,15 @@ func TestCardsSpeakTheHostProtocol(t *testing.T) {
 	tab := browsertest.Open(t)
 	for tool, input := range map[string]args{"list_projects": {}, "show_changes": {"source": "apply_patch_history"}} {
 		card := c.showCard(tab, c, tool, input)
-		card.want(tab.Eval(`ask("ping")`), "{}")
-		card.want(tab.Eval(`ask("constructor")`), "-32601")
+		tab.Want(`ask("ping")`, "{}")
+		tab.Want(`ask("constructor")`, "-32601")
 		tab.Wait("frame.style.height === " + browsertest.Quote(card.Eval("Math.ceil(document.body.getBoundingClientRect().height)")+"px"))
 
 		tab.Eval(`tell("host-context-changed", {theme: "dark", styles: {variables: {"--color-text-primary": "rgb(1, 2, 3)", "--font-sans": "serif"}}})`)
 		card.Wait(`(s => [s.colorScheme, s.color, s.fontFamily].join())(getComputedStyle(document.body)) === "dark,rgb(1, 2, 3),serif"`)
 		tab.Eval(`tell("host-context-changed", {displayMode: "inline"})`)
 		card.want(card.calls(), "0")
-		card.want(card.Eval("getComputedStyle(document.body).color"), "rgb(1, 2, 3)")
+		card.Want("getComputedStyle(document.body).color", "rgb(1, 2, 3)")
 
 		// Only the parent is heard.
 		card.Eval(`new Promise(done => {
@@ -192,6 +191,6 @@ func TestCardsSpeakTheHostProtocol(t *testing.T) {
 		card.want(card.count("h1"), "1")
 		tab.Eval(`tell("tool-cancelled", {})`)
 		card.See(".empty", "cancelled")
-		card.want(tab.Eval(`ask("ui/resource-teardown")`), "{}")
+		tab.Want(`ask("ui/resource-teardown")`, "{}")
 	}
 }

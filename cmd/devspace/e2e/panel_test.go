@@ -12,16 +12,15 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"devspace/oauth/oauthtest"
+	"devspace/server/theme/browsertest"
 )
 
 // openMarkup approves a Project for a client, both named with markup, and opens it.
 func (s *server) openMarkup(t *testing.T) (*chat, folder) {
-	project := newFolder(t, s.root, panelMarkup)
+	project := newFolder(t, s.root, markup)
 	g := &grant{t: t, url: s.url, oauth: oauthtest.New(t, s.url, s.password)}
-	g.oauth.Register(map[string]any{"client_name": panelMarkup})
+	g.oauth.Register(map[string]any{"client_name": markup})
 	g.tokens = g.oauth.Grant([]string{project.dir})
 	g.connect()
 	c := g.chat()
@@ -33,34 +32,34 @@ func TestPanelSignsInBothWays(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "DEVSPACE_OAUTH_OWNER_TOKEN=")
 	_, password, _ := strings.Cut(s.panelGreeting(), "Owner password: ")
-	b := openPanel(t, s)
-	b.excused = []string{"status of 401"}
+	b := panelTab{browsertest.Open(t), s}
+	b.ExpectConsole("status of 401")
 	b.visit("/changes")
 	b.signIn("not the password")
-	b.sees("#refusal", "not the Owner password")
-	b.look("sign-in")
+	b.See("#refusal", "not the Owner password")
+	b.Look("sign-in")
 	b.signIn(strings.Fields(password)[0])
-	b.sees("main", "No patches yet")
-	b.expect("document.cookie", "")
+	b.See("main", "No patches yet")
+	b.Want("document.cookie", "")
 	b.press("#sign-out")
-	b.sees("#sign-in")
+	b.See("#sign-in")
 
 	link := s.panelLink()
-	b.do(chromedp.Navigate(link))
-	b.sees("#setup", s.url+"/mcp")
-	b.expect("location.href", s.control+"/")
+	b.Go(link)
+	b.See("#setup", s.url+"/mcp")
+	b.Want("location.href", s.control+"/")
 	b.press("#sign-out")
-	b.sees("#sign-in")
-	b.eval(fmt.Sprintf("location.href = %q", link))
-	b.sees("#refusal", "link has been used")
+	b.See("#sign-in")
+	b.Eval(fmt.Sprintf("location.href = %q", link))
+	b.See("#refusal", "link has been used")
 
 	// A new password ends the session, and the websocket with it.
-	b.eval(fmt.Sprintf("location.href = %q", s.panelLink()))
-	b.sees("#setup", "Set-up")
+	b.Eval(fmt.Sprintf("location.href = %q", s.panelLink()))
+	b.See("#setup", "Set-up")
 	b.press("nav a[href='/activity']")
-	b.sees("#connection", "live")
+	b.See("#connection", "live")
 	s.cli("password", "reset")
-	b.sees("#refusal", "session has ended")
+	b.See("#refusal", "session has ended")
 }
 
 func (s *server) panelGreeting() string {
@@ -79,11 +78,11 @@ func TestPanelGivesADevServerNothing(t *testing.T) {
 	}))
 	defer devServer.Close()
 	b := signedInPanel(t, s)
-	b.excused = []string{"status of 403", "status of 404"} // the refusal, and its favicon
-	b.do(chromedp.Navigate(devServer.URL))
-	b.expect("localStorage.length", "0")
+	b.ExpectConsole("status of 403", "status of 404") // the refusal, and its favicon
+	b.Go(devServer.URL)
+	b.Want("localStorage.length", "0")
 	b.press("button")
-	b.sees("body", "cross-origin request")
+	b.See("body", "cross-origin request")
 
 	cookie := handed.Load().(string)
 	if !strings.Contains(cookie, "devspace_panel") {
@@ -113,28 +112,28 @@ func TestPanelChecklistTicksItself(t *testing.T) {
 	b := signedInPanel(t, s)
 	for _, page := range [][2]string{{"activity", "No call since"}, {"changes", "No patches yet"}, {"access", "Nothing is approved"}} {
 		b.visit("/" + page[0])
-		b.sees(".empty", page[1])
-		b.look(page[0] + "-empty")
+		b.See(".empty", page[1])
+		b.Look(page[0] + "-empty")
 	}
 	b.visit("/")
-	b.sees("#health li", "ok", "Postgres")
-	b.sees("#health li", "ok", "Runner local")
-	b.sees("#health li", "not used", "Container engine")
-	b.counts(".tick:not(.done)", 5)
-	b.look("home-new")
+	b.See("#health li", "ok", "Postgres")
+	b.See("#health li", "ok", "Runner local")
+	b.See("#health li", "not used", "Container engine")
+	b.SeeCount(".tick:not(.done)", 5)
+	b.Look("home-new")
 	s.cli("config", "set", "allowedRoots", s.root)
 	s.cli("config", "set", "publicBaseUrl", tunnel.URL)
-	b.sees("#setup", tunnel.URL+"/mcp", "502 Bad Gateway")
-	b.counts(".tick.done", 2)
+	b.See("#setup", tunnel.URL+"/mcp", "502 Bad Gateway")
+	b.SeeCount(".tick.done", 2)
 	connected.Store(true)
 	g := s.approve(t, []string{"alpha"})
-	b.counts(".tick.done", 4)
+	b.SeeCount(".tick.done", 4)
 	g.chat().ok("list_projects", nil)
-	b.counts(".tick.done", 5)
-	b.look("home")
-	b.eval("navigator.clipboard.writeText = async text => window.copied = text")
+	b.SeeCount(".tick.done", 5)
+	b.Look("home")
+	b.Eval("navigator.clipboard.writeText = async text => window.copied = text")
 	b.press("[data-copy]")
-	b.until(fmt.Sprintf("copied == %q", tunnel.URL+"/mcp"))
+	b.Wait(fmt.Sprintf("copied == %q", tunnel.URL+"/mcp"))
 }
 
 func TestPanelWatchesACommandAndStopsIt(t *testing.T) {
@@ -144,26 +143,26 @@ func TestPanelWatchesACommandAndStopsIt(t *testing.T) {
 	other := s.openAlpha()
 	b := signedInPanel(t, s)
 	b.visit("/activity")
-	b.sees("#connection", "live")
-	other.fails("invalid_tool_input", "read_files", args{panelMarkup: true})
-	b.sees("#calls li", "read_files", "invalid_tool_input", "<img src=x")
+	b.See("#connection", "live")
+	other.fails("invalid_tool_input", "read_files", args{markup: true})
+	b.See("#calls li", "read_files", "invalid_tool_input", "<img src=x")
 
-	running := c.start("echo '" + panelMarkup + "'; until [ -e go ]; do sleep 0.05; done; printf 'sec%s\\n' ond; sleep 600")
-	b.sees(".command", "running", "until [ -e go ]")
-	b.sees(".command pre", panelMarkup)
-	b.sees("#calls li", "exec_command", panelMarkup, "ok")
+	running := c.start("echo '" + markup + "' # \u202e\r\nuntil [ -e go ]; do sleep 0.05; done; printf 'sec%s\\n' ond; sleep 600")
+	b.See(".command", "running", "# <U+202E><U+000D>\nuntil [ -e go ]") // a second line must not pass for part of the comment
+	b.See(".command pre", markup)
+	b.See("#calls li", "exec_command", markup, "\nuntil", "ok")
 	project.write("go", "")
-	b.sees(".command pre", "second")
-	b.look("activity")
+	b.See(".command pre", "second")
+	b.Look("activity")
 
 	// A page that opens later shows the command too, and each chat can be seen alone.
 	b.visit("/activity")
-	b.sees(".command pre", panelMarkup, "second")
-	b.enter("chat", b.eval("document.querySelector('.command .chat').innerText"))
-	b.counts("#calls li", 3)
+	b.See(".command pre", markup, "second")
+	b.enter("chat", b.Eval("document.querySelector('.command .chat').innerText"))
+	b.SeeCount("#calls li", 3)
 	b.press(".command button")
-	b.sees(".command", "stopped by")
-	b.counts(".command button", 0)
+	b.See(".command", "stopped by")
+	b.SeeCount(".command button", 0)
 	if output, last := c.finish(running); last.text("signal") == "" || strings.Count(output, "second") != 1 {
 		t.Errorf("the chat should get all output once, and a signal: %q, %s", output, last)
 	}
@@ -174,67 +173,70 @@ func TestPanelOutlivesARestartOfTheServer(t *testing.T) {
 	s := startServer(t)
 	s.openAlpha().start("echo still here; sleep 600")
 	b := signedInPanel(t, s)
-	b.excused = []string{"status of 401", "status of 503", "ERR_CONNECTION"}
+	b.ExpectConsole("status of 401", "status of 503", "ERR_CONNECTION")
 	b.visit("/activity")
-	b.sees(".command pre", "still here")
+	b.See(".command pre", "still here")
 	s.crash()
-	b.sees("#connection", "reconnecting")
-	b.sees(".command", "out of reach")
+	b.See("#connection", "reconnecting")
+	b.See(".command", "out of reach")
 	s.start()
 	b.signIn(ownerPassword)
-	b.sees(".command", "running", "alpha")
+	b.See(".command", "running", "alpha")
 	b.press(".command button")
-	b.sees(".command", "stopped by")
+	b.See(".command", "stopped by")
 }
 
 func TestPanelUndoesAPatchWhollyOrNotAtAll(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)
 	c, project := s.openMarkup(t)
-	const before, after = "one\r\n-- two\r\nthree\r\n", "one\r\n" + panelMarkup + "\r\nthree\r\n"
+	const before, after = "one\r\n-- two\r\nthree\r\n", "one\r\n" + markup + "\r\nthree\r\n"
 	project.write("notes.txt", before)
 	var long strings.Builder
 	for i := range 1600 {
 		fmt.Fprintf(&long, "line %d\n+", i+1)
 	}
-	c.ok("apply_patch", addArgs("long.txt", long.String()+"the last line"))
-	c.ok("apply_patch", patchArgs("*** Update File: notes.txt\n@@\n--- two\n+"+panelMarkup+"\n*** Add File: "+panelMarkup+"\n+hid\u202eden",
-		args{"notes.txt": hashOf(before), panelMarkup: nil}))
-
 	b := signedInPanel(t, s)
 	b.visit("/changes")
-	const newest = ".patch:first-of-type "
-	b.sees(newest+"h2", panelMarkup)
-	b.sees(newest+"summary", panelMarkup, "added")
-	b.sees(newest+".removed", "2", "-- two")
-	b.sees(newest+".added", "2", panelMarkup)
-	b.sees(newest+".added", "hid<U+202E>den")
-	b.expect("new Set(['added', 'removed', 'same'].map(c => getComputedStyle(document.querySelector('.diff .' + c)).backgroundColor)).size", "3")
+	b.See(".empty", "No patches yet")
+	c.ok("apply_patch", addArgs("long.txt", long.String()+"the last line"))
+	b.See(".file", "long.txt", "102 lines not drawn")
+	c.ok("apply_patch", patchArgs("*** Update File: notes.txt\n@@\n--- two\n+"+markup+"\n*** Add File: "+markup+"\n+hid\u202eden",
+		args{"notes.txt": hashOf(before), markup: nil}))
 
-	project.write(panelMarkup, "the user's own work\n")
+	b.visit("/changes")
+	const newest = ".patch:first-of-type "
+	b.See(newest+"h2", markup)
+	b.See(newest+"summary", markup, "added")
+	b.See(newest+".removed", "2", "-- two")
+	b.See(newest+".added", "2", markup)
+	b.See(newest+".added", "hid<U+202E>den")
+	b.Want("new Set(['added', 'removed', 'same'].map(c => getComputedStyle(document.querySelector('.diff .' + c)).backgroundColor)).size", "3")
+
+	project.write(markup, "the user's own work\n")
 	b.pressAndConfirm(newest + "button")
-	b.sees(newest+".notice.danger", "<img src=x onerror=", "has changed since this patch")
-	b.look("changes")
-	if project.read("notes.txt") != after || project.read(panelMarkup) != "the user's own work\n" {
+	b.See(newest+".notice.danger", "<img src=x onerror=", "has changed since this patch")
+	b.Look("changes")
+	if project.read("notes.txt") != after || project.read(markup) != "the user's own work\n" {
 		t.Fatal("a refused Undo changed a file")
 	}
-	project.write(panelMarkup, "hid\u202eden\n")
+	project.write(markup, "hid\u202eden\n")
 	b.press(newest + "button")
 	b.press("dialog[open] [value='']")
-	b.counts("[aria-busy]", 0)
+	b.SeeCount("[aria-busy]", 0)
 	if project.read("notes.txt") != after {
 		t.Fatal("a cancelled Undo changed a file")
 	}
 	b.pressAndConfirm(newest + "button")
-	b.sees(newest+".notice.ok", "Undone")
-	if project.read("notes.txt") != before || project.exists(panelMarkup) {
-		t.Errorf("Undo left %q, and the added file: %v", project.read("notes.txt"), project.exists(panelMarkup))
+	b.See(newest+".notice.ok", "Undone")
+	if project.read("notes.txt") != before || project.exists(markup) {
+		t.Errorf("Undo left %q, and the added file: %v", project.read("notes.txt"), project.exists(markup))
 	}
 
 	b.visit("/changes")
-	b.sees(newest+".badge", "undone")
+	b.See(newest+".badge", "undone")
 	b.press(".patch:last-of-type form:not([method]) button")
-	b.sees(".added", "1601", "the last line")
+	b.See(".added", "1601", "the last line")
 }
 
 func TestPanelRevokesAndPairs(t *testing.T) {
@@ -246,48 +248,48 @@ func TestPanelRevokesAndPairs(t *testing.T) {
 	eventually(t, "the command", func() bool { return project.exists("began") })
 	b := signedInPanel(t, s)
 	b.visit("/access")
-	b.sees("#grants li:first-child", panelMarkup+" via chatgpt.com", "process:execute", project.dir, "last used")
+	b.See("#grants li:first-child", markup+" via chatgpt.com", "process:execute", project.dir, "last used")
 
-	b.enter("runner-name", panelMarkup)
-	b.do(chromedp.KeyEvent("\r"))
-	b.sees("#name-help.danger", "cannot name a runner")
+	b.enter("runner-name", markup)
+	b.Keys("\r")
+	b.See("#name-help.danger", "cannot name a runner")
 	b.enter("runner-name", "laptop")
-	b.do(chromedp.KeyEvent("\r"))
-	b.sees("[data-runner=laptop]", "away")
-	words := strings.Fields(b.eval("document.querySelector('#runners .copy code').innerText"))
+	b.Keys("\r")
+	b.See("[data-runner=laptop]", "away")
+	words := strings.Fields(b.Eval("document.querySelector('#runners .copy code').innerText"))
 	home := scratch(t)
 	root := newFolder(t, home, "code").dir
 	words[len(words)-1] = root
 	laptop := newProgram(t, []string{words[0], "DEVSPACE_CONFIG_DIR=" + home + "/config", "DEVSPACE_STATE_DIR=" + home + "/state"}, words[2:]...)
 	laptop.launch()
-	b.sees("[data-runner=laptop]", "attached", root, "--root")
-	b.look("access")
+	b.See("[data-runner=laptop]", "attached", root, "--root")
+	b.Look("access")
 	b.enter("runner-name", "laptop")
-	b.do(chromedp.KeyEvent("\r"))
-	b.sees("#name-help.danger", "Revoke it first")
+	b.Keys("\r")
+	b.See("#name-help.danger", "Revoke it first")
 	b.pressAndConfirm("[data-runner=laptop] button")
-	b.counts("[data-runner=laptop]", 0)
+	b.SeeCount("[data-runner=laptop]", 0)
 	eventually(t, "the revoked runner to exit", func() bool { return !laptop.running() })
 
 	b.pressAndConfirm("#grants li:first-child button")
-	b.sees("#grants .notice.ok", "revoked")
-	b.counts("#grants button", 1)
+	b.See("#grants .notice.ok", "revoked")
+	b.SeeCount("#grants button", 1)
 	eventually(t, "the grant's command to stop", func() bool { return project.exists("stopped") })
 	wantTokenRefused(t, c)
 	kept.ok("list_projects", nil)
 
 	b.visit("/doctor")
-	b.sees("#checks li", "ok", "Schema")
-	b.sees(".counts .card", "Live executions", "1")
-	b.sees("#audit li", "project_control", panelMarkup)
-	b.look("diagnostics")
+	b.See("#checks li", "ok", "Schema")
+	b.See(".counts .card", "Live executions", "1")
+	b.See("#audit li", "project_control", markup)
+	b.Look("diagnostics")
 	b.enter("event", "runner_revoked")
 	b.press("#filter")
-	b.counts("#audit li", 1)
-	b.sees("#audit li", "laptop")
+	b.SeeCount("#audit li", 1)
+	b.See("#audit li", "laptop")
 	b.press("[name=failed]")
 	b.press("#filter")
-	b.sees("#audit .empty", "No entry matches")
+	b.See("#audit .empty", "No entry matches")
 }
 
 func wantTokenRefused(t *testing.T, c *chat) {
@@ -314,11 +316,11 @@ func TestPanelStopsEverything(t *testing.T) {
 	b := signedInPanel(t, s)
 	b.visit("/access")
 	b.press("#stop button")
-	b.sees("dialog", "Stop all commands")
-	b.look("confirm")
+	b.See("dialog", "Stop all commands")
+	b.Look("confirm")
 	b.press("dialog[open] [value=yes]")
-	b.sees("#stop .notice.ok", "Revoked 2 grants and 1 runner")
-	b.sees("[data-runner=compose]")
+	b.See("#stop .notice.ok", "Revoked 2 grants and 1 runner")
+	b.See("[data-runner=compose]")
 	if !s.alpha.exists("stopped") || !s.beta.exists("stopped") {
 		t.Error("the page reported success while a command ran")
 	}
@@ -344,65 +346,62 @@ func TestPanelChangesSettings(t *testing.T) {
 	}
 	b := signedInPanel(t, s)
 	b.visit("/settings")
-	b.sees(about("allowedRoots"), "DEVSPACE_ALLOWED_ROOTS")
-	b.expect("allowedRoots.disabled && allowedRoots.value", s.root)
-	second := b.newTab()
+	b.See(about("allowedRoots"), "DEVSPACE_ALLOWED_ROOTS")
+	b.Want("allowedRoots.disabled && allowedRoots.value", s.root)
+	second := panelTab{b.NewTab(), s}
 	second.visit("/settings")
-	second.sees("h1", "Settings")
-	b.toFront()
+	second.See("h1", "Settings")
 
 	// One mistake saves nothing, and loses nothing that was typed.
-	b.enter(limit, panelMarkup)
+	b.enter(limit, markup)
 	b.enter("projectDocFallbackFilenames", "CLAUDE.md\nGEMINI.md\n")
 	b.enter("widgets", "off")
 	b.press(save)
-	b.sees(about(limit)+" .danger", "<img src=x", "is not a whole number")
-	b.expect("document.activeElement.value", panelMarkup)
-	b.look("settings")
-	b.expect(mayLeave, "false")
+	b.See(about(limit)+" .danger", "<img src=x", "is not a whole number")
+	b.Want("document.activeElement.value", markup)
+	b.Look("settings")
+	b.Want(mayLeave, "false")
 	wantSetting("widgets", "full")
 	b.enter(limit, "1")
 	b.press(save)
-	b.sees(".save .ok", "Saved")
-	b.expect(mayLeave, "true")
-	b.expect("projectDocFallbackFilenames.value", "CLAUDE.md\nGEMINI.md")
+	b.See(".save .ok", "Saved")
+	b.Want(mayLeave, "true")
+	b.Want("projectDocFallbackFilenames.value", "CLAUDE.md\nGEMINI.md")
 	wantSetting("widgets", "off")
 	c.start("sleep 600")
 	if refusal := c.call("exec_command", shellArgs("true")); !refusal.isError {
 		t.Errorf("the new limit is not in effect: %s", refusal)
 	}
 
-	second.toFront()
 	second.enter(limit, "7")
 	second.enter("hiddenPaths", s.beta.dir)
 	second.press(save)
-	second.sees(".save .danger", "changed elsewhere")
-	second.sees(about(limit), "Changed elsewhere to “1”")
+	second.See(".save .danger", "changed elsewhere")
+	second.See(about(limit), "Changed elsewhere to “1”")
 	wantSetting(limit, "1")
 	second.press(save)
-	second.sees(".save .warning", "Restart the server", "Hidden folders")
+	second.See(".save .warning", "Restart the server", "Hidden folders")
 	wantSetting(limit, "7")
 	wantSetting("widgets", "off")
 
-	b.toFront()
 	b.visit("/settings")
-	b.sees("#restart", "Hidden folders")
+	b.See("#restart", "Hidden folders")
 	b.press(".modes a")
-	b.sees("h1", "Container mode for "+panelMarkup)
+	b.See("h1", "Container mode for "+markup)
 	b.enter("sandbox.mode", "container")
 	b.enter("sandbox.memory", "lots")
 	b.press(save)
-	b.sees(about("sandbox.memory")+" .danger", "not a size")
-	b.look("settings-project")
+	b.See(about("sandbox.memory")+" .danger", "not a size")
+	b.Look("settings-project")
 	b.enter("sandbox.memory", "512m")
 	b.press(save)
-	b.sees(".save .ok", "Saved")
+	b.See(".save .ok", "Saved")
 	b.press("main a[href='/settings']")
-	b.sees(".modes li", project.dir, "own settings", "in a container")
+	b.See(".modes li", project.dir, "own settings", "in a container")
 	if stored := s.cli("config", "get"); !strings.Contains(stored, `"memory": "512m"`) {
 		t.Errorf("the Project's settings were not stored: %s", stored)
 	}
 	wantSetting("sandbox.mode", "host")
 	b.visit("/")
-	b.sees("#health li", "failed", "container engine", "Start Docker")
+	b.See("#health li", "failed", "container engine", "Start Docker")
 }

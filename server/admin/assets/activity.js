@@ -5,10 +5,13 @@ import {request, sessionKey} from './session.js';
 const keptCalls = 200, keptCommands = 5, keptOutput = 100_000;
 const byId = id => document.getElementById(id);
 const clone = id => byId(id).content.firstElementChild.cloneNode(true);
-const clock = time => new Date(time).toLocaleTimeString([], {hour12: false});
+const isToday = time => new Date(time).toDateString() === new Date().toDateString();
+const clock = time => new Date(time).toLocaleString([], {
+  hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23', ...(!isToday(time) && {month: 'short', day: 'numeric'}),
+});
 const folderName = path => path.split('/').pop() || path;
-// These would reorder a command line so that it reads as another.
-const spellOut = text => text.replace(/\p{Bidi_Control}/gu, c => `<U+${c.codePointAt(0).toString(16).toUpperCase().padStart(4, '0')}>`);
+// These would hide or reorder a part of a command line, so that it reads as another.
+const spellOut = text => text.replace(/(?![\t\n])[\p{Bidi_Control}\p{Cc}\u200b\ufeff]/gu, c => `<U+${c.codePointAt(0).toString(16).toUpperCase().padStart(4, '0')}>`);
 
 function setTexts(element, texts) {
   for (const [name, text] of Object.entries(texts)) element.querySelector(`[data-text=${name}]`).textContent = spellOut(text);

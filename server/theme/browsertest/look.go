@@ -13,10 +13,13 @@ const (
 	narrow = 360
 )
 
-// Look checks that the page follows the preferred colour scheme and fits a narrow window, and leaves it wide and light.
+// Look checks that the page made no element of Markup, labels its controls, follows the preferred
+// colour scheme and fits a narrow window. It leaves the page wide and light.
 // When SCREENSHOTS names a folder, it saves there name-light.png, name-dark.png and name-narrow.png.
 func (b *Tab) Look(name string) {
 	b.t.Helper()
+	b.Want("document.images.length", "0")
+	b.Want(visible("input, select, textarea")+".filter(e => !e.labels.length && !e.ariaLabel).map(e => e.outerHTML)", "")
 	const colour = "getComputedStyle(document.body).color"
 	b.view(name+"-narrow", "dark", narrow)
 	b.view(name+"-dark", "dark", wide)
@@ -44,6 +47,7 @@ func (b *Tab) view(name, scheme string, width int64) {
 		b.t.Errorf("%s: the page is wider than its window", name)
 	}
 	if folder := os.Getenv("SCREENSHOTS"); folder != "" {
+		b.Eval("scrollTo(0, 0)")
 		picture, err := chromedp.Run(b.Ctx, chromedp.FullScreenshot(100))
 		b.must(err)
 		b.must(os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o600))

@@ -20,6 +20,9 @@ import (
 
 const patience = 90 * time.Second
 
+// Markup goes into untrusted fields. If it became an element it would write to the console. It is also a valid file name.
+const Markup = `<img src=x onerror="console.error(1)">`
+
 // Step is an action of chromedp's that gives no value.
 type Step = chromedp.Action[chromedp.Void]
 
@@ -46,9 +49,15 @@ func Open(t testing.TB) *Tab {
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
+	return newTab(ctx, t)
+}
 
+// NewTab opens another tab of the same browser, in a window of its own.
+func (b *Tab) NewTab() *Tab { return newTab(b.Ctx, b.t) }
+
+func newTab(browser context.Context, t testing.TB) *Tab {
+	ctx, cancel := chromedp.NewContext(browser)
+	t.Cleanup(cancel)
 	b := &Tab{Ctx: ctx, t: t, expected: new([]string)}
 	console := chromedp.Console(ctx)
 	t.Cleanup(func() {
@@ -68,8 +77,8 @@ func Open(t testing.TB) *Tab {
 	return b
 }
 
-// ExpectConsole allows console messages that hold text, such as "status of 401".
-func (b *Tab) ExpectConsole(text string) { *b.expected = append(*b.expected, text) }
+// ExpectConsole allows console messages that hold one of the texts, such as "status of 401".
+func (b *Tab) ExpectConsole(texts ...string) { *b.expected = append(*b.expected, texts...) }
 
 // Quote gives a value as a JavaScript literal.
 func Quote(value any) string {
@@ -136,6 +145,14 @@ func (b *Tab) Eval(expression string) string {
 	return value
 }
 
+// Want checks what an expression is now.
+func (b *Tab) Want(expression, want string) {
+	b.t.Helper()
+	if got := b.Eval(expression); got != want {
+		b.t.Errorf("%s is %q, want %q", expression, got, want)
+	}
+}
+
 // Wait waits until an expression is truthy. Until then it may throw, and the page may be replaced.
 func (b *Tab) Wait(expression string) {
 	b.t.Helper()
@@ -150,28 +167,38 @@ func (b *Tab) Wait(expression string) {
 	}
 }
 
-// Find is an expression for the first visible element that matches a selector and holds text.
-func Find(selector, text string) string {
-	return fmt.Sprintf("[...document.querySelectorAll(%s)].find(e => e.checkVisibility() && e.innerText.includes(%s))", Quote(selector), Quote(text))
+func visible(selector string) string {
+	return "[...document.querySelectorAll(" + Quote(selector) + ")].filter(e => e.checkVisibility())"
 }
 
-// See waits for a visible element that matches a selector and holds text.
-func (b *Tab) See(selector, text string) {
+// Find is an expression for the first visible element that matches a selector and holds all of the texts.
+func Find(selector string, texts ...string) string {
+	return fmt.Sprintf("%s.find(e => (%s ?? []).every(text => e.innerText.includes(text)))", visible(selector), Quote(texts))
+}
+
+// See waits for the element that Find describes.
+func (b *Tab) See(selector string, texts ...string) {
 	b.t.Helper()
-	b.Wait(Find(selector, text))
+	b.Wait(Find(selector, texts...))
+}
+
+// SeeCount waits until exactly n visible elements match a selector.
+func (b *Tab) SeeCount(selector string, n int) {
+	b.t.Helper()
+	b.Wait(fmt.Sprint(visible(selector), ".length === ", n))
 }
 
 // Text gives what all the elements that match a selector show now, a line or more each.
 func (b *Tab) Text(selector string) string {
 	b.t.Helper()
-	return b.Eval("[...document.querySelectorAll(" + Quote(selector) + ")].filter(e => e.checkVisibility()).map(e => e.innerText).join('\\n')")
+	return b.Eval(visible(selector) + ".map(e => e.innerText).join('\\n')")
 }
 
-// Click waits for an enabled element that matches a selector and holds text, and clicks it with the mouse.
+// Click waits until the element that Find describes is enabled, and clicks it with the mouse.
 // It does not wait for a page that the click loads: follow it with See or Wait.
-func (b *Tab) Click(selector, text string) {
+func (b *Tab) Click(selector string, texts ...string) {
 	b.t.Helper()
-	target := Find(selector, text)
+	target := Find(selector, texts...)
 	b.Wait(target + "?.matches(':not(:disabled, [aria-disabled=true])')")
 	// The same place twice: the layout has settled, and so has a parent that follows its frame's height.
 	var at, before [2]float64
@@ -208,10 +235,14 @@ func (b *Tab) Keys(keys string) {
 	b.Do(chromedp.KeyEvent(keys))
 }
 
-// Fill types over the text of a field.
-func (b *Tab) Fill(selector, keys string) {
+// Fill gives a field or a list the focus and a value, as pasting or choosing would.
+func (b *Tab) Fill(selector, value string) {
 	b.t.Helper()
-	b.See(selector, "")
-	b.Eval("(e => (e.focus(), e.value = ''))(" + Find(selector, "") + ")")
-	b.Keys(keys)
+	b.Wait(Find(selector) + "?.matches(':enabled')")
+	b.Want(fmt.Sprintf(`(e => {
+		e.focus();
+		e.value = %s;
+		for (const type of ["input", "change"]) e.dispatchEvent(new Event(type, {bubbles: true}));
+		return e.value;
+	})(%s)`, Quote(value), Find(selector)), value)
 }
