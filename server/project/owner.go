@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
+	"sync"
 	"time"
 
 	"devspace/db/store"
@@ -83,11 +85,22 @@ func (s *Service) appliedPatch(ctx context.Context, id int64) (store.PatchByIDRo
 	return patch, ex, err
 }
 
+// gather asks all attached runners at once, so that one that hangs costs no other its answer.
+func gather[T any](h *hub.Hub, ask func(*hub.Runner) []T) []T {
+	runners := h.Runners()
+	answers := make([][]T, len(runners))
+	var group sync.WaitGroup
+	for i, runner := range runners {
+		group.Go(func() { answers[i] = ask(runner) })
+	}
+	group.Wait()
+	return slices.Concat(answers...)
+}
+
 // Offers lists the folders that the attached runners offer for approval now.
 func (s *Service) Offers(ctx context.Context) ([]oauth.Offer, error) {
-	var offers []oauth.Offer
-	for _, runner := range s.Hub.Runners() {
-		settings := s.Settings()
+	settings := s.Settings()
+	offers := gather(s.Hub, func(runner *hub.Runner) (offers []oauth.Offer) {
 		folders, err := link.Call(ctx, runner.Link, api.ListFolders, settings.Policy(runner.Name, ""))
 		if err != nil {
 			s.Log.Warn("a runner did not list its folders", "runner", runner.Name, "error", err)
@@ -99,7 +112,8 @@ func (s *Service) Offers(ctx context.Context) ([]oauth.Offer, error) {
 			}
 			offers = append(offers, offer)
 		}
-	}
+		return offers
+	})
 	return offers, ctx.Err()
 }
 
@@ -121,9 +135,12 @@ func (s *Service) diagnose(ctx context.Context) ([]api.Finding, error) {
 	if err != nil {
 		return nil, err
 	}
+	counts, err := s.queries.CountExecutions(ctx) // before a runner can use up the time
+	if err != nil {
+		return nil, err
+	}
 	var findings []api.Finding
-	attached := s.Hub.Runners()
-	if len(attached) == 0 {
+	if len(s.Hub.Runners()) == 0 {
 		findings = append(findings, api.Finding{Check: "runners", Health: api.Failing, Detail: "No runner is attached.",
 			Remedy: "Start the server and its runner: `docker compose up`, or `devspace serve`."})
 	}
@@ -133,13 +150,9 @@ func (s *Service) diagnose(ctx context.Context) ([]api.Finding, error) {
 				Remedy: "Start `devspace runner` on its machine, or run `devspace runner revoke " + runner.Name + "`."})
 		}
 	}
-	for _, runner := range attached {
-		findings = append(findings, s.diagnoseRunner(ctx, runner, projects)...)
-	}
-	counts, err := s.queries.CountExecutions(ctx)
-	if err != nil {
-		return findings, err
-	}
+	findings = append(findings, gather(s.Hub, func(runner *hub.Runner) []api.Finding {
+		return s.diagnoseRunner(ctx, runner, projects)
+	})...)
 	return append(findings, api.Finding{Check: "executions", Health: api.Healthy, Detail: fmt.Sprintf(
 		"%d live, %d waiting for their runner to release them; %d commands running; %d operations pending.",
 		counts.Live, counts.Ending, counts.Commands, counts.Pending)}), nil
@@ -156,7 +169,8 @@ func (s *Service) diagnoseRunner(ctx context.Context, runner *hub.Runner, projec
 	check := "runner " + runner.Name
 	findings, err := link.Call(ctx, runner.Link, api.Diagnose, request)
 	if err != nil {
-		return []api.Finding{{Check: check, Health: api.Failing, Detail: err.Error(), Remedy: "Check that runner's log."}}
+		return []api.Finding{{Check: check, Health: api.Failing, Detail: "It gave no answer: " + err.Error(),
+			Remedy: "Check that its machine is awake, and its log."}}
 	}
 	for i := range findings {
 		findings[i].Check = check + ": " + findings[i].Check

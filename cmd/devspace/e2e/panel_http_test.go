@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/gorilla/websocket"
@@ -197,6 +198,17 @@ func TestPanelBrowserThatNeverReadsHoldsUpNoCommand(t *testing.T) {
 	if output, last := c.finish(flood); last.number("exitCode") != 0 || !strings.HasSuffix(output, "finished\n") {
 		t.Errorf("the flood did not end well: %.500s", last)
 	}
+}
+
+func TestPanelOffersFoldersWhileALaptopSleeps(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	laptop := s.attachRunner("laptop", s.beta.dir) // its name sorts before the built-in runner's
+	owner := signInOverHTTP(t, s)
+	owner.wants(http.StatusOK, "GET", "/parts/setup", nil, "4 folders can be approved")
+	must(t, laptop.cmd.Process.Signal(syscall.SIGSTOP))
+	defer laptop.crash()
+	owner.wants(http.StatusOK, "GET", "/parts/setup", nil, "3 folders can be approved")
 }
 
 func TestPanelUndoesInAWorktreeAndAfterARevocation(t *testing.T) {
