@@ -6,13 +6,14 @@ ARG GO_IMAGE=golang:1.26-bookworm
 FROM ${GO_IMAGE} AS go
 
 # The tools that commands get, in the runner service and in container mode alike.
-FROM ${DEBIAN_IMAGE} AS sandbox
+FROM go AS sandbox
 ARG DEBIAN_MIRROR
 COPY images/apt-install /usr/local/sbin/
 RUN apt-install bash ca-certificates curl g++ gcc git git-lfs less libc6-dev make nodejs npm openssh-client \
     patch procps python3 python3-pip python3-pytest python3-venv python-is-python3 ripgrep unzip xz-utils
-COPY --from=go /usr/local/go /usr/local/go
-ENV PATH=/usr/local/go/bin:$PATH LANG=C.UTF-8
+# Go gets its own defaults back, which keep its files in the home folder.
+ENV GOPATH= GOTOOLCHAIN= LANG=C.UTF-8
+WORKDIR /
 
 # The packages of others that the source imports. The list seldom changes, so their build stays cached.
 FROM go AS imports

@@ -8,7 +8,11 @@ SQLC_VERSION          := v1.31.1
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 SQLC          := $(TOOLS)/sqlc-$(SQLC_VERSION)/sqlc
 
-TAGS := compose
+# Under the race detector, each password hash would take the tests ten times as long.
+lint test test-compose: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -gcflags=golang.org/x/crypto/argon2=-race=false
+
+# sqlc takes minutes to build, so lint compares its inputs and outputs with those of its last run.
+SQLC_SUMS := cd db && cksum sqlc.yaml migrations/*.up.sql queries/*.sql store/*.go | LC_ALL=C sort -k 3
 
 .PHONY: build install test lint generate images up down test-compose release soak bench
 
@@ -21,18 +25,20 @@ install: build
 	install bin/devspace bin/devspace-exec '$(DESTDIR)$(PREFIX)/bin'
 
 test:
-	go test -race -count 1 -timeout 20m ./...
+	go test -race -vet off -count 1 -timeout 20m ./...
 
-lint: $(GOLANGCI_LINT) $(SQLC)
-	CGO_ENABLED=0 go build ./...
-	CGO_ENABLED=0 go vet -tags $(TAGS) ./...
-	CGO_ENABLED=0 GOOS=darwin go vet -tags $(TAGS) ./...
-	CGO_ENABLED=0 '$(GOLANGCI_LINT)' run
-	.ci/check-generated
+# With -race here too, the dependencies are compiled once for the linters and the tests.
+lint: $(GOLANGCI_LINT)
+	$(SQLC_SUMS) | diff sqlc.sum - || { echo 'db/store is stale: run make generate.'; exit 1; }
+	go build -race ./...
+	go vet -race -tags compose ./...
+	GOFLAGS="$$GOFLAGS -race" '$(GOLANGCI_LINT)' run
+	CGO_ENABLED=0 GOOS=darwin go build -gcflags 'all=-N -l' ./cmd/devspace ./cmd/devspace-exec
 
 generate: $(SQLC)
 	cd db && '$(SQLC)' generate
-	CGO_ENABLED=0 go generate ./...
+	$(SQLC_SUMS) >sqlc.sum
+	go generate ./...
 
 images:
 	DEVSPACE_VERSION='$(VERSION)' images/stack build
@@ -44,7 +50,7 @@ down:
 	images/stack down
 
 test-compose: images
-	CGO_ENABLED=0 go test -tags compose -count 1 -timeout 30m ./cmd/devspace/e2e -run Compose
+	go test -race -vet off -tags compose -count 1 -parallel 4 -timeout 30m ./cmd/devspace/e2e -run Compose
 
 release:
 	.ci/release '$(VERSION)'
@@ -55,8 +61,9 @@ soak:
 bench:
 	go test -timeout 1h ./cmd/devspace/e2e -run '^$$' -bench .
 
+# Optimizing its hundred linters costs more time than it saves.
 $(GOLANGCI_LINT):
-	CGO_ENABLED=0 GOBIN='$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	CGO_ENABLED=0 GOBIN='$(@D)' go install -gcflags 'github.com/...=-N -l' -ldflags '-s -w' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
 $(SQLC):
 	CGO_ENABLED=0 GOBIN='$(@D)' go install github.com/sqlc-dev/sqlc/cmd/sqlc@$(SQLC_VERSION)

@@ -72,7 +72,7 @@ func TestComposeInContainerMode(t *testing.T) {
 
 	t.Log("the user's checkout")
 	c, _ := s.openAlpha()
-	c.run("go test ./... && touch made && test ! -e ../neighbour && test ! -e /var/run/docker.sock")
+	c.run("go test -vet=off ./... && touch made && test ! -e ../neighbour && test ! -e /var/run/docker.sock")
 	wantUsers(t, s.alpha, "made")
 	if running := sandboxes(); len(running) != 1 {
 		t.Errorf("one container should have the Project, not %v", running)

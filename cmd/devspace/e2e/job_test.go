@@ -16,14 +16,14 @@ func plantBug(f folder) {
 // fixBug is the main job, in a chat that has opened such a module: test, find, patch, test.
 func fixBug(c *chat) {
 	c.t.Helper()
-	output, last := c.finish(c.ok("exec_command", args{"operationId": newID(), "program": "go", "args": []string{"test", "./..."}}))
+	output, last := c.finish(c.ok("exec_command", args{"operationId": newID(), "program": "go", "args": []string{"test", "-vet=off", "./..."}}))
 	if last.number("exitCode") != 1 || !strings.Contains(output, "Sum gave -3") {
 		c.t.Fatalf("the test should fail first: %s\n%s", last, output)
 	}
 	found := c.ok("inspect", args{"operations": []args{{"operation": "grep", "pattern": `func Sum\(`}}}).text("items.0.result")
 	path, _, _ := strings.Cut(found, ":")
 	c.replace(path, "\t\ttotal -= value", "\t\ttotal += value")
-	if output := c.run("go test ./..."); !strings.HasPrefix(output, "ok") {
+	if output := c.run("go test -vet=off ./..."); !strings.HasPrefix(output, "ok") {
 		c.t.Fatalf("the test should pass now: %s", output)
 	}
 }
