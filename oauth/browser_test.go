@@ -32,6 +32,7 @@ func TestApprovalInChromium(t *testing.T) {
 
 	b.Go(target)
 	b.See("h1", markup)
+	b.See("[type=password]:focus")
 	b.Look("approval-password")
 	signIn(password)
 	b.See("#projects label", "<U+202E>ahpla") // which would else read "alpha"

@@ -29,7 +29,7 @@ func cardLines(name string, count int) string {
 }
 
 func TestChangeCardShowsTheRepository(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	const code = "package shop\n\nfunc Total(items []Item) (sum int) {\n\tfor _, item := range items {\n\t\tsum += item.Price\n\t}\n\treturn sum\n}\n"
 	s.alpha.write("shop/total.go", code)
@@ -77,7 +77,7 @@ func TestChangeCardShowsTheRepository(t *testing.T) {
 }
 
 func TestChangeCardShowsPatchesAsSent(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	s.alpha.write("a.txt", "one\ntwo\n")
 	s.alpha.write("b.txt", "keep\n")
@@ -108,7 +108,7 @@ func TestChangeCardShowsPatchesAsSent(t *testing.T) {
 }
 
 func TestChangeCardReadsALargeDiffOnDemand(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	s.alpha.git("init", "-q")
 	s.alpha.write("a-long.txt", cardLines("long", 700))

@@ -12,7 +12,7 @@ import (
 )
 
 func TestProjectCardStartsAndResumesTasks(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	s.alpha.write("a.txt", "one\n")
 	s.alpha.commitAll()
@@ -76,7 +76,7 @@ func TestProjectCardStartsAndResumesTasks(t *testing.T) {
 }
 
 func TestProjectCardSaysWhatIsMissing(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	laptop := s.attachRunner("laptop", s.root)
 	c := s.approve(t, []string{"laptop:" + s.alpha.dir, "local:" + s.beta.dir}).chat()
@@ -114,7 +114,7 @@ func (c *chat) openThread(caller *chat, title string) shownCard {
 }
 
 func TestProjectCardSteersAThread(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	c := s.openAlpha()
 	c.ok("apply_patch", addArgs(markup, "text"))
@@ -169,7 +169,7 @@ func TestProjectCardSteersAThread(t *testing.T) {
 }
 
 func TestProjectCardClosesOnlyACleanWorktree(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	s.alpha.write(".gitignore", ".env\n")
 	s.alpha.commitAll()
@@ -196,7 +196,7 @@ func TestProjectCardClosesOnlyACleanWorktree(t *testing.T) {
 }
 
 func TestProjectCardFollowsOnlyWhileAskedAndSeen(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	c := startServer(t).openAlpha()
 	c.save("Long work", "Started.")
 	card := c.openThread(c.withoutSession(), "Long work")
@@ -239,7 +239,7 @@ func TestProjectCardFollowsOnlyWhileAskedAndSeen(t *testing.T) {
 }
 
 func TestProjectCardBoundsALongActivity(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	c := startServer(t).openAlpha()
 	c.save("Long work", "Started.")
 	for version := 1; version < 500; version++ {

@@ -168,7 +168,7 @@ func TestCardsFollowTheWidgetsSetting(t *testing.T) {
 }
 
 func TestCardsSpeakTheHostProtocol(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	c := startServer(t).openAlpha()
 	tab := browsertest.Open(t)
 	for tool, input := range map[string]args{"list_projects": {}, "show_changes": {"source": "apply_patch_history"}} {

@@ -41,7 +41,7 @@ func (b *Tab) view(name, scheme string, width int64) {
 	if b.parent != nil {
 		// A frame learns its theme from its parent, and the parent its height, by messages.
 		b.Wait("document.documentElement.dataset.theme === " + Quote(scheme))
-		b.settle()
+		b.Wait("innerHeight === Math.ceil(document.body.getBoundingClientRect().height)")
 	}
 	if b.Eval("document.documentElement.scrollWidth > innerWidth") != "false" {
 		b.t.Errorf("%s: the page is wider than its window", name)

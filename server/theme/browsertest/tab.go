@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
@@ -26,7 +27,7 @@ const Markup = `<img src=x onerror="console.error(1)">`
 // Step is an action of chromedp's that gives no value.
 type Step = chromedp.Action[chromedp.Void]
 
-// Tab is a page in a browser of its own, or a frame of that page.
+// Tab is a page in a window of its own, or a frame of that page.
 type Tab struct {
 	// Ctx runs whatever chromedp action has no method here.
 	Ctx context.Context
@@ -38,27 +39,24 @@ type Tab struct {
 	world  runtime.ExecutionContextID
 }
 
-// Open starts Chromium, which ends with the test.
+// Open gives a tab with cookies and storage of its own, which closes with the test.
 func Open(t testing.TB) *Tab {
 	t.Helper()
-	// The pages are our own, and Chromium's sandbox starts neither for root nor in most containers.
-	// A sandboxed frame stays in its page's process, so that its console is seen too.
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox, chromedp.WSURLReadTimeout(2*time.Minute),
-		chromedp.Flag("disable-site-isolation-trials", true), chromedp.WindowSize(wide, 800))
-	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
+	ctx, cancel := context.WithTimeout(browser(t), 8*time.Minute)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	return newTab(ctx, t)
+	return newTab(ctx, t, chromedp.WithNewBrowserContext())
 }
 
-// NewTab opens another tab of the same browser, in a window of its own.
+// NewTab opens another tab with the same cookies and storage.
 func (b *Tab) NewTab() *Tab { return newTab(b.Ctx, b.t) }
 
-func newTab(browser context.Context, t testing.TB) *Tab {
-	ctx, cancel := chromedp.NewContext(browser)
+func newTab(parent context.Context, t testing.TB, options ...chromedp.ContextOption) *Tab {
+	ctx, cancel := chromedp.NewContext(parent, options...)
 	t.Cleanup(cancel)
 	b := &Tab{Ctx: ctx, t: t, expected: new([]string)}
+	// Another test's window must not take the focus from this one.
+	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	b.must(err)
 	console := chromedp.Console(ctx)
 	t.Cleanup(func() {
 		const last = "browsertest: the end"
