@@ -29,7 +29,7 @@ func (s *server) openMarkup(t *testing.T) (*chat, folder) {
 }
 
 func TestPanelSignsInBothWays(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t, "DEVSPACE_OAUTH_OWNER_TOKEN=")
 	_, password, _ := strings.Cut(s.panelGreeting(), "Owner password: ")
 	b := panelTab{browsertest.Open(t), s}
@@ -68,7 +68,7 @@ func (s *server) panelGreeting() string {
 }
 
 func TestPanelGivesADevServerNothing(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	c := s.openAlpha()
 	var handed atomic.Value
@@ -93,7 +93,7 @@ func TestPanelGivesADevServerNothing(t *testing.T) {
 }
 
 func TestPanelChecklistTicksItself(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	var connected atomic.Bool
 	s := newServer(t, "DEVSPACE_ALLOWED_ROOTS=")
 	target, _ := url.Parse(s.url)
@@ -120,6 +120,7 @@ func TestPanelChecklistTicksItself(t *testing.T) {
 	b.See("#health li", "ok", "Runner local")
 	b.See("#health li", "not used", "Container engine")
 	b.SeeCount(".tick:not(.done)", 5)
+	b.Want("setup.innerText.includes('compose')", "false") // a stack would collide with this server's ports
 	b.Look("home-new")
 	s.cli("config", "set", "allowedRoots", s.root)
 	s.cli("config", "set", "publicBaseUrl", tunnel.URL)
@@ -137,7 +138,7 @@ func TestPanelChecklistTicksItself(t *testing.T) {
 }
 
 func TestPanelWatchesACommandAndStopsIt(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	c, project := s.openMarkup(t)
 	other := s.openAlpha()
@@ -169,7 +170,7 @@ func TestPanelWatchesACommandAndStopsIt(t *testing.T) {
 }
 
 func TestPanelOutlivesARestartOfTheServer(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	s.openAlpha().start("echo still here; sleep 600")
 	b := signedInPanel(t, s)
@@ -187,7 +188,7 @@ func TestPanelOutlivesARestartOfTheServer(t *testing.T) {
 }
 
 func TestPanelUndoesAPatchWhollyOrNotAtAll(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	c, project := s.openMarkup(t)
 	const before, after = "one\r\n-- two\r\nthree\r\n", "one\r\n" + markup + "\r\nthree\r\n"
@@ -240,7 +241,7 @@ func TestPanelUndoesAPatchWhollyOrNotAtAll(t *testing.T) {
 }
 
 func TestPanelRevokesAndPairs(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t)
 	kept := s.openAlpha()
 	c, project := s.openMarkup(t)
@@ -302,7 +303,7 @@ func wantTokenRefused(t *testing.T, c *chat) {
 }
 
 func TestPanelStopsEverything(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t, "DEVSPACE_RUNNER_TOKEN_FILE="+scratch(t)+"/token") // as under compose
 	gamma := newFolder(t, s.root, "gamma")
 	laptop := s.attachRunner("laptop", gamma.dir)
@@ -314,6 +315,7 @@ func TestPanelStopsEverything(t *testing.T) {
 	}
 	otherBrowser := signInOverHTTP(t, s)
 	b := signedInPanel(t, s)
+	b.See("#setup code", "DEVSPACE_ROOT=", "--profile tunnel") // without its root, the runner would come back empty
 	b.visit("/access")
 	b.press("#stop button")
 	b.See("dialog", "Stop all commands")
@@ -332,7 +334,7 @@ func TestPanelStopsEverything(t *testing.T) {
 }
 
 func TestPanelChangesSettings(t *testing.T) {
-	t.Parallel()
+	browsertest.Parallel(t)
 	s := startServer(t, "DOCKER_HOST=unix://"+scratch(t)+"/absent.sock")
 	c, project := s.openMarkup(t)
 	const limit, save = "resources.maxProcessSessions", ".save button"

@@ -22,9 +22,13 @@ function setBadge(badge, text, tone = '') {
   badge.className = `badge ${tone}`;
 }
 
+// Steps of the golden angle keep the chats' colours far apart.
+const hues = new Map();
+
 function tagChat(element, chat) {
   setTexts(element, {chat});
-  element.querySelector('.chat').style.setProperty('--hue', parseInt(chat, 16) % 360 || 0);
+  if (!hues.has(chat)) hues.set(chat, 300 + hues.size * 137.5);
+  element.querySelector('.chat').style.setProperty('--hue', hues.get(chat));
 }
 
 function showCall(call) {
