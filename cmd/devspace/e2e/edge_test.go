@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -97,7 +98,7 @@ func TestReadinessSaysWhyNot(t *testing.T) {
 	eventually(t, "the call to be in flight", func() bool {
 		return s.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") > 0
 	})
-	go s.stop()
+	must(t, s.cmd.Process.Signal(syscall.SIGTERM))
 	eventually(t, "the shutdown to show", says("shutting_down"))
 	release()
 	if r := <-answer; r.text("operation.phase") != "committed" {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -41,20 +42,21 @@ func TestMain(m *testing.M) {
 // build makes the two programs. Under -race the server is built with it too.
 var build = sync.OnceValue(func() error {
 	info, _ := debug.ReadBuildInfo()
-	server := exec.Command("go", "build", "-o", binDir, "devspace/cmd/devspace")
-	server.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		server = exec.Command("go", "build", "-race", "-o", binDir, "devspace/cmd/devspace")
-	}
-	supervisor := exec.Command("go", "build", "-o", binDir, "devspace/cmd/devspace-exec")
-	supervisor.Env = append(os.Environ(), "CGO_ENABLED=0")
-	for _, cmd := range []*exec.Cmd{server, supervisor} {
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%w\n%s", err, output)
-		}
-	}
-	return os.Chmod(binDir, 0o755)
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	return errors.Join(compile("devspace", "devspace", race), compile("devspace-exec", "devspace-exec", false), os.Chmod(binDir, 0o755))
 })
+
+// compile builds a command into binDir under a name.
+func compile(command, name string, race bool) error {
+	cmd := exec.Command("go", "build", "-race="+strconv.FormatBool(race), "-o", filepath.Join(binDir, name), "devspace/cmd/"+command)
+	if !race {
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
+	}
+	return nil
+}
 
 func binary(t testing.TB) string {
 	t.Helper()
@@ -111,7 +113,9 @@ type program struct {
 	t    testing.TB
 	args []string
 	// env is laid over this process's, less its DevSpace settings. A later entry wins, and an empty value unsets.
-	env     []string
+	env []string
+	// through, if set, is the command line that stands in for the program's name.
+	through []string
 	logPath string
 	cmd     *exec.Cmd
 	exited  chan struct{}
@@ -133,6 +137,9 @@ func newProgram(t testing.TB, env []string, args ...string) *program {
 
 func (p *program) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(binary(p.t), args...)
+	if p.through != nil {
+		cmd = exec.Command(p.through[0], slices.Concat(p.through[1:], args)...)
+	}
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "DEVSPACE_") })
 	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, p.env)
 	return cmd

@@ -38,6 +38,15 @@ func workALittle(c *chat) {
 	c.quick("project_thread_control", args{"action": "pause", "threadRef": thread, "operationId": newID()})
 }
 
+func handOver(c *chat) {
+	c.quick("project_control", args{"action": "open", "operationId": newID()})
+	task := c.quick("save_progress", saveArgs(nil)).text("task.taskRef")
+	c.quick("list_projects", nil)
+	c.quick("project_control", args{"action": "resume", "operationId": newID(), "taskRef": task})
+	c.quick("save_progress", saveArgs(args{"ifMatch": 1, "status": "completed"}))
+	c.quick("project_thread_control", args{"action": "list"})
+}
+
 // Postgres counts the rows that each plan really read, which covers the generic plans of prepared statements too.
 func TestCallsReadNoMoreRowsOfAnOldDatabase(t *testing.T) {
 	t.Parallel()
@@ -57,6 +66,7 @@ func TestCallsReadNoMoreRowsOfAnOldDatabase(t *testing.T) {
 		s.start()
 		for range calls {
 			workALittle(c)
+			handOver(c)
 		}
 		s.stop()
 		eventually(t, "the statistics", flushed)
@@ -64,8 +74,10 @@ func TestCallsReadNoMoreRowsOfAnOldDatabase(t *testing.T) {
 	}
 	// Each start sweeps once, which may read every execution; each round of calls must not.
 	const rounds, perSweep = 60, 50_000
-	if read := rowsRead(rounds); read == 0 || read > perSweep+rounds*500 {
-		t.Errorf("%d rounds of calls read %d rows", rounds, read)
+	read := rowsRead(rounds)
+	t.Logf("%d rounds of calls read %d rows", rounds, read)
+	if read == 0 || read > perSweep+rounds*500 {
+		t.Error("that is too many")
 	}
 }
 

@@ -6,8 +6,10 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -36,7 +38,11 @@ type worker struct {
 	dir     string
 	random  *rand.Rand
 	// patched is what both of its files must hold.
-	patched           string
+	patched string
+	// sleeper is the session of a command that must last through every fault, and end with the grant.
+	sleeper int
+	// moved is true once it has left its first execution, which holds that command.
+	moved             bool
 	ran, unknown      []string
 	retries, replayed int
 	steps             *atomic.Int64
@@ -68,6 +74,7 @@ func (w *worker) patch(mark string) {
 		w.patched += mark + "\n"
 	case r.text("error.code") == "apply_patch_history_limit":
 		w.insist("project_control", args{"action": "open", "operationId": newID()})
+		w.moved = true
 	default:
 		w.t.Errorf("%s: a patch gave %s", w.dir, r)
 	}
@@ -110,6 +117,9 @@ func (w *worker) work(stop *atomic.Bool) {
 }
 
 func (w *worker) checkEffects() {
+	if r := w.insist("read_process_output", args{"outputId": fmt.Sprint("output_", w.sleeper)}); !w.moved && r.text("status") != "running" {
+		w.t.Errorf("%s: its long command did not outlive the faults: %s", w.dir, r)
+	}
 	if w.project.read(w.dir+"/a") != w.patched || w.project.read(w.dir+"/b") != w.patched {
 		w.t.Errorf("%s: the files do not hold exactly the acknowledged patches", w.dir)
 	}
@@ -132,12 +142,13 @@ func (w *worker) checkEffects() {
 
 // TestSoak has chats work while the server, the runner, Postgres and the link fail at random.
 func TestSoak(t *testing.T) {
-	s := newServer(t, "DEVSPACE_DATABASE_URL=", "DEVSPACE_BUILTIN_RUNNER=0")
+	temporary := "TMPDIR=" + scratch(t)
+	s := newServer(t, "DEVSPACE_DATABASE_URL=", "DEVSPACE_BUILTIN_RUNNER=0", "DEVSPACE_MAX_PROCESS_SESSIONS=64", temporary)
 	s.cli("config", "set", "--project", s.beta.dir, "sandbox.mode", "container")
 	s.start()
 	cable, image := newCable(t, s.control), sandboxtest.Busybox(t)
 	t.Cleanup(func() { sandboxtest.RemoveVolumes(t, "devspace.project="+s.beta.dir) })
-	runner := s.attachRunner("laptop", s.root, "DEVSPACE_SERVER_URL="+cable.url, "DEVSPACE_SANDBOX_IMAGE="+image)
+	runner := s.attachRunner("laptop", s.root, "DEVSPACE_SERVER_URL="+cable.url, "DEVSPACE_SANDBOX_IMAGE="+image, temporary)
 	onHost, inContainers := s.approve(t, []string{"alpha"}), s.approve(t, []string{"beta"})
 
 	var (
@@ -155,6 +166,12 @@ func TestSoak(t *testing.T) {
 		w.project.write(w.dir+"/b", w.patched)
 		w.ok("project_control", args{"action": "open", "operationId": newID()})
 		workers[i] = w
+		working.Go(func() {
+			w.sleeper = w.insist("exec_command", shellArgs("setsid sleep 9000 & sleep 9000")).number("sessionId")
+		})
+	}
+	working.Wait()
+	for _, w := range workers {
 		working.Go(func() { w.work(&stop) })
 	}
 	defer working.Wait()
@@ -176,6 +193,9 @@ func TestSoak(t *testing.T) {
 	}
 	if containersOf(t, s.beta) == "" {
 		t.Error("no container was in use")
+	}
+	if len(processesIn(s.alpha.dir)) == 0 {
+		t.Error("no command was seen in the Project")
 	}
 	for _, g := range []*grant{onHost, inContainers} {
 		eventually(t, "the revocation", func() bool { return g.oauth.Revoke(g.tokens.Refresh) == http.StatusOK })
@@ -204,8 +224,9 @@ func inflictFaults(t *testing.T, s *server, runner *hostRunner, cable *cable, st
 		}
 		pause(300)
 		fault := faults[random.IntN(len(faults))]
-		if i < len(faults) {
-			fault = faults[i]
+		// Each kind strikes. A restart would hide a leak, so the last two restart neither the server nor the runner.
+		if left := *faultCount - i; left <= len(faults) {
+			fault = faults[len(faults)-left]
 		}
 		fault.inflict()
 		counts[fault.name]++
@@ -215,35 +236,51 @@ func inflictFaults(t *testing.T, s *server, runner *hostRunner, cable *cable, st
 
 func checkNothingIsLeft(t *testing.T, s *server, runner *hostRunner) {
 	eventually(t, "the containers to go", func() bool { return containersOf(t, s.beta) == "" })
-	eventually(t, "the commands' records to go", func() bool {
-		kept, _ := filepath.Glob(filepath.Join(runner.stateDir, "runner", "commands", "*-*"))
-		return len(kept) == 0
-	})
+	eventually(t, "the commands to end", func() bool { return len(processesIn(s.root)) == 0 })
 	eventually(t, "every operation to be settled", func() bool {
 		report, _ := s.try("doctor")
 		return strings.Contains(report, "0 live, 0 waiting for their runner to release them; 0 commands running; 0 operations pending")
 	})
+	state := filepath.Join(runner.stateDir, "runner")
+	for _, dir := range []string{filepath.Join(state, "commands"), filepath.Join(state, "journal", "pending"), s.setting("TMPDIR")} {
+		if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+			t.Errorf("left in %s: %v, %v", dir, left, err)
+		}
+	}
 	must(t, filepath.WalkDir(s.root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && entry.Name() != "a" && entry.Name() != "b" && entry.Name() != "marks" {
 			t.Errorf("%s was left", path)
 		}
 		return err
 	}))
-	// An idle server and runner have some 20 goroutines; one left for each chat would pass the bound.
-	const idleGoroutines = 32
+	// Idle, the server has some 25 goroutines and the runner 9 of its own: one left for each chat would pass a bound.
+	const idleServer, idleRunner = 34, 20
 	keptAlive.CloseIdleConnections()
 	http.DefaultClient.CloseIdleConnections()
-	eventually(t, "the server's goroutines to end", func() bool { count := s.metric("go_goroutines"); return count > 0 && count <= idleGoroutines })
+	eventually(t, "the server's goroutines to end", func() bool { count := s.metric("go_goroutines"); return count > 0 && count <= idleServer })
 	before := len(runner.log())
 	runner.signal(syscall.SIGQUIT)
-	if dump := runner.log()[before:]; !strings.Contains(dump, "link.Serve") || strings.Count(dump, "\ngoroutine ") > idleGoroutines {
+	// The runtime's own grow with the number of processors.
+	dump := runner.log()[before:]
+	own := strings.Count(dump, "\ncreated by ") - strings.Count(dump, "\ncreated by runtime.")
+	t.Logf("goroutines: %.0f in the server, %d in the runner", s.metric("go_goroutines"), own)
+	if !strings.Contains(dump, "link.Serve") || own > idleRunner {
 		t.Errorf("the runner's goroutines:\n%s", dump)
 	}
 	s.stop()
 	eventually(t, "every process to end", func() bool {
 		listing, err := exec.Command("ps", "-eww", "-o", "args").Output()
 		must(t, err)
-		return !strings.Contains(string(listing), s.home) && !strings.Contains(string(listing), filepath.Join(binDir, "devspace"))
+		return len(processesIn(s.home)) == 0 && !strings.Contains(string(listing), filepath.Join(binDir, "devspace"))
+	})
+}
+
+// processesIn finds processes by their working folder, since neither a command's line nor Postgres's names one.
+func processesIn(dir string) []string {
+	links, _ := filepath.Glob("/proc/[0-9]*/cwd")
+	return slices.DeleteFunc(links, func(link string) bool {
+		cwd, _ := os.Readlink(link)
+		return !strings.HasPrefix(cwd+"/", dir+"/")
 	})
 }
 
