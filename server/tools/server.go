@@ -120,6 +120,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, nil, mcp.PARSE_ERROR, "The request ended before its body did.")
 		return
 	}
+	if tooManyValues(body) {
+		refuse(w, http.StatusRequestEntityTooLarge, nil, mcp.INVALID_REQUEST, fmt.Sprintf("The request holds more than %d JSON values.", maxValues))
+		return
+	}
 	var message struct {
 		ID     json.RawMessage `json:"id"`
 		Method mcp.MCPMethod   `json:"method"`
@@ -146,4 +150,25 @@ func refuse(w http.ResponseWriter, status int, id json.RawMessage, code int, mes
 	_ = json.NewEncoder(w).Encode(map[string]any{
 		"jsonrpc": mcp.JSONRPC_VERSION, "id": id, "error": map[string]any{"code": code, "message": message},
 	})
+}
+
+// maxValues is thrice what the ifMatch of the largest patch needs. mcp-go decodes each small value into hundreds of bytes.
+const maxValues = 100_000
+
+func tooManyValues(body []byte) bool {
+	if len(body) < maxValues {
+		return false
+	}
+	values, quoted := 1, false
+	for i := 0; i < len(body) && values <= maxValues; i++ {
+		switch c := body[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == ',' || c == '{' || c == '['):
+			values++
+		}
+	}
+	return values > maxValues
 }

@@ -84,6 +84,10 @@ func requestLimits(c *chat, _ folder) []limit {
 			status, _, _ := c.post(bytes.Replace(call, []byte("?"), []byte(filler(n-len(call)+1)), 1), "Expect", "100-continue")
 			return status == http.StatusOK
 		}},
+		{"JSON values of a request", 100_000, func(n int) bool {
+			status, _, _ := c.post(rpc("ping", args{"padding": make([]int, n-6)}))
+			return status == http.StatusOK
+		}},
 		{"bytes of a title", 256, save("title")},
 		{"bytes of progress", 8 << 10, save("progress")},
 		{"waitMs", 20_000, activity("waitMs")},
