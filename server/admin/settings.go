@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -61,8 +62,8 @@ func (p *Panel) editor(ctx context.Context, r *http.Request) (*editor, error) {
 		if field.Pending {
 			e.Pending = append(e.Pending, field.Label)
 		}
-		if field.Key == "allowedRoots" && settings.Runner.BuiltIn {
-			field.Warnings = rootWarnings(settings.AllowedRoots, p.Config.Env("HOME"))
+		if settings.Runner.BuiltIn { // else the paths are on another file system
+			field.Warnings = pathWarnings(field.Value, p.Config.Env("HOME"))
 		}
 	}
 	// The settings may be what mends the database, so the form is shown without what only that knows.
@@ -83,12 +84,20 @@ func (e *editor) fields(yield func(*field) bool) {
 	}
 }
 
-func rootWarnings(roots []string, home string) (warnings []string) {
-	for _, root := range roots {
-		if err := doctor.CheckRoot(root); err != nil {
-			warnings = append(warnings, sentence(err))
-		} else if reach := doctor.BroadRoot(root, home); reach != "" {
-			warnings = append(warnings, reach)
+// pathWarnings are about paths that can be saved, but were perhaps not meant.
+func pathWarnings(value config.Value, home string) (warnings []string) {
+	for _, path := range value.Effective {
+		switch value.Key {
+		case "allowedRoots":
+			if err := doctor.CheckRoot(path); err != nil {
+				warnings = append(warnings, sentence(err))
+			} else if reach := doctor.BroadRoot(path, home); reach != "" {
+				warnings = append(warnings, reach)
+			}
+		case "userInstructionsPath", "skillPaths", "adminSkillsDir":
+			if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+				warnings = append(warnings, path+" does not exist.")
+			}
 		}
 	}
 	return warnings
@@ -164,6 +173,8 @@ func (p *Panel) saveSettings(ctx context.Context, r *http.Request) (view, error)
 		e.Notice = done("Nothing had changed.")
 	case len(e.Pending) > 0:
 		e.Notice = &notice{"warning", "Saved. Restart the server to apply: " + strings.Join(e.Pending, ", ") + "."}
+	case slices.ContainsFunc(slices.Collect(e.fields), func(f *field) bool { return edited[f.Key] != "" && f.Warnings != nil }):
+		e.Notice = &notice{"warning", "Saved, with a warning beside a field that you changed."}
 	default:
 		e.Notice = done("Saved, and in effect now.")
 	}

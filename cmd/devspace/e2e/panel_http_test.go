@@ -35,6 +35,7 @@ func (c panelClient) send(method, path string, form url.Values) (*http.Response,
 	request, err := http.NewRequest(method, c.s.control+path, strings.NewReader(form.Encode()))
 	must(c.t, err)
 	request.Header = c.with("Content-Type", "application/x-www-form-urlencoded").header
+	request.Host = c.header.Get("Host")
 	response, err := noReuse.RoundTrip(request)
 	must(c.t, err)
 	defer response.Body.Close()
@@ -97,6 +98,7 @@ func TestPanelRefusesOtherOrigins(t *testing.T) {
 		stranger.wants(http.StatusForbidden, "POST", "/session", url.Values{"password": {ownerPassword}})
 	}
 	owner.wants(http.StatusMethodNotAllowed, "GET", "/parts/stop-everything", nil)
+	owner.with("Host", "rebound.example").wants(http.StatusForbidden, "GET", "/", nil, "only on this machine")
 	owner.with("X-Forwarded-For", "127.0.0.1").wants(http.StatusForbidden, "GET", "/parts/access", nil)
 	c.ok("list_projects", nil)
 
@@ -281,6 +283,8 @@ func TestPanelAnswersBadRequestsAndPages(t *testing.T) {
 	owner.wants(http.StatusOK, "POST", "/parts/settings", url.Values{"widgets": {"off"}}, "Nothing was saved")
 	revision := regexp.MustCompile(`name="revision" value="(\w+)"`).FindStringSubmatch(owner.wants(http.StatusOK, "GET", "/parts/settings", nil))[1:]
 	owner.wants(http.StatusOK, "POST", "/parts/settings", url.Values{"revision": revision, "allowedRoots": {s.home}}, "DEVSPACE_ALLOWED_ROOTS sets this")
+	owner.wants(http.StatusOK, "POST", "/parts/settings", url.Values{"revision": revision, "userInstructionsPath": {s.home + "/typo.md"}},
+		"Saved, with a warning", s.home+"/typo.md does not exist")
 	owner.wants(http.StatusOK, "POST", "/parts/settings", url.Values{"x": {strings.Repeat("x", 1<<20-2)}}, "Nothing had changed")
 	owner.wants(http.StatusBadRequest, "POST", "/parts/settings", url.Values{"x": {strings.Repeat("x", 1<<20-1)}}, "too large")
 
