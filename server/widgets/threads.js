@@ -71,7 +71,7 @@ function threadRow(thread, projectLabel, isHere) {
       fill(outcome);
       pressed.focus();
     });
-    const confirm = button(".primary", `${choice.label} Thread`, () => change(choice, version));
+    const confirm = button(choice.action === "close" ? ".danger" : ".primary", `${choice.label} Thread`, () => change(choice, version));
     const onkeydown = ({key}) => key === "Escape" && cancel.click();
     fill(outcome, el("div.notice.warning.stack", {onkeydown}, el("p", cost), el("div.row", confirm, cancel)));
     cancel.focus();
