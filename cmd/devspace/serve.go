@@ -115,11 +115,15 @@ func greet(out io.Writer, cfg *config.Live) error {
 	if settings.Runner.BuiltIn && len(settings.AllowedRoots) == 0 {
 		text += "\nNo folder is served yet. Add a root: devspace config add allowedRoots ~/code\n"
 	}
-	if settings.PublicBaseURL == "" && settings.TunnelOrigin == "" && settings.OAuth.ResourceURL == "" {
-		text += "\nNext: ChatGPT needs a public HTTPS address. Run `docker compose --profile tunnel up`, or point your own\n" +
-			"tunnel at the MCP URL's port and run `devspace config set publicBaseUrl https://…`. See docs/chatgpt.md.\n"
-	} else {
+	switch {
+	case settings.PublicBaseURL != "" || settings.TunnelOrigin != "" || settings.OAuth.ResourceURL != "":
 		text += "\nNext: in ChatGPT, create an app with the MCP URL and OAuth, and approve it with the Owner password.\n"
+	case settings.Runner.TokenFile != "":
+		text += "\nNext: ChatGPT needs a public HTTPS address. Start the stack again, with the same root and a tunnel:\n" +
+			"`DEVSPACE_ROOT=~/code docker compose --profile tunnel up`. For a tunnel of your own, see docs/chatgpt.md.\n"
+	default:
+		text += "\nNext: ChatGPT needs a public HTTPS address. Point a tunnel at the MCP URL's port, and run\n" +
+			"`devspace config set publicBaseUrl https://…`. See docs/chatgpt.md.\n"
 	}
 	_, err = fmt.Fprintln(out, text)
 	return err

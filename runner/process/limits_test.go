@@ -34,7 +34,7 @@ func TestUnreadInputAndLabelsAreBounded(t *testing.T) {
 	c := newChat(t)
 	label := fmt.Sprintf("%-120s", string(newSleeper())+" #é")
 	session := c.start(label + "x")
-	equal(t, c.Live()[0].Label, label)
+	equal(t, c.Live()[0].Label, label+"…")
 	for range 4 {
 		must(t, c.write(session, api.InputRequest{Chars: strings.Repeat("x", 1<<20)}))
 	}

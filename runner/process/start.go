@@ -121,7 +121,10 @@ func specify(req api.CommandRequest, place Place, folder string) wire.Spec {
 	if req.Program != "" {
 		spec.Argv = append([]string{req.Program}, req.Args...)
 	}
-	spec.Label = fmt.Sprintf("%.*s", labelLength, cmp.Or(req.Script, strings.Join(spec.Argv, " ")))
+	line := cmp.Or(req.Script, strings.Join(spec.Argv, " "))
+	if spec.Label = fmt.Sprintf("%.*s", labelLength, line); spec.Label != line {
+		spec.Label += "…"
+	}
 	spec.Env["PWD"] = place.WorkDir
 	if req.TTY {
 		spec.Env["TERM"] = "xterm-256color"

@@ -99,7 +99,7 @@ var Fields = slices.Concat(
 			Type: duration(func(s *Settings) *time.Duration { return &s.CommandWait }, time.Second, 0, 20*time.Second)},
 		{Key: "resources.cleanupIntervalSeconds", Variable: "DEVSPACE_RESOURCE_CLEANUP_INTERVAL_SECONDS", Default: "300", Help: "Time between sweeps of what has expired.",
 			Type: duration(func(s *Settings) *time.Duration { return &s.CleanupInterval }, time.Second, time.Second, year)},
-		{Key: "resources.maxRequestBodyBytes", Variable: "DEVSPACE_MAX_REQUEST_BODY_BYTES", Default: "33554432", Help: "Largest MCP request.",
+		{Key: "resources.maxRequestBodyBytes", Variable: "DEVSPACE_MAX_REQUEST_BODY_BYTES", Default: "33554432", Help: "Largest MCP request. It may hold at most 100,000 JSON values.",
 			Type: integer(func(s *Settings) *int64 { return &s.MaxRequestBodyBytes }, 1024, 1<<30)},
 	}),
 	group("Containers", SandboxFields),

@@ -25,7 +25,7 @@ func TestComposeFromTheFirstStart(t *testing.T) {
 
 	printedPassword := regexp.MustCompile(`Owner password: (\S+)`)
 	greeting := s.logs("server")
-	wantText(t, greeting, s.url+"/mcp", "Next:")
+	wantText(t, greeting, s.url+"/mcp", "Next:", "DEVSPACE_ROOT=")
 	printed := printedPassword.FindAllStringSubmatch(greeting, -1)
 	if len(printed) != 1 {
 		t.Fatalf("the password should be printed once:\n%s", greeting)
