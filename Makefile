@@ -59,7 +59,8 @@ soak:
 	go test -count 1 -timeout 2h -v ./cmd/devspace/e2e -run Soak -faults 300
 
 bench:
-	go test -timeout 1h ./cmd/devspace/e2e -run '^$$' -bench .
+	go test -timeout 1h ./cmd/devspace/e2e -run '^$$' -bench . -benchtime 21x
+	go test ./runner/process -run '^$$' -bench Container -benchtime 21x
 
 # Optimizing its hundred linters costs more time than it saves.
 $(GOLANGCI_LINT):
