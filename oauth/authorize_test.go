@@ -201,7 +201,7 @@ func TestOnePathOnTwoRunnersIsTwoProjects(t *testing.T) {
 		Offer{"compose", "/code/alpha", "/code", api.InContainer},
 	)
 	page := w.secondPage()
-	contains(t, page.Text(), "/code on runner compose own container alpha /code on runner laptop no sandbox alpha What it may",
+	contains(t, page.Text(), "/code on runner compose own container alpha /code on runner laptop no sandbox alpha No folder has",
 		"full authority", "only the Project mounted")
 	w.Grant([]string{"laptop:/code/alpha"})
 	equal(t, w.count("projects"), 1)

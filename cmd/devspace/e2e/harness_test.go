@@ -43,12 +43,11 @@ func TestMain(m *testing.M) {
 var build = sync.OnceValue(func() error {
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	return errors.Join(compile("devspace", "devspace", race), compile("devspace-exec", "devspace-exec", false), os.Chmod(binDir, 0o755))
+	return errors.Join(compile("devspace", race), compile("devspace-exec", false), os.Chmod(binDir, 0o755))
 })
 
-// compile builds a command into binDir under a name.
-func compile(command, name string, race bool) error {
-	cmd := exec.Command("go", "build", "-race="+strconv.FormatBool(race), "-o", filepath.Join(binDir, name), "devspace/cmd/"+command)
+func compile(command string, race bool) error {
+	cmd := exec.Command("go", "build", "-race="+strconv.FormatBool(race), "-o", binDir, "devspace/cmd/"+command)
 	if !race {
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}
@@ -113,9 +112,7 @@ type program struct {
 	t    testing.TB
 	args []string
 	// env is laid over this process's, less its DevSpace settings. A later entry wins, and an empty value unsets.
-	env []string
-	// through, if set, is the command line that stands in for the program's name.
-	through []string
+	env     []string
 	logPath string
 	cmd     *exec.Cmd
 	exited  chan struct{}
@@ -137,9 +134,6 @@ func newProgram(t testing.TB, env []string, args ...string) *program {
 
 func (p *program) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(binary(p.t), args...)
-	if p.through != nil {
-		cmd = exec.Command(p.through[0], slices.Concat(p.through[1:], args)...)
-	}
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "DEVSPACE_") })
 	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, p.env)
 	return cmd

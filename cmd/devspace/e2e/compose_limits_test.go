@@ -1,3 +1,5 @@
+//go:build compose
+
 package e2e
 
 import (
@@ -7,14 +9,13 @@ import (
 	"image/png"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 )
 
-// memoryCap is the data that the server, and each program that it starts, may map.
-const memoryCap = 768 << 20
+// memoryCap holds the server, and the runner with its commands, each.
+const memoryCap = 512 << 20
 
 // limit is a figure that the docs state. fits tries an input of a size, and says whether it was taken whole.
 type limit struct {
@@ -24,13 +25,12 @@ type limit struct {
 }
 
 // The packages' own tests try each limit alone. Here the largest inputs pass every layer, in bounded memory.
-func TestLimitsFromBothSidesUnderAMemoryCap(t *testing.T) {
+func TestComposeLimitsFromBothSidesUnderAMemoryCap(t *testing.T) {
 	t.Parallel()
-	// The race detector would multiply the memory.
-	must(t, compile("devspace", "devspace-plain", false))
-	s := newServer(t)
-	s.through = []string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, memoryCap>>10), filepath.Join(binDir, "devspace-plain")}
-	s.start()
+	s := newStack(t, "devspace")
+	capped := fmt.Sprintf("{mem_limit: %d, memswap_limit: %[1]d}", memoryCap)
+	s.files.write("compose.override.yaml", "services:\n  server: "+capped+"\n  runner: "+capped+"\n")
+	s.up()
 	g := s.approve(t, []string{"alpha"})
 	for _, group := range []func(*chat, folder) []limit{requestLimits, readLimits, searchLimits, patchLimits, commandLimits, reviewLimits} {
 		c := g.chat()
@@ -45,6 +45,11 @@ func TestLimitsFromBothSidesUnderAMemoryCap(t *testing.T) {
 		}
 		must(t, os.RemoveAll(s.alpha.dir))
 		newFolder(t, s.root, "alpha")
+	}
+	for _, service := range []string{"server", "runner"} {
+		if got := s.inspect(service, "{{.HostConfig.Memory}} {{.RestartCount}} {{.State.OOMKilled}}"); got != fmt.Sprint(memoryCap, " 0 false") {
+			t.Errorf("the cap, restarts and kill for memory of %s are %s", service, got)
+		}
 	}
 }
 
