@@ -202,11 +202,13 @@ func TestGlobs(t *testing.T) {
 }
 
 func TestListsOfGlobs(t *testing.T) {
-	root := project(t, tree{"a.ts": "", "b.tsx": "", "b_test.ts": "", "lib/vendor/c.ts": "", "Me, you.md": "", "my docs/d.md": "", "(web)/e.js": ""})
+	root := project(t, tree{"a.ts": "", "b.tsx": "", "b_test.ts": "", "lib/vendor/c.ts": "", "Me, you.md": "", "my docs/d.md": "", "(web)/e.js": "", "Shot 1.png": "", "logo.png": ""})
 	const scripts = "a.ts;b.tsx;b_test.ts;lib/vendor/c.ts"
 	for pattern, want := range map[string]string{
 		"*.ts,*.tsx": scripts, " *.ts, **/*.tsx,": scripts, "*.ts *.tsx": scripts, "*.ts|*.tsx": scripts, "*.ts;*.tsx": scripts,
-		"*.{ts, tsx}": scripts, "*.(ts|tsx)": scripts, "*.@(ts|tsx)": scripts,
+		"*.{ts, tsx}": scripts, "*.(ts|tsx)": scripts, "*.@(ts|tsx)": scripts, "*.+(ts|tsx)": scripts,
+		"Shot *.png": "Shot 1.png", "**/Shot *.png": "Shot 1.png", "* *.png": "Shot 1.png", "*.js,Shot *.png": "(web)/e.js;Shot 1.png",
+		"*.png,!Shot *.png": "logo.png", "lib/** *.js": "(web)/e.js;lib/vendor/c.ts", "*.{js} *.tsx": "(web)/e.js;b.tsx",
 		"*.ts,!*_test.ts": "a.ts;lib/vendor/c.ts", "*.ts !vendor": "a.ts;b_test.ts", "!lib/vendor,*.ts": "a.ts;b_test.ts",
 		"lib/**,my docs/*": "lib/vendor/c.ts;my docs/d.md", "(web)/*": "(web)/e.js",
 		"Me, you.md": "Me, you.md", `*\, *`: "Me, you.md", "*[,]*": "Me, you.md", ",": "", "*.ts,{a": "invalid_pattern",

@@ -6,12 +6,18 @@ import (
 )
 
 var (
-	// choice is "(a|b)" or the shell's "@(a|b)". Without a bar, brackets are part of a name.
-	choice = regexp.MustCompile(`@?\([^(){}|,\\]*(\|[^(){}|,\\]*)+\)`)
-	braces = strings.NewReplacer("@(", "{", "(", "{", "|", ",", ")", "}")
-	// Names often hold spaces, so those separate only before what plainly starts a glob.
-	separator = regexp.MustCompile(`^(\s*[,;|]\s*|\s+)(\*\.|\*\*/|!)?`)
+	// choice is "(a|b)" or the shell's "@(a|b)" and "+(a|b)". Without a bar, brackets are part of a name.
+	choice  = regexp.MustCompile(`[@+]?\([^(){}|,\\]*(\|[^(){}|,\\]*)+\)`)
+	braces  = strings.NewReplacer("@(", "{", "+(", "{", "(", "{", "|", ",", ")", "}")
+	gap     = regexp.MustCompile(`^\s*[,;|]\s*|^\s+`)
+	globEnd = regexp.MustCompile(`(\*\.[^/\s]+|\*\*)$`)
 )
+
+// separates tells a gap between globs from a space in a name, as in "Shot *.png".
+func separates(before, gap, after string) bool {
+	return strings.TrimSpace(gap) != "" || strings.HasPrefix(after, "!") ||
+		(strings.HasPrefix(after, "*.") || strings.HasPrefix(after, "**/")) && globEnd.MatchString(before)
+}
 
 // Split cuts a list such as "*.ts, *.tsx" into patterns of the Search dialect. None is empty.
 func Split(list string) []string {
@@ -25,8 +31,8 @@ func Split(list string) []string {
 		}
 	}
 	for depth, size := 0, 0; list != ""; list = list[size:] {
-		if gap := separator.FindStringSubmatch(list); gap != nil && (strings.TrimSpace(gap[1]) != "" || gap[2] != "") {
-			if size = len(gap[1]); depth > 0 {
+		if size = len(gap.FindString(list)); size > 0 && separates(pattern.String(), list[:size], list[size:]) {
+			if depth > 0 {
 				pattern.WriteByte(',')
 			} else {
 				finish()
