@@ -32,11 +32,11 @@ function marked(text, counterpart) {
 
 function drawLines(rows) {
   const pairs = pairLines(rows);
-  const shown = (row) => revealed(row.text.slice(0, longestLine));
+  const shown = (row) => revealed([...row.text].slice(0, longestLine).join(""));
   // Line ends are shown only where they differ, since they may be the whole change.
   const mixedEnds = rows.some((row) => row.cr) && rows.some((row) => row.cr === false);
   return rows.map((row) => {
-    const cut = row.text.length - longestLine;
+    const cut = [...row.text].length - longestLine;
     const text = el("span.text", pairs.has(row) ? marked(shown(row), shown(pairs.get(row))) : shown(row),
       cut > 0 && el("span.muted", ` … ${plural(cut, "more character")}`), mixedEnds && row.cr && el("span.muted", " CRLF"));
     if (row.kind === "hunk" || row.kind === "note") return el("div.line." + row.kind, text);
