@@ -345,6 +345,23 @@ func TestReviewLimits(t *testing.T) {
 	equal(t, page.Summary, api.ChangeSummary{Files: 65, Additions: 4*1024 + 60})
 	equal(t, len(page.Files), api.ReviewFiles)
 	equal(t, strings.HasSuffix(page.Patch, cutNotice) && len(page.Patch) <= maxDiffBytes+len(cutNotice), true)
+	equal(t, len(page.Patch) > maxDiffBytes-16384, true)
+}
+
+func TestAReviewHolds64MiB(t *testing.T) {
+	t.Parallel()
+	text, piece := spool{dir: t.TempDir()}, make([]byte, 1<<20)
+	defer text.close()
+	for range 64 {
+		text.add(piece)
+	}
+	equal(t, text.cut, false)
+	text.add([]byte("x"))
+	equal(t, text.cut, true)
+	kept, err := text.finish()
+	must(t, err)
+	n, _ := kept.ReadAt(piece, 64<<20-1)
+	equal(t, n, 1)
 }
 
 func BenchmarkReview(b *testing.B) {

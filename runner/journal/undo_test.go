@@ -54,12 +54,26 @@ func TestUndoDataIsBounded(t *testing.T) {
 		ids = append(ids, w.patched(fmt.Sprint("*** Add File: ", i)))
 		then := time.Now().Add(time.Duration(i-25) * time.Minute)
 		w.must(os.Chtimes(w.path(undoDir, ids[i]), then, then))
-		if kept, err := os.ReadDir(w.path(undoDir)); err != nil || len(kept) > 10 || len(kept) < min(i+1, 9) {
+		if kept, err := os.ReadDir(w.path(undoDir)); err != nil || len(kept) > 10 || len(kept) < min(i+1, 9) || i == 9 && len(kept) != 10 {
 			t.Fatalf("%d of %d patches kept, %v", len(kept), i+1, err)
 		}
 	}
 	w.refused(w.Undo(w.root, ids[0]), api.NotFound, "no longer")
 	w.must(w.Undo(w.root, ids[24]))
+}
+
+func TestUndoDataMayFill256MiB(t *testing.T) {
+	w := newWorld(t, nil)
+	older, newer := w.patched("*** Add File: a"), w.patched("*** Add File: b")
+	for over, want := range []int{2, 1} {
+		w.must(os.Truncate(w.path(undoDir, older), 256<<20-16<<10+int64(over))) // sparse, and the newer counts as 16 KiB
+		w.must(os.Chtimes(w.path(undoDir, older), time.Now(), time.Now().Add(-time.Hour)))
+		w.restart()
+		if kept, err := os.ReadDir(w.path(undoDir)); err != nil || len(kept) != want {
+			t.Fatalf("%d bytes over: %d patches kept, %v", over, len(kept), err)
+		}
+	}
+	w.must(w.Undo(w.root, newer))
 }
 
 func TestDiff(t *testing.T) {
@@ -92,9 +106,24 @@ diff --git a/wide b/wide
 	if err != nil || described != (api.AppliedPatch{Kept: true, Diff: want}) {
 		t.Errorf("got %+v, %v", described, err)
 	}
-	described, err = w.Describe(w.patched("*** Add File: long\n" + strings.Repeat("+0123456789\n", 100_000)))
-	if err != nil || !described.Truncated || len(described.Diff) > 1<<20 || !strings.HasSuffix(described.Diff, "+0123456789\n") {
-		t.Errorf("%d bytes, truncated %v, %v", len(described.Diff), described.Truncated, err)
+}
+
+func TestADiffIsCutPastOneMiB(t *testing.T) {
+	w := newWorld(t, nil)
+	shown := func(filler int) api.AppliedPatch {
+		id := w.patched("*** Add File: long\n+" + strings.Repeat("x", filler) + "\n+last")
+		described, err := w.Describe(id)
+		w.must(err)
+		w.must(w.Undo(w.root, id))
+		w.holds(contents{})
+		return described
+	}
+	room := 1<<20 - len(shown(0).Diff)
+	if at := shown(room); at.Truncated || len(at.Diff) != 1<<20 {
+		t.Errorf("at the limit: %d bytes, truncated %v", len(at.Diff), at.Truncated)
+	}
+	if past := shown(room + 1); !past.Truncated || !strings.HasSuffix(past.Diff, "x\n") {
+		t.Errorf("past it, only the last line should go: %d bytes, truncated %v", len(past.Diff), past.Truncated)
 	}
 }
 

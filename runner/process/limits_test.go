@@ -40,6 +40,21 @@ func TestUnreadInputAndLabelsAreBounded(t *testing.T) {
 	}
 	refused(t, c.write(session, api.InputRequest{Chars: "x"}), api.ProcessCapacity, "4194304 may wait")
 	must(t, c.write(session, api.InputRequest{Interrupt: true}))
+	must(t, c.Stop(t.Context(), c.id(session)))
+	c.start(label)
+	equal(t, c.Live()[0].Label, label)
+}
+
+func TestAWatcherGetsTheLast40000BytesOfABurst(t *testing.T) {
+	t.Parallel()
+	c := newChat(t)
+	session := c.start("printf ab; yes | tr -d '\\n' | head -c 39999")
+	c.finish(session)
+	for _, offset := range []int64{1, 0} {
+		chunk, err := c.Watch(t.Context(), api.WatchRequest{CommandID: c.id(session), Offset: offset})
+		must(t, err)
+		equal(t, fmt.Sprintf("%.2s %d %d", chunk.Text, len(chunk.Text), chunk.NextOffset), "by 40000 40001")
+	}
 }
 
 func TestTheRuntimeLimitCapsATimeout(t *testing.T) {
@@ -50,6 +65,9 @@ func TestTheRuntimeLimitCapsATimeout(t *testing.T) {
 		got := c.finish(c.begin(api.CommandRequest{Script: string(newSleeper()), Timeout: timeout}))
 		equal(t, got.TimedOut, true)
 	}
+	c.limits().Runtime = time.Minute
+	got := c.finish(c.begin(api.CommandRequest{Script: "sleep 0.2", Timeout: time.Hour}))
+	equal(t, fmt.Sprint(got.TimedOut, exitCode(got)), "false 0")
 }
 
 func (c *chat) storedBytes() (total int64) {

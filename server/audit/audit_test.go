@@ -92,6 +92,17 @@ func TestAnyTextIsStoredWithinBounds(t *testing.T) {
 	}
 }
 
+func TestAnEntryHolds8KiBOfPaths(t *testing.T) {
+	paths := slices.Repeat([]string{strings.Repeat("x", 511)}, 16) // each counts with a separator
+	if got := (Entry{Paths: paths}).row().Paths; !slices.Equal(got, paths) {
+		t.Errorf("at the limit: %.20q", got)
+	}
+	paths[0] += "x"
+	if got := (Entry{Paths: paths}).row().Paths; !slices.Equal(got, append(paths[:15:15], "… and 1 more")) {
+		t.Errorf("past it: %.20q", got)
+	}
+}
+
 // outage is a database that refuses batches while it is down.
 type outage struct {
 	*pgxpool.Pool

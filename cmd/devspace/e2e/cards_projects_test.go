@@ -236,6 +236,12 @@ func TestProjectCardFollowsOnlyWhileAskedAndSeen(t *testing.T) {
 	patched("fourth.txt")
 	waited(before)
 	card.want(card.count(".events li"), "6")
+
+	// With a host that cuts each wait short, the card gives up once it has asked for ten minutes.
+	card.host.Eval(`(call => { handlers["tools/call"] = params => (asked += params.arguments.waitMs ?? 0, params.arguments.waitMs &&= 0, call(params)) })(handlers["tools/call"], window.asked = 0)`)
+	card.Click("label", "Follow")
+	card.See("[role=status]", "stopped following")
+	card.host.Want("asked / 60000", "10")
 }
 
 func TestProjectCardBoundsALongActivity(t *testing.T) {
@@ -250,4 +256,23 @@ func TestProjectCardBoundsALongActivity(t *testing.T) {
 	card.Click("button", "Load newer events")
 	card.See(".events li:first-child", "version 500")
 	card.want(card.count(".events li"), "200")
+}
+
+func TestProjectCardListsAHundredThreads(t *testing.T) {
+	browsertest.Parallel(t)
+	s := startServer(t)
+	c := s.openAlpha()
+	tab := browsertest.Open(t)
+	for _, more := range []int{99, 1} {
+		s.sql(`INSERT INTO threads (ref, actor, project_ref, title) SELECT gen_random_uuid(), actor, project_ref, 'newer ' || $1::int
+			FROM (SELECT * FROM threads LIMIT 1) one, generate_series(1, $1::int)`, more)
+		card := c.showCard(tab, c, "list_projects", nil)
+		card.Click("button", "Your Threads")
+		card.Click("button", "Show 50 more Threads")
+		card.Click("button", "Show 44 more Threads")
+		card.want(card.count(".thread"), "100")
+		card.See(".thread:first-child", fmt.Sprint("newer ", more))
+		card.See("p", "the newest 100")
+		card.Want("document.querySelector('.thread:last-child').innerText.includes('newer')", fmt.Sprint(more == 1))
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -166,6 +167,34 @@ func TestPanelWatchesACommandAndStopsIt(t *testing.T) {
 	b.SeeCount(".command button", 0)
 	if output, last := c.finish(running); last.text("signal") == "" || strings.Count(output, "second") != 1 {
 		t.Errorf("the chat should get all output once, and a signal: %q, %s", output, last)
+	}
+}
+
+func TestPanelDrawsUpToItsLimits(t *testing.T) {
+	browsertest.Parallel(t)
+	s := startServer(t)
+	c := s.openAlpha()
+	b := signedInPanel(t, s)
+	b.visit("/activity")
+	b.See("#calls li", "project_control")
+	before, err := strconv.Atoi(b.Eval("calls.children.length"))
+	must(t, err)
+	for calls := before + 1; calls <= 201; calls++ {
+		_, err := c.plain("read_files", args{fmt.Sprint("call", calls): true})
+		must(t, err)
+		if calls >= 200 {
+			b.See("#calls li:first-child", fmt.Sprint("call", calls))
+			b.Want("calls.children.length + ' ' + calls.lastChild.id", fmt.Sprint("200 call-", calls-199))
+		}
+	}
+
+	// The line that opens the hunk is drawn too.
+	for lines, want := range map[int]string{1499: "1500 false", 1500: "1500 true"} {
+		name := fmt.Sprint(lines, ".txt")
+		c.ok("apply_patch", addArgs(name, strings.Repeat("x\n+", lines-1)+"x"))
+		b.visit("/changes")
+		b.See(".patch:first-of-type summary", name)
+		b.Want("(p => p.querySelector('.diff').children.length + ' ' + p.textContent.includes('1 line not drawn'))(document.querySelector('.patch'))", want)
 	}
 }
 
