@@ -11,8 +11,8 @@ ARG DEBIAN_MIRROR
 COPY images/apt-install /usr/local/sbin/
 RUN apt-install bash ca-certificates curl g++ gcc git git-lfs less libc6-dev make nodejs npm openssh-client \
     patch procps python3 python3-pip python3-pytest python3-venv python-is-python3 ripgrep unzip xz-utils
-# Go gets its own defaults back, which keep its files in the home folder.
-ENV GOPATH= GOTOOLCHAIN= LANG=C.UTF-8
+# The Go image's GOPATH is open to every user and first on PATH, where the entrypoint, as root, would find their programs.
+ENV PATH=/usr/local/go/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin GOPATH= GOTOOLCHAIN= LANG=C.UTF-8
 WORKDIR /
 
 # The packages of others that the source imports. The list seldom changes, so their build stays cached.

@@ -12,7 +12,7 @@ SQLC          := $(TOOLS)/sqlc-$(SQLC_VERSION)/sqlc
 lint test test-compose: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -gcflags=golang.org/x/crypto/argon2=-race=false
 
 # sqlc takes minutes to build, so lint compares its inputs and outputs with those of its last run.
-SQLC_SUMS := cd db && cksum sqlc.yaml migrations/*.up.sql queries/*.sql store/*.go | LC_ALL=C sort -k 3
+SQLC_SUMS := cd db && { echo $(SQLC_VERSION); cksum sqlc.yaml migrations/*.up.sql queries/*.sql store/*.go | LC_ALL=C sort -k 3; }
 
 .PHONY: build install test lint generate images up down test-compose release soak bench
 
@@ -34,6 +34,7 @@ lint: $(GOLANGCI_LINT)
 	go vet -race -tags compose ./...
 	GOFLAGS="$$GOFLAGS -race" '$(GOLANGCI_LINT)' run
 	CGO_ENABLED=0 GOOS=darwin go build -gcflags 'all=-N -l' ./cmd/devspace ./cmd/devspace-exec
+	CGO_ENABLED=0 GOOS=darwin go vet -gcflags 'all=-N -l' ./runner/journal
 
 generate: $(SQLC)
 	cd db && '$(SQLC)' generate

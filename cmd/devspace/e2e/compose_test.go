@@ -48,6 +48,10 @@ func TestComposeFromTheFirstStart(t *testing.T) {
 		t.Errorf("the server and Postgres are, from the runner: %q", got)
 	}
 	c.run("test ! -e /var/run/docker.sock && test ! -e /run/devspace/db && test ! -e /devspace/config && grep -q '^CapPrm:\t0*$' /proc/self/status")
+	// The entrypoint runs as root, with the image's PATH.
+	for dir := range strings.SplitSeq(s.compose("exec", "-T", "runner", "printenv", "PATH"), ":") {
+		c.run("test ! -w " + dir)
+	}
 	if settings := s.inspect("runner", "{{.Config.Env}}"); regexp.MustCompile(`DATABASE|OAUTH|MASTER_KEY|TUNNEL`).MatchString(settings) {
 		t.Errorf("the runner has the server's settings: %s", settings)
 	}
