@@ -94,7 +94,7 @@ func RevokeAll(ctx context.Context, pool *pgxpool.Pool) (int, error) {
 func (s *Server) Sweep(ctx context.Context) error {
 	secrets := s.opts.Secrets()
 	if !secrets.HasPassword() {
-		// As in `devspace admin`, run without the variable that holds it: the password has not changed.
+		// A password that is missing, as before a start has made one, is not a changed one.
 		return nil
 	}
 	lapsed, err := s.queries.EndLapsedGrants(ctx, secrets.Epoch)

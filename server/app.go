@@ -7,8 +7,6 @@ package server
 
 import (
 	"context"
-	"crypto/subtle"
-	"encoding/hex"
 	"encoding/json"
 	"net/http"
 	"sync"
@@ -122,8 +120,7 @@ func (a *App) ControlRoutes() map[string]http.Handler {
 
 // diagnostics answers `devspace doctor`, which proves that it can read auth.json.
 func (a *App) diagnostics(w http.ResponseWriter, r *http.Request) {
-	expected := "Bearer " + hex.EncodeToString(a.config.Secrets().Key("control"))
-	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(expected)) != 1 {
+	if !a.config.Secrets().IsControlBearer(r.Header.Get("Authorization")) {
 		http.Error(w, "This needs the key that `devspace doctor` sends.", http.StatusUnauthorized)
 		return
 	}

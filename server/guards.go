@@ -2,7 +2,6 @@ package server
 
 import (
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -28,11 +27,6 @@ func hostOfURL(address string) string {
 	return hostName(parsed.Host)
 }
 
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || (err == nil && address.IsLoopback())
-}
-
 // knownHostOnly keeps a web page from reaching the public port under a name of its own (DNS rebinding).
 func knownHostOnly(settings func() *config.Settings, next http.Handler) http.Handler {
 	known := func(host string) bool {
@@ -40,7 +34,7 @@ func knownHostOnly(settings func() *config.Settings, next http.Handler) http.Han
 		return host != "" && (host == hostOfURL(s.Origin()) || host == hostOfURL(s.OAuth.ResourceURL) || slices.Contains(s.AllowedHosts, host))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if host := hostName(r.Host); !isLoopback(host) && !known(host) {
+		if host := hostName(r.Host); !config.IsLoopback(host) && !known(host) {
 			http.Error(w, "DevSpace does not serve this host name. Set publicBaseUrl to it, or add it to allowedHosts.", http.StatusForbidden)
 			return
 		}
@@ -52,7 +46,7 @@ func knownHostOnly(settings func() *config.Settings, next http.Handler) http.Han
 func ownOriginOnly(settings func() *config.Settings, next http.Handler) http.Handler {
 	allowed := func(origin string) bool {
 		s, host := settings(), hostOfURL(origin)
-		return origin == s.Origin() || (slices.Contains(s.OAuth.RedirectHosts, host) && (isLoopback(host) || strings.HasPrefix(origin, "https://")))
+		return origin == s.Origin() || (slices.Contains(s.OAuth.RedirectHosts, host) && (config.IsLoopback(host) || strings.HasPrefix(origin, "https://")))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if origin := r.Header.Get("Origin"); origin != "" && !allowed(origin) {
@@ -67,7 +61,7 @@ func ownOriginOnly(settings func() *config.Settings, next http.Handler) http.Han
 func localOnly(settings func() *config.Settings, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host := hostName(r.Host)
-		local := isLoopback(host) || (r.URL.Path == link.Path && host != "" && host == settings().Runner.LinkHost)
+		local := config.IsLoopback(host) || (r.URL.Path == link.Path && host != "" && host == settings().Runner.LinkHost)
 		if !local || slices.ContainsFunc(forwardingHeaders, func(name string) bool { return r.Header[name] != nil }) {
 			http.Error(w, "The control port answers only on this machine, and never through a proxy or tunnel.", http.StatusForbidden)
 			return

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"net"
@@ -77,7 +76,7 @@ func panelLink(ctx context.Context, cfg *config.Live) (string, error) {
 		return "", err
 	}
 	request.Host = net.JoinHostPort(named, port)
-	request.Header.Set("Authorization", "Bearer "+hex.EncodeToString(cfg.Secrets().Key("control")))
+	request.Header.Set("Authorization", cfg.Secrets().ControlBearer())
 	// The key must go through no proxy, and follow no redirect.
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {

@@ -100,7 +100,7 @@ func revokeGrants(ctx context.Context, starts []string, reason string) (ended []
 				return fmt.Errorf("%s: %w", g.ID, err)
 			}
 			ended = append(ended, g.ID)
-			if err := auditOwner(ctx, settings, pool, audit.Entry{Event: "grant_ended", GrantID: g.ID, Detail: reason}); err != nil {
+			if err := auditOwner(ctx, settings, pool, audit.Entry{Event: oauth.EventEnded, GrantID: g.ID, Detail: reason}); err != nil {
 				return err
 			}
 		}

@@ -77,7 +77,7 @@ func (p *Panel) revokeGrant(ctx context.Context, r *http.Request) (view, error) 
 	} else if err != nil {
 		return view{}, err
 	}
-	p.Audit(audit.Entry{Event: "grant_ended", GrantID: id, Detail: "revoked in the panel"})
+	p.Audit(audit.Entry{Event: oauth.EventEnded, GrantID: id, Detail: "revoked in the panel"})
 	return p.showAccess(ctx, accessPage{GrantNotice: done("The grant is revoked, and its commands are being stopped. Files, branches and Tasks stay.")})
 }
 

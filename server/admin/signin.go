@@ -2,8 +2,6 @@ package admin
 
 import (
 	"context"
-	"crypto/subtle"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +10,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"devspace/oauth"
 	"devspace/server/audit"
 )
 
@@ -79,7 +78,7 @@ func (p *Panel) checkPassword(w http.ResponseWriter, r *http.Request) bool {
 		w.Header().Set("Retry-After", strconv.Itoa(seconds))
 		http.Error(w, fmt.Sprintf("Too many wrong passwords. Wait %s, or run “devspace admin”.", count(seconds, "second")), http.StatusTooManyRequests)
 	case !right:
-		p.Audit(audit.Entry{Event: "wrong_password", Outcome: "refused", Detail: "in the panel"})
+		p.Audit(audit.Entry{Event: oauth.EventWrongPassword, Outcome: "refused", Detail: "in the panel"})
 		http.Error(w, "That is not the Owner password.", http.StatusUnauthorized)
 	}
 	return right
@@ -93,8 +92,7 @@ func (p *Panel) signOut(w http.ResponseWriter, r *http.Request) {
 // giveLink answers `devspace admin`, which proves that it can read auth.json, with a path.
 // The token is in the fragment, which no request and so no log carries.
 func (p *Panel) giveLink(w http.ResponseWriter, r *http.Request) {
-	expected := "Bearer " + hex.EncodeToString(p.Config.Secrets().Key("control"))
-	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(expected)) != 1 {
+	if !p.Config.Secrets().IsControlBearer(r.Header.Get("Authorization")) {
 		http.Error(w, "This needs the key that `devspace admin` sends.", http.StatusUnauthorized)
 		return
 	}

@@ -37,7 +37,8 @@ func hostOfAddress(v string) (string, error) {
 	return hostName(v)
 }
 
-func isLoopback(host string) bool {
+// IsLoopback says whether a host name, without its port, names this machine.
+func IsLoopback(host string) bool {
 	address, _ := netip.ParseAddr(host)
 	return host == "localhost" || address.IsLoopback()
 }
@@ -79,7 +80,7 @@ func normalURL(u *url.URL, err error) (string, error) {
 
 func parseSecure(v string) (*url.URL, error) {
 	u, err := parseURL(v, "https", "http")
-	if err == nil && u.Scheme == "http" && !isLoopback(u.Hostname()) {
+	if err == nil && u.Scheme == "http" && !IsLoopback(u.Hostname()) {
 		return nil, fmt.Errorf("%q must use https; http is only for loopback", v)
 	}
 	return u, err

@@ -48,6 +48,14 @@ func (s *Secrets) Key(purpose string) []byte {
 	return key
 }
 
+// ControlBearer is the Authorization header by which a command proves to the control port that it can read auth.json.
+func (s *Secrets) ControlBearer() string { return "Bearer " + hex.EncodeToString(s.Key("control")) }
+
+// IsControlBearer compares in constant time.
+func (s *Secrets) IsControlBearer(header string) bool {
+	return hmac.Equal([]byte(header), []byte(s.ControlBearer()))
+}
+
 // HasPassword says whether an Owner password is set.
 func (s *Secrets) HasPassword() bool { return s.hash != nil }
 

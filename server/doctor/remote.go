@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"context"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -65,7 +64,7 @@ func AskServer(ctx context.Context, env config.Env, s *config.Settings) []api.Fi
 	if err != nil {
 		return failing(check, remedy, "Cannot ask the server: %v.", err)
 	}
-	header := http.Header{"Authorization": {"Bearer " + hex.EncodeToString(secrets.Key("control"))}}
+	header := http.Header{"Authorization": {secrets.ControlBearer()}}
 	got, err := getLocal(ctx, s.ControlHost, s.ControlPort, DiagnosticsPath, header)
 	if err != nil {
 		return failing(check, remedy, "Cannot ask the server: %v.", err)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -108,18 +107,12 @@ func (s *Service) listenForRevocations(ctx context.Context) {
 
 // onEachRunner works on all attached runners at once, and waits for them all.
 func (s *Service) onEachRunner(work func(*hub.Runner) error) error {
-	runners := s.Hub.Runners()
-	failures := make([]error, len(runners))
-	var group sync.WaitGroup
-	for i, runner := range runners {
-		group.Go(func() {
-			if err := work(runner); err != nil {
-				failures[i] = fmt.Errorf("runner %s: %w", runner.Name, err)
-			}
-		})
-	}
-	group.Wait()
-	return errors.Join(failures...)
+	return errors.Join(gather(s.Hub, func(runner *hub.Runner) []error {
+		if err := work(runner); err != nil {
+			return []error{fmt.Errorf("runner %s: %w", runner.Name, err)}
+		}
+		return nil
+	})...)
 }
 
 func (s *Service) retire(ctx context.Context, which func(*store.Queries) ([]string, error)) error {
