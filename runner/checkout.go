@@ -9,7 +9,6 @@ import (
 	"devspace/runner/files"
 	"devspace/runner/git"
 	"devspace/runner/instructions"
-	"devspace/runner/skills"
 )
 
 // checkout is a Project's folder, or its worktree's, open for one call.
@@ -90,35 +89,4 @@ func (r *Runner) openProject(ctx context.Context, ws api.Workspace) (api.OpenedP
 		}
 		return opened, nil
 	})
-}
-
-func (r *Runner) ensureWorktree(ctx context.Context, ws api.Workspace) error {
-	if err := r.admit(ws); err != nil {
-		return err
-	}
-	// A large checkout may outlast its call; the retry then finds it made.
-	return r.worktrees.Ensure(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
-}
-
-func (r *Runner) removeWorktree(ctx context.Context, ws api.Workspace) error {
-	if err := r.admit(ws); err != nil {
-		return err
-	}
-	unlock, err := r.locks.lock(ctx, r.dirOf(ws))
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if slices.ContainsFunc(r.processes.Live(), func(command api.LiveCommand) bool { return command.Execution == ws.Execution }) {
-		return api.Errorf(api.ProjectBusy, "A command is still running in the worktree.")
-	}
-	return r.worktrees.Remove(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
-}
-
-func (r *Runner) searchSkills(_ context.Context, query api.SkillQuery) (api.SkillPage, error) {
-	return inCheckout(r, query.Workspace, func(c checkout) (api.SkillPage, error) { return skills.Search(c.Root, c.context, query) })
-}
-
-func (r *Runner) loadSkill(_ context.Context, request api.SkillRequest) (api.Skill, error) {
-	return inCheckout(r, request.Workspace, func(c checkout) (api.Skill, error) { return skills.Load(c.Root, c.context, request.SkillID) })
 }

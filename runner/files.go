@@ -6,7 +6,6 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/files"
-	"devspace/runner/patch"
 	"devspace/runner/skills"
 )
 
@@ -37,32 +36,4 @@ func (r *Runner) inspect(ctx context.Context, request api.InspectRequest) (api.I
 		}
 		return api.InspectResult{Items: files.Inspect(ctx, c.Root, request.Searches), Delta: c.unseen(paths)}, nil
 	})
-}
-
-func (r *Runner) review(ctx context.Context, request api.ReviewRequest) (api.ReviewPage, error) {
-	return inCheckout(r, request.Workspace, func(c checkout) (api.ReviewPage, error) { return r.reviews.Page(ctx, c.Root, request) })
-}
-
-func (r *Runner) applyPatch(ctx context.Context, request api.PatchRequest) (api.PatchResult, error) {
-	parsed, err := patch.Parse(request.Patch)
-	if err != nil {
-		return api.PatchResult{}, err
-	}
-	return lockedCheckout(ctx, r, request.Workspace, func(c checkout) (api.PatchResult, error) {
-		if err := c.gate(parsed.Paths()); err != nil {
-			return api.PatchResult{}, err
-		}
-		return r.journal.Apply(c.Root, request.Attempt, parsed, request.IfMatch)
-	})
-}
-
-func (r *Runner) describePatch(_ context.Context, lookup api.PatchLookup) (api.AppliedPatch, error) {
-	return r.journal.Describe(lookup.Attempt)
-}
-
-func (r *Runner) undoPatch(ctx context.Context, lookup api.PatchLookup) error {
-	_, err := lockedCheckout(ctx, r, lookup.Workspace, func(c checkout) (api.None, error) {
-		return api.None{}, r.journal.Undo(c.Root, lookup.Attempt)
-	})
-	return err
 }

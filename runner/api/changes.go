@@ -1,59 +1,10 @@
 package api
 
-// Sizes of patches and reviews.
+// Sizes of reviews.
 const (
-	MaxPatchBytes   = 4 << 20
 	ReviewPageBytes = 32_000
 	ReviewFiles     = 50
 )
-
-// Expected is the state that a patch's author saw: a content hash, or "" for a file that must not exist.
-type Expected struct {
-	ByPath map[string]string `json:"byPath,omitempty"`
-	// Bare was given without a path, which suits only a patch of one path.
-	Bare *string `json:"bare,omitempty"`
-}
-
-// PatchRequest applies a patch wholly or not at all.
-type PatchRequest struct {
-	Workspace Workspace `json:"workspace"`
-	Attempt   Attempt   `json:"attempt"`
-	Patch     string    `json:"patch"`
-	IfMatch   Expected  `json:"ifMatch"`
-}
-
-// PatchResult is the receipt of a patch.
-type PatchResult struct {
-	Files []FileEffect `json:"files"`
-	// Changes are the same files as a review lists them.
-	Changes []FileChange `json:"changes"`
-}
-
-// FileEffect is what a patch did to one file.
-type FileEffect struct {
-	Path         string `json:"path"`
-	PreviousPath string `json:"previousPath,omitempty"`
-	// Operation is add, update, delete or move.
-	Operation  string       `json:"operation"`
-	Version    *FileVersion `json:"version"`
-	FuzzyMatch bool         `json:"fuzzyMatch,omitempty"`
-}
-
-// PatchLookup names an applied patch by the id of its Attempt.
-type PatchLookup struct {
-	Workspace Workspace `json:"workspace"`
-	Attempt   string    `json:"attempt"`
-}
-
-// AppliedPatch is a patch as the Owner sees it.
-type AppliedPatch struct {
-	// Kept is false once the data for the diff and for Undo has been dropped.
-	Kept   bool `json:"kept"`
-	Undone bool `json:"undone"`
-	// Diff is a unified diff of what really changed.
-	Diff      string `json:"diff"`
-	Truncated bool   `json:"truncated,omitempty"`
-}
 
 // The kinds of FileChange.
 const (

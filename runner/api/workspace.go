@@ -16,7 +16,16 @@ type Workspace struct {
 	// Seen maps each Instruction.Key that the model has been given to its Hash.
 	Seen   map[string]string `json:"seen,omitempty"`
 	Policy Policy            `json:"policy"`
+	// AnswerBytes is what the size limit on a tool's result leaves for the runner's answer. Read it with Room.
+	AnswerBytes int `json:"answerBytes,omitempty"`
 }
+
+// defaultAnswerBytes is for servers of the first release, which send no AnswerBytes.
+const defaultAnswerBytes = 31_000
+
+// Room returns the most bytes that an answer may take as JSON (clip.JSONSize), images aside.
+// The runner pages or marks what does not fit.
+func (w Workspace) Room() int { return cmp.Or(w.AnswerBytes, defaultAnswerBytes) }
 
 // Policy is the Owner's settings as they stand at the time of one call.
 type Policy struct {

@@ -101,6 +101,9 @@ var Fields = slices.Concat(
 			Type: duration(func(s *Settings) *time.Duration { return &s.CleanupInterval }, time.Second, time.Second, year)},
 		{Key: "resources.maxRequestBodyBytes", Variable: "DEVSPACE_MAX_REQUEST_BODY_BYTES", Default: "33554432", Help: "Largest MCP request. It may hold at most 100,000 JSON values.",
 			Type: integer(func(s *Settings) *int64 { return &s.MaxRequestBodyBytes }, 1024, 1<<30)},
+		{Key: "resources.resultBytes", Variable: "DEVSPACE_RESULT_BYTES", Default: "32000",
+			Help: "Largest result of a tool, as JSON. ChatGPT is said to drop the middle of one past about 39,000.",
+			Type: integer(func(s *Settings) *int { return &s.ResultBytes }, 16_000, 1<<20)},
 	}),
 	group("Containers", SandboxFields),
 	group("OAuth", []Field{

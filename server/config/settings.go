@@ -48,6 +48,7 @@ type Settings struct {
 	// TunnelOrigin is the quick tunnel's origin, while there is one and no public URL is set.
 	TunnelOrigin        string
 	MaxRequestBodyBytes int64
+	ResultBytes         int
 
 	AllowedRoots []string
 	// HiddenPaths are never served, even inside a root. They include ConfigDir and StateDir.

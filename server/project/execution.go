@@ -13,6 +13,10 @@ import (
 // touchAfter keeps reads from writing: idleness is measured in days.
 const touchAfter = time.Hour
 
+// replyReserve is the part of a result kept for what the server adds to a runner's answer:
+// the sentence, the provenance, a cursor and the operation's id.
+const replyReserve = 1500
+
 // Execution is a chat's working context on one Project, as it stood when the call began.
 type Execution struct {
 	store.Execution
@@ -34,9 +38,10 @@ func (s *Service) executionByID(ctx context.Context, id string) (*Execution, err
 }
 
 func (s *Service) workspace(project store.Project, execution, worktree string) api.Workspace {
+	settings := s.Settings()
 	return api.Workspace{
 		Execution: execution, Project: project.Path, Worktree: worktree,
-		Policy: s.Settings().Policy(project.Runner, project.Path),
+		Policy: settings.Policy(project.Runner, project.Path), AnswerBytes: settings.ResultBytes - replyReserve,
 	}
 }
 

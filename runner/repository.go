@@ -1,0 +1,35 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"devspace/runner/api"
+)
+
+func (r *Runner) review(ctx context.Context, request api.ReviewRequest) (api.ReviewPage, error) {
+	return inCheckout(r, request.Workspace, func(c checkout) (api.ReviewPage, error) { return r.reviews.Page(ctx, c.Root, request) })
+}
+
+func (r *Runner) ensureWorktree(ctx context.Context, ws api.Workspace) error {
+	if err := r.admit(ws); err != nil {
+		return err
+	}
+	// A large checkout may outlast its call; the retry then finds it made.
+	return r.worktrees.Ensure(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
+}
+
+func (r *Runner) removeWorktree(ctx context.Context, ws api.Workspace) error {
+	if err := r.admit(ws); err != nil {
+		return err
+	}
+	unlock, err := r.locks.lock(ctx, r.dirOf(ws))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if slices.ContainsFunc(r.processes.Live(), func(command api.LiveCommand) bool { return command.Execution == ws.Execution }) {
+		return api.Errorf(api.ProjectBusy, "A command is still running in the worktree.")
+	}
+	return r.worktrees.Remove(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
+}
