@@ -31,7 +31,7 @@ func Inspect(ctx context.Context, root *Root, searches []api.Search) []api.Searc
 		results[i].limit = cmp.Or(search.Limit, defaultLimits[search.Operation])
 		running.Go(func() {
 			if err := root.search(ctx, search, &results[i]); err != nil {
-				items[i].Error = itemError(search.Path, err)
+				items[i].Error = itemError(search.Path, root.explain(search.Path, err))
 			} else {
 				costs[i] = results[i].costs()
 			}
@@ -54,7 +54,7 @@ func (r *Root) search(ctx context.Context, search api.Search, out *result) error
 	if search.Pattern == "" && search.Operation != api.List {
 		return api.Errorf(api.InvalidPattern, "The %s operation needs a pattern.", search.Operation)
 	}
-	start, err := r.resolve(search.Path, true)
+	start, err := r.resolveTyped(search.Path, true)
 	if err != nil {
 		return err
 	}

@@ -33,6 +33,9 @@ type Source struct {
 
 // Source opens a file of the Project for Read.
 func (r *Root) Source(name string) (Source, error) {
+	if err := refuseTilde(name); err != nil {
+		return Source{}, err
+	}
 	file, _, err := r.OpenFile(name)
 	if err != nil {
 		return Source{}, err

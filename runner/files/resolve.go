@@ -19,15 +19,33 @@ const (
 // Resolve turns a model's path, relative or absolute inside the root, into a clean
 // link-free one relative to the root, "." for the root itself. Links are followed
 // while they stay inside, and the tail may be missing. A failure is path_denied.
+// A leading "~" is refused, so put "./" before a path that came from the disk or from Git.
 func (r *Root) Resolve(name string) (string, error) {
-	found, err := r.resolve(name, true)
+	found, err := r.resolveTyped(name, true)
 	return found.path, err
 }
 
 // ResolveParent is Resolve, except that a link in the last component is not followed.
 func (r *Root) ResolveParent(name string) (string, error) {
-	found, err := r.resolve(name, false)
+	found, err := r.resolveTyped(name, false)
 	return found.path, err
+}
+
+// resolveTyped is resolve for a path that a model typed.
+func (r *Root) resolveTyped(name string, followLast bool) (resolved, error) {
+	if err := refuseTilde(name); err != nil {
+		return resolved{}, err
+	}
+	return r.resolve(name, followLast)
+}
+
+// refuseTilde keeps a path that means the home folder from being taken for a folder named "~".
+func refuseTilde(name string) error {
+	if name != "~" && !strings.HasPrefix(name, "~/") {
+		return nil
+	}
+	return api.Errorf(api.PathDenied, `%s starts with "~", which is not expanded to a home folder here. `+
+		`Use a path relative to the Project; for a folder that is really named "~", start with "./~".`, subject(name))
 }
 
 type resolved struct {

@@ -117,6 +117,7 @@ func (r *Root) OpenDir(resolved string) (*os.File, error) {
 }
 
 // OpenFile resolves name and opens the regular file there for reading. A failure is an *api.Error.
+// It serves paths that came from the disk too, so a leading "~" is an ordinary name.
 func (r *Root) OpenFile(name string) (*os.File, fs.FileInfo, error) {
 	found, err := r.resolve(name, true)
 	if err != nil {
@@ -128,7 +129,7 @@ func (r *Root) OpenFile(name string) (*os.File, fs.FileInfo, error) {
 	}
 	fd, err := r.open(found.path, fileFlags)
 	if err != nil {
-		return nil, nil, Explain(name, err)
+		return nil, nil, r.explain(name, err)
 	}
 	file := os.NewFile(uintptr(fd), found.path)
 	info, err := file.Stat()

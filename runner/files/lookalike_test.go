@@ -1,0 +1,66 @@
+package files
+
+import (
+	"strings"
+	"testing"
+
+	"devspace/runner/api"
+)
+
+const (
+	composed   = "\u00dcbersicht"
+	decomposed = "U\u0308bersicht"
+)
+
+func TestLookalike(t *testing.T) {
+	root := project(t, tree{
+		decomposed + ".md": "", decomposed + "/a/Shot\u202f1.png": "", "caf\u00e9": "", "a b": "", "x\u00a0y": "",
+	})
+	for path, want := range map[string]string{
+		composed + ".md":                    decomposed + ".md",
+		"./" + composed + ".md":             decomposed + ".md",
+		root.Dir() + "/" + composed + ".md": decomposed + ".md",
+		composed + "/a/Shot 1.png":          decomposed + "/a/Shot\u202f1.png",
+		decomposed + "/a/Shot 1.png":        decomposed + "/a/Shot\u202f1.png",
+		composed + "/a/new.txt":             decomposed,
+		"cafe\u0301":                        "caf\u00e9",
+		"a\u3000b":                          "a b",
+		"x y":                               "x\u00a0y",
+		"a b":                               "",
+		"cafe":                              "",
+		decomposed + "/new/file":            "",
+		"../" + composed:                    "",
+	} {
+		got, found := root.Lookalike(path)
+		equal(t, path, got, want)
+		equal(t, path+" found", found, want != "")
+	}
+}
+
+func TestAMissingPathPointsToItsLookalike(t *testing.T) {
+	root := project(t, tree{decomposed + "/f": "x"})
+	for what, err := range map[string]*api.ItemError{
+		"read": read(t, root, api.FileWindow{Path: composed + "/f"}).Error,
+		"ls":   inspect(t, root, api.Search{Operation: api.List, Path: composed}).Error,
+		"glob": inspect(t, root, globFor("*", composed)).Error,
+		"grep": inspect(t, root, api.Search{Operation: api.Grep, Pattern: "x", Path: composed + "/f"}).Error,
+	} {
+		equal(t, what, err.Code, api.NotFound)
+		named := strings.Contains(err.Message, decomposed) && strings.Contains(err.Message, `U\u0308bersicht`)
+		equal(t, what+": "+err.Message, named, true)
+	}
+}
+
+func TestALeadingTildeIsRefused(t *testing.T) {
+	root := project(t, tree{"~/x": "real", "~x": "backup"})
+	for _, name := range []string{"~", "~/", "~/x"} {
+		_, err := root.ResolveParent(name)
+		equal(t, name, api.CodeOf(err), api.PathDenied)
+		equal(t, "cause", strings.Contains(err.Error(), "home folder"), true)
+		equal(t, "read "+name, content(t, root, name), "path_denied")
+		equal(t, "glob "+name, searched(t, root, globFor("*", name)), "path_denied")
+	}
+	equal(t, "a real folder", content(t, root, "./~/x"), "real")
+	equal(t, "a name that only starts so", content(t, root, "~x"), "backup")
+	equal(t, "a search still enters it", searched(t, root, grepFor("real")), "~/x:1: real")
+}
