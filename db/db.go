@@ -99,7 +99,7 @@ func (s schema) open(ctx context.Context, o Options) (*DB, error) {
 				return err
 			}
 		}
-		d.lease = newLease(config, d.options.Log)
+		d.lease = newLease(config, d.options)
 		holdup.Store(Unreachable)
 		conn, err := d.lease.first(ctx)
 		if err != nil {

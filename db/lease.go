@@ -39,12 +39,12 @@ type lease struct {
 }
 
 // newLease makes the pool's connections depend on the lease.
-func newLease(pool *pgxpool.Config, log *slog.Logger) *lease {
-	l := &lease{config: pool.ConnConfig.Copy(), prepare: pool.BeforeConnect, log: log, lost: make(chan struct{})}
+func newLease(pool *pgxpool.Config, o Options) *lease {
+	l := &lease{config: pool.ConnConfig.Copy(), prepare: pool.BeforeConnect, log: o.Log, lost: make(chan struct{})}
 	l.config.RuntimeParams["application_name"] = "devspace lease " + rand.Text()
 	pool.BeforeConnect = func(ctx context.Context, config *pgx.ConnConfig) error {
 		if !l.held.Load() {
-			return ErrUnreachable
+			return o.unreachable()
 		}
 		return l.prepare(ctx, config)
 	}

@@ -1,0 +1,82 @@
+// Package disk tells a full disk from other failures, for both the server and a runner.
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"syscall"
+
+	"github.com/docker/go-units"
+
+	"devspace/runner/api"
+)
+
+const (
+	// Below these, the next few writes fail: Postgres alone takes its log in steps of 1 MiB.
+	fullBytes, fullInodes = 4 << 20, 32
+	// Below these, a disk is nearly full whatever its size.
+	lowBytes, lowInodes = 32 << 20, 500
+	// Above these, a disk is never nearly full. Between the two pairs it is when less than a twentieth is free.
+	ampleBytes, ampleInodes = 1 << 30, 20_000
+)
+
+// IsFull says whether err comes from a full disk or a used-up quota.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+// Space is the size of a file system, and what an ordinary user may still take of it.
+// A total is zero where the file system has no such limit, as Btrfs has none on inodes.
+type Space struct {
+	Bytes, FreeBytes   uint64
+	Inodes, FreeInodes uint64
+}
+
+// Measure gives the space of the file system that holds path, or would hold it once it is made.
+func Measure(path string) (Space, error) {
+	var stat syscall.Statfs_t
+	err := syscall.Statfs(path, &stat)
+	if parent := filepath.Dir(path); errors.Is(err, fs.ErrNotExist) && parent != path {
+		return Measure(parent)
+	} else if err != nil {
+		return Space{}, fmt.Errorf("measure the disk of %s: %w", path, err)
+	}
+	block := blockSize(&stat)
+	return Space{Bytes: stat.Blocks * block, FreeBytes: stat.Bavail * block, Inodes: stat.Files, FreeInodes: stat.Ffree}, nil
+}
+
+// Full says whether writes fail, or are about to.
+func (s Space) Full() bool {
+	return s.Bytes > 0 && s.FreeBytes < fullBytes || s.Inodes > 0 && s.FreeInodes < fullInodes
+}
+
+func (s Space) nearlyFull() bool {
+	return s.Bytes > 0 && s.FreeBytes < min(max(s.Bytes/20, lowBytes), ampleBytes) ||
+		s.Inodes > 0 && s.FreeInodes < min(max(s.Inodes/20, lowInodes), ampleInodes)
+}
+
+// Check is doctor's finding about the disk that holds path.
+func Check(path string) api.Finding {
+	space, err := Measure(path)
+	if err != nil {
+		return api.Finding{Check: "disk", Health: api.Warning, Detail: err.Error(), Remedy: "See that the folder can be reached."}
+	}
+	return space.finding(path)
+}
+
+func (s Space) finding(path string) api.Finding {
+	free := units.BytesSize(float64(s.FreeBytes))
+	if s.Inodes > 0 {
+		free += fmt.Sprintf(" and %d inodes", s.FreeInodes)
+	}
+	finding := api.Finding{Check: "disk", Remedy: "Delete files on that disk, or make it larger. Each file takes one inode."}
+	switch {
+	case s.Full():
+		finding.Health, finding.Detail = api.Failing, fmt.Sprintf("The disk of %s is full: %s free.", path, free)
+	case s.nearlyFull():
+		finding.Health, finding.Detail = api.Warning, fmt.Sprintf("The disk of %s is nearly full: %s free.", path, free)
+	default:
+		finding.Health, finding.Detail, finding.Remedy = api.Healthy, fmt.Sprintf("The disk of %s has %s free.", path, free), ""
+	}
+	return finding
+}
