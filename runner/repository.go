@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"devspace/runner/api"
+	"devspace/runner/git"
+	"devspace/runner/instructions"
 )
 
 func (r *Runner) review(ctx context.Context, request api.ReviewRequest) (api.ReviewPage, error) {
@@ -15,8 +17,12 @@ func (r *Runner) ensureWorktree(ctx context.Context, ws api.Workspace) error {
 	if err := r.admit(ws); err != nil {
 		return err
 	}
+	settings := r.contextFor(ws.Policy.Context)
+	guidance := git.Guidance{
+		Names: instructions.Names(settings), Hidden: r.options.Hidden, DisabledSkills: withTargets(settings.DisabledSkillPaths),
+	}
 	// A large checkout may outlast its call; the retry then finds it made.
-	return r.worktrees.Ensure(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
+	return r.worktrees.Ensure(context.WithoutCancel(ctx), ws.Project, ws.Worktree, guidance)
 }
 
 func (r *Runner) removeWorktree(ctx context.Context, ws api.Workspace) error {

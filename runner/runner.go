@@ -68,7 +68,8 @@ func Open(options Options) (_ *Runner, err error) {
 	}()
 	dir := linkFree(options.Dir)
 	r.options.Hidden = withTargets(options.Hidden)
-	r.reviews, r.worktrees = git.Reviews{Dir: filepath.Join(dir, "reviews")}, git.Worktrees{Home: filepath.Join(dir, "worktrees")}
+	r.reviews = git.Reviews{Dir: filepath.Join(dir, "reviews"), Log: options.Log}
+	r.worktrees = git.Worktrees{Home: filepath.Join(dir, "worktrees"), Log: options.Log}
 	if r.journal, err = journal.Open(filepath.Join(dir, "journal")); err != nil {
 		return nil, err
 	}

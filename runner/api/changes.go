@@ -1,10 +1,14 @@
 package api
 
-// Sizes of reviews.
-const (
-	ReviewPageBytes = 32_000
-	ReviewFiles     = 50
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"devspace/runner/api/clip"
 )
+
+// ReviewFiles is the most entries that a list in a ReviewPage has.
+const ReviewFiles = 50
 
 // The kinds of FileChange.
 const (
@@ -38,12 +42,53 @@ type ReviewRequest struct {
 	Offset    int64     `json:"offset,omitempty"`
 }
 
-// ReviewPage is one page of a diff. Files is on the first page only.
+// LargeFolder is a folder with over 500 new files. Its Path ends with a slash.
+type LargeFolder struct {
+	Path  string `json:"path"`
+	Files int    `json:"files"`
+}
+
+// ReviewPage is one page of a diff. The lists and FilesLeftOut are on the first page only.
 type ReviewPage struct {
-	Summary ChangeSummary `json:"summary"`
-	Files   []FileChange  `json:"files,omitempty"`
-	Patch   string        `json:"patch"`
+	Summary      ChangeSummary `json:"summary"`
+	Files        []FileChange  `json:"files,omitempty"`
+	LargeFolders []LargeFolder `json:"largeFolders,omitempty"`
+	// FilesLeftOut is how many of Summary.Files are new files that were only counted.
+	FilesLeftOut int `json:"filesLeftOut,omitempty"`
+	// NestedRepositories are folders with a repository of their own, whose changes are not in the diff.
+	NestedRepositories []string `json:"nestedRepositories,omitempty"`
+	Patch              string   `json:"patch"`
 	// Snapshot and NextOffset are set when another page follows.
 	Snapshot   string `json:"snapshot,omitempty"`
 	NextOffset int64  `json:"nextOffset,omitempty"`
+}
+
+// positionBytes is the most that Snapshot and NextOffset add to a page's JSON.
+const positionBytes = 64
+
+// ReviewLookahead returns how much of the diff Fill must be given, unless less is left.
+func ReviewLookahead(room int) int { return room + utf8.UTFMax }
+
+// Fill shortens the page's lists and sets Patch to the start of text, so that the page takes at most room
+// bytes as JSON. Patch ends with a line unless that wastes half of it, and is empty only if text is.
+func (p *ReviewPage) Fill(text []byte, room int) {
+	p.Files = fitList(p.Files, room/2)
+	p.LargeFolders = fitList(p.LargeFolders, room/8)
+	p.NestedRepositories = fitList(p.NestedRepositories, room/8)
+	const longestCharacter = len(`\u0000`)
+	fits := clip.Fit(text, max(room-clip.JSONSize(p)-positionBytes, longestCharacter))
+	if end := bytes.LastIndexByte(fits, '\n') + 1; len(fits) < len(text) && end > len(fits)/2 {
+		fits = fits[:end]
+	}
+	p.Patch = string(fits)
+}
+
+// fitList returns the first items that take at most room bytes as JSON.
+func fitList[T any](items []T, room int) []T {
+	for i, item := range items {
+		if room -= clip.JSONSize(item) + len(","); room < 0 {
+			return items[:i]
+		}
+	}
+	return items
 }

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"errors"
+	"iter"
 	"path/filepath"
 	"strings"
 
@@ -28,33 +29,75 @@ type candidate struct {
 	// newID is set only where the index knows it.
 	newID string
 	inLFS bool
+	// nested marks an untracked repository.
+	nested bool
+	// bulk marks a new file that is one of very many.
+	bulk bool
 }
 
-// candidates asks Git, all at once, what may have changed under only, and for the submodules.
-func (r *repository) candidates(ctx context.Context, only string) (found []candidate, submodules []string, err error) {
-	var tracked, untracked string
-	group, groupCtx := errgroup.WithContext(ctx)
+// listing is what may have changed in a repository. Untracked paths stay
+// plain strings, since there may be far more of them than a review shows.
+type listing struct {
+	tracked               []candidate
+	untracked, submodules []string
+}
+
+// all gives the tracked candidates, and then the untracked ones.
+func (l listing) all() iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		for _, c := range l.tracked {
+			if !yield(c) {
+				return
+			}
+		}
+		for _, path := range l.untracked {
+			c := candidate{path: path, oldMode: modeAbsent}
+			// Git lists a repository within this one as a folder.
+			if folder, nested := strings.CutSuffix(path, "/"); nested {
+				c.path, c.newMode, c.nested = folder, modeSubmodule, true
+			}
+			if !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+// list asks Git, all at once, what may have changed under only, and for the submodules there.
+func (r *repository) list(ctx context.Context, only string) (listing, error) {
+	var found listing
+	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		tracked, err = r.rawDiff(groupCtx, only)
+		found.tracked, err = r.changedFiles(ctx, only)
 		return err
 	})
-	group.Go(func() (err error) {
-		untracked, err = r.git(groupCtx, "ls-files", "-z", "--others", "--exclude-standard", "--", only)
+	group.Go(func() error {
+		untracked, err := r.git(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", only)
+		found.untracked = records(untracked)
 		return err
 	})
 	if exists(filepath.Join(r.workTree, ".gitmodules")) {
 		group.Go(func() (err error) {
-			submodules, err = r.submodules(groupCtx)
+			found.submodules, err = r.submodules(ctx, only)
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, nil, err
+	err := group.Wait()
+	return found, err
+}
+
+// changedFiles gives the tracked files under only that may differ from HEAD.
+func (r *repository) changedFiles(ctx context.Context, only string) ([]candidate, error) {
+	raw, err := r.rawDiff(ctx, only)
+	if err != nil {
+		return nil, err
 	}
-	for rest := records(tracked); len(rest) >= 2; rest = rest[2:] {
+	rest := records(raw)
+	found := make([]candidate, 0, len(rest)/2)
+	for ; len(rest) >= 2; rest = rest[2:] {
 		fields := strings.Fields(strings.TrimPrefix(rest[0], ":"))
 		if len(fields) != 5 {
-			return nil, nil, errors.New("git diff-index printed an unknown record")
+			return nil, errors.New("git diff-index printed an unknown record")
 		}
 		c := candidate{path: rest[1], oldMode: fields[0], newMode: fields[1], oldID: fields[2]}
 		if strings.Trim(fields[3], "0") != "" {
@@ -62,37 +105,41 @@ func (r *repository) candidates(ctx context.Context, only string) (found []candi
 		}
 		found = append(found, c)
 	}
-	for _, path := range records(untracked) {
-		c := candidate{path: path, oldMode: modeAbsent}
-		// Git lists a repository within this one as a folder.
-		if folder, nested := strings.CutSuffix(path, "/"); nested {
-			c.path, c.newMode = folder, modeSubmodule
-		}
-		found = append(found, c)
-	}
-	return found, submodules, r.markLFS(ctx, found)
+	return found, nil
 }
 
-// rawDiff compares the checkout with HEAD, or with nothing before the first commit.
+// rawDiff compares the checkout with HEAD.
 func (r *repository) rawDiff(ctx context.Context, only string, options ...string) (string, error) {
-	against := func(tree string) (string, error) {
-		// To learn whether a submodule is dirty, Git would run there with that one's configuration.
-		args := append([]string{"diff-index", "-z", "--raw", "--no-abbrev", "--ignore-submodules=dirty"}, options...)
-		return r.git(ctx, append(args, tree, "--", only)...)
+	// To learn whether a submodule is dirty, Git would run there with that one's configuration.
+	args := append([]string{"diff-index", "-z", "--raw", "--no-abbrev", "--ignore-submodules=dirty"}, options...)
+	return r.onHead(ctx, args, only)
+}
+
+// foldersInHead gives the folders that HEAD has at and under only.
+func (r *repository) foldersInHead(ctx context.Context, only string) (map[string]bool, error) {
+	names, err := r.onHead(ctx, []string{"ls-tree", "-z", "-r", "-d", "--name-only"}, only)
+	folders := map[string]bool{}
+	for _, name := range records(names) {
+		folders[name] = true
 	}
-	raw, err := against("HEAD")
+	return folders, err
+}
+
+// onHead runs a command that takes a tree and a path. The tree is HEAD, or an empty one before the first commit.
+func (r *repository) onHead(ctx context.Context, args []string, only string) (string, error) {
+	out, err := r.git(ctx, append(args, "HEAD", "--", only)...)
 	if err == nil {
-		return raw, nil
+		return out, nil
 	}
 	if _, headErr := r.git(ctx, "rev-parse", "--quiet", "--verify", "HEAD"); !answeredNo(headErr) {
 		return "", err
 	}
 	emptyTree, _ := r.objectID("tree", 0, strings.NewReader(""))
-	return against(emptyTree)
+	return r.git(ctx, append(args, emptyTree, "--", only)...)
 }
 
-func (r *repository) submodules(ctx context.Context) ([]string, error) {
-	listing, err := r.git(ctx, "ls-files", "-z", "--stage")
+func (r *repository) submodules(ctx context.Context, only string) ([]string, error) {
+	listing, err := r.git(ctx, "ls-files", "-z", "--stage", "--", only)
 	var paths []string
 	for _, entry := range records(listing) {
 		about, path, _ := strings.Cut(entry, "\t")

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,102 +30,116 @@ const (
 type comparison struct {
 	*repository
 	root *files.Root
-	// folder is the repository's place in the root: "." unless it is a submodule.
+	// folder is the repository's place in the root: "." unless it is nested there.
 	folder string
+	// prefix is the root's place in the repository, with a final slash: "" unless the root is a subfolder of it.
+	prefix string
 	diff   *diff
 }
 
 // compare adds to the diff what changed under only, a path in the root, here and in submodules.
 func (c comparison) compare(ctx context.Context, only string, depth int) error {
-	inside := "."
-	if c.folder == "." {
-		inside = only
-	} else if rest, ok := strings.CutPrefix(only, c.folder+"/"); ok {
-		inside = rest
-	}
-	found, submodules, err := c.candidates(ctx, inside)
+	c.diff.remember(&c.diff.reviewed, c.folder)
+	inside := c.inRepository(only)
+	found, err := c.list(ctx, inside)
 	if err != nil {
 		return err
 	}
-	found = slices.DeleteFunc(found, func(f candidate) bool { return c.hidden(c.inRoot(f.path)) })
-	if err := c.describe(ctx, found); err != nil || depth == maxNesting {
+	found.tracked = slices.DeleteFunc(found.tracked, func(f candidate) bool { return c.offLimits(f.path) })
+	found.untracked = slices.DeleteFunc(found.untracked, c.offLimits)
+	chosen, err := c.choose(ctx, found, inside)
+	if err != nil {
+		return err
+	}
+	if err := c.describe(ctx, chosen); err != nil || depth == maxNesting {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
-	for _, name := range submodules {
-		if folder := c.inRoot(name); only == "." || within(folder, only) || within(only, folder) {
-			group.Go(func() error {
-				sub, err := c.submodule(ctx, folder)
-				if sub.repository == nil {
-					return err
-				}
-				return sub.compare(ctx, only, depth+1)
-			})
-		}
+	for _, name := range slices.DeleteFunc(found.submodules, c.offLimits) {
+		group.Go(func() error {
+			sub, err := c.submodule(ctx, c.inRoot(name))
+			if sub.repository == nil {
+				return err
+			}
+			return sub.compare(ctx, only, depth+1)
+		})
 	}
 	return group.Wait()
 }
 
-func (c comparison) inRoot(name string) string { return path.Join(c.folder, name) }
-
-func (c comparison) hidden(name string) bool {
+// offLimits reports whether a path in the repository is outside the root, or hidden in it.
+func (c comparison) offLimits(name string) bool {
+	if !strings.HasPrefix(name, c.prefix) {
+		return true
+	}
+	name = c.inRoot(name)
 	return slices.ContainsFunc(c.root.Hidden(), func(hidden string) bool {
 		return within(name, hidden) || c.enabled("core.ignorecase") && within(strings.ToLower(name), strings.ToLower(hidden))
 	})
 }
 
-// submodule opens the repository in a folder of the root. If none of its own is there, the result has none.
-func (c comparison) submodule(ctx context.Context, folder string) (comparison, error) {
-	if resolved, _ := c.root.Resolve(folder); resolved != folder {
-		return comparison{}, nil
-	}
-	dir := filepath.Join(c.root.Dir(), folder)
-	folders, err := locate(ctx, dir)
-	if err == errNoRepository || err == errForeign { //nolint:errorlint // locate does not wrap them.
-		return comparison{}, nil
-	} else if err != nil {
-		return comparison{}, err
-	}
-	c.folder = folder
-	c.repository, err = open(ctx, folders, dir, c.diff.scratch)
-	return c, err
-}
-
 // describe writes a section for each candidate that really differs. Those that need
 // no comparing of lines are written here; the rest are copied to a stage for Git.
 func (c comparison) describe(ctx context.Context, found []candidate) error {
-	mayRename := slices.ContainsFunc(found, func(f candidate) bool { return f.newMode == modeAbsent })
+	if err := c.markLFS(ctx, found); err != nil {
+		return err
+	}
+	sources, bulkBytes := newRenameSources(found), 0
 	stage := stage{comparison: c}
 	defer stage.close()
 	for _, f := range found {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if f.oldMode == modeSubmodule || f.newMode == modeSubmodule {
-			if err := c.describeSubmodule(ctx, f); err != nil {
-				return err
-			}
-			continue
+		name := c.inRoot(f.path)
+		if f.bulk {
+			c.diff.putLast(name)
 		}
-		if f.newMode == modeAbsent {
-			stage.expect(f)
-			continue
-		}
-		content, omitted := c.read(&f)
+		var err error
 		switch {
-		case f.newMode == modeAbsent, f.newID == f.oldID && f.newMode == f.oldMode:
-			// It vanished meanwhile, or was only touched.
-		case omitted != "":
-			c.diff.addNote(c.inRoot(f.path), f, omitted)
-		case (mayRename || f.oldMode != modeAbsent) && stage.copy(f, content):
-		case f.oldMode == modeAbsent:
-			c.diff.addNew(c.inRoot(f.path), f, content)
+		case f.oldMode == modeSubmodule || f.newMode == modeSubmodule:
+			err = c.describeSubmodule(ctx, f)
+		case f.newMode == modeAbsent:
+			stage.expect(f)
+		case f.bulk && bulkBytes > maxBulkBytes:
+			f.newMode = cmp.Or(f.newMode, modeFile)
+			c.diff.addNote(name, f, "there are too many new files to read them all; review its path alone")
 		default:
-			c.diff.addNote(c.inRoot(f.path), f, "there was no room to compare it; review its path alone")
+			content, omitted := c.read(&f)
+			if f.bulk {
+				bulkBytes += len(content)
+			}
+			err = stage.describeFile(f, content, omitted, sources)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return stage.compareLines(ctx)
+}
+
+// describeFile writes the section of a candidate that was read, or copies it for Git to compare.
+func (s *stage) describeFile(f candidate, content []byte, omitted string, sources renameSources) error {
+	name, isNew := s.inRoot(f.path), f.oldMode == modeAbsent
+	if f.newMode == modeAbsent || f.newID == f.oldID && f.newMode == f.oldMode {
+		return nil // it vanished meanwhile, or was only touched
+	}
+	if omitted != "" {
+		s.diff.addNote(name, f, omitted)
+		return nil
+	}
+	if !isNew || s.mayBeRename(f, content, sources) {
+		if err := s.copy(f, content); err == nil || isDiskFull(err) {
+			return err
+		}
+	}
+	if isNew {
+		s.diff.addNew(name, f, content)
+	} else {
+		s.diff.addNote(name, f, "there was no room to compare it; review its path alone")
+	}
+	return nil
 }
 
 // read gives what Git would store for a candidate, or why that is not shown, and fills in its mode and id.
@@ -200,7 +213,9 @@ func lfsPointer(file *os.File) ([]byte, error) {
 // describeSubmodule shows the commit that a submodule was at, and is at.
 func (c comparison) describeSubmodule(ctx context.Context, f candidate) error {
 	name := c.inRoot(f.path)
-	if f.newMode == modeSubmodule && f.newID == "" {
+	if f.nested {
+		c.diff.remember(&c.diff.nested, name)
+	} else if f.newMode == modeSubmodule && f.newID == "" {
 		sub, err := c.submodule(ctx, name)
 		if sub.repository != nil && err == nil {
 			f.newID, err = sub.commit(ctx, "HEAD")
@@ -211,7 +226,7 @@ func (c comparison) describeSubmodule(ctx context.Context, f candidate) error {
 	}
 	switch {
 	case f.newMode == modeSubmodule && f.newID == "":
-		c.diff.addNote(name, f, "it is a repository of its own")
+		c.diff.addNote(name, f, "it is a repository of its own; review it by its path")
 	case f.oldMode == modeAbsent:
 		c.diff.addLines(name, f, "@@ -0,0 +1 @@\n+Subproject commit "+f.newID+"\n")
 	case f.newMode == modeAbsent:

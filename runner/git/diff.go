@@ -29,6 +29,18 @@ type diff struct {
 	mu       sync.Mutex
 	text     spool
 	sections []*section
+	// reviewed are the folders of the repositories that were compared, and nested those of untracked ones.
+	reviewed, nested []string
+	// groups are the new files that came in bulk, and bulk the paths of those that have a section.
+	groups []*group
+	bulk   map[string]bool
+}
+
+// remember adds a name to one of the diff's lists.
+func (d *diff) remember(list *[]string, name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	*list = append(*list, name)
 }
 
 // section is one file's part of a diff. Its text is valid UTF-8.

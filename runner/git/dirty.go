@@ -30,7 +30,7 @@ func (t *worktree) checkFiles(ctx context.Context) error {
 	}
 	// Only the list of files matters, so no text is kept.
 	changes := &diff{scratch: t.scratch, text: spool{cut: true}}
-	return t.checkCheckout(ctx, comparison{repo, root, ".", changes})
+	return t.checkCheckout(ctx, comparison{repository: repo, root: root, folder: ".", diff: changes})
 }
 
 func dirty(format string, args ...any) *api.Error {
@@ -45,20 +45,27 @@ func (t *worktree) checkCheckout(ctx context.Context, c comparison) error {
 			return dirty("a rebase or merge is under way").Advise("Finish or abort it, then close it.")
 		}
 	}
-	found, _, err := c.candidates(ctx, ".")
+	found, err := c.list(ctx, ".")
 	if err != nil {
 		return err
 	}
-	if err := c.describe(ctx, found); err != nil {
+	if err := c.describe(ctx, found.tracked); err != nil {
 		return err
 	}
+	const uncommitted = "it has changes that are not committed, such as %q"
 	if len(c.diff.sections) > 0 {
-		return dirty("it has changes that are not committed, such as %q", c.diff.sections[0].Path)
+		return dirty(uncommitted, c.diff.sections[0].Path)
+	}
+	copied := records(readSmall(filepath.Join(t.Git, copiedList), maxFileBytes))
+	for _, name := range found.untracked {
+		if name = c.inRoot(name); !isUnchangedCopy(c.root, name, copied) {
+			return dirty(uncommitted, name)
+		}
 	}
 	if err := c.checkIndex(ctx); err != nil {
 		return err
 	}
-	submodules, err := c.submodules(ctx)
+	submodules, err := c.submodules(ctx, ".")
 	if err != nil {
 		return err
 	}

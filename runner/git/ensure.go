@@ -113,6 +113,9 @@ func (t *worktree) checkOut(ctx context.Context) error {
 		args = []string{"read-tree", "--reset", "-u", "HEAD"}
 	}
 	if _, err := repo.git(ctx, args...); err != nil {
+		return errors.Join(blameFullDisk(err, spare), removeTree(spare))
+	}
+	if err := t.copyGuidance(ctx, repo); err != nil {
 		return errors.Join(err, removeTree(spare))
 	}
 	if err := t.give(spare, true, "."); err != nil {

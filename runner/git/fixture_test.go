@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/files"
 )
 
@@ -22,14 +24,19 @@ const (
 	taskBranch = "devspace/0123456789ab"
 )
 
+var quiet = slog.New(slog.DiscardHandler)
+
+func newReviews(t testing.TB) Reviews { return Reviews{t.TempDir(), quiet} }
+
 func TestMain(m *testing.M) {
 	if action := os.Getenv("GIT_TEST_ACTION"); action != "" {
 		_ = os.WriteFile(os.Args[3], fmt.Append(nil, os.Getpid()), 0o600)
-		w, act := Worktrees{os.Args[1]}, Worktrees.Ensure
+		w := Worktrees{os.Args[1], quiet}
+		act := func(ctx context.Context, project, id string) error { return w.Ensure(ctx, project, id, Guidance{}) }
 		if action == "remove" {
-			act = Worktrees.Remove
+			act = w.Remove
 		}
-		if err := act(w, context.Background(), os.Args[2], worktreeID); err != nil {
+		if err := act(context.Background(), os.Args[2], worktreeID); err != nil {
 			fmt.Println(err)
 			os.Exit(1)
 		}
@@ -170,18 +177,18 @@ func (f folder) page(reviews Reviews, req api.ReviewRequest, hidden ...string) (
 // review gives the first page with the text of all pages, and its files one to a line.
 func (f folder) review(req api.ReviewRequest, hidden ...string) (api.ReviewPage, string) {
 	f.t.Helper()
-	reviews := Reviews{f.t.TempDir()}
+	reviews := newReviews(f.t)
 	first, err := f.page(reviews, req, hidden...)
 	must(f.t, err)
 	var text strings.Builder
 	for page := first; ; {
-		if len(page.Patch) > api.ReviewPageBytes || !utf8.ValidString(page.Patch) || page.Summary != first.Summary {
-			f.t.Fatalf("a bad page of %d bytes with %v", len(page.Patch), page.Summary)
+		if clip.JSONSize(page) > req.Workspace.Room() || !utf8.ValidString(page.Patch) || page.Summary != first.Summary {
+			f.t.Fatalf("a bad page of %d bytes with %v", clip.JSONSize(page), page.Summary)
 		}
 		if text.WriteString(page.Patch); page.Snapshot == "" {
 			break
 		}
-		page, err = f.page(reviews, api.ReviewRequest{Snapshot: page.Snapshot, Offset: page.NextOffset})
+		page, err = f.page(reviews, api.ReviewRequest{Workspace: req.Workspace, Snapshot: page.Snapshot, Offset: page.NextOffset})
 		must(f.t, err)
 	}
 	first.Patch = text.String()

@@ -43,11 +43,14 @@ func (u unusable) Error() string { return string(u) }
 
 const (
 	errNoRepository unusable = "the Project is not the top level of a Git repository"
-	errForeign      unusable = "the Project's .git leads to Git data that does not belong to it"
+	errForeign      unusable = "its .git leads to Git data that does not belong to it"
 )
 
 // explain gives a failure that the user can mend a code and a sentence. Others stay internal.
-func explain(err error, code api.Code, consequence string) error {
+func explain(log *slog.Logger, err error, code api.Code, consequence string) error {
+	if isDiskFull(err) {
+		return err // the link words this for every call alike
+	}
 	if why, ok := errors.AsType[unusable](err); ok {
 		return api.Errorf(code, "%s, because %s.", consequence, why)
 	}
@@ -56,7 +59,7 @@ func explain(err error, code api.Code, consequence string) error {
 	}
 	if exit, ok := errors.AsType[*failure](err); ok {
 		// Git's own words may name host paths.
-		slog.Warn("git failed", "error", exit)
+		log.Warn("git failed", "error", exit)
 		return api.Errorf(code, "%s, because Git failed on the repository, which may be damaged, "+
 			"read-only or only partly downloaded; git status there should say more.", consequence)
 	}

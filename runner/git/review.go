@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"io"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -12,7 +13,10 @@ import (
 )
 
 // Reviews shows how checkouts differ from HEAD, and keeps the later pages in the folder Dir.
-type Reviews struct{ Dir string }
+type Reviews struct {
+	Dir string
+	Log *slog.Logger
+}
 
 const cutNotice = "\n[This diff is cut at 64 MiB, so some of its files are counted but not shown. Review them by path.]\n"
 
@@ -22,40 +26,38 @@ func (r Reviews) Page(ctx context.Context, root *files.Root, req api.ReviewReque
 	if req.Snapshot != "" {
 		return r.laterPage(req)
 	}
-	page, err := r.firstPage(ctx, root, req)
-	return page, explain(err, api.ReviewUnavailable, "The repository cannot be reviewed")
-}
-
-func (r Reviews) firstPage(ctx context.Context, root *files.Root, req api.ReviewRequest) (page api.ReviewPage, err error) {
 	only, err := root.ResolveParent(req.Path)
 	if err != nil {
-		return page, err
+		return api.ReviewPage{}, err
 	}
-	folders, err := checkoutFolders(ctx, req.Workspace.Project, req.Workspace.Worktree)
-	if err != nil {
-		return page, err
-	}
+	page, err := r.firstPage(ctx, root, req.Workspace, only)
+	return page, suggestNested(explain(r.Log, err, api.ReviewUnavailable, "The repository cannot be reviewed"), root, only)
+}
+
+func (r Reviews) firstPage(ctx context.Context, root *files.Root, ws api.Workspace, only string) (api.ReviewPage, error) {
+	var page api.ReviewPage
 	scratch, err := newScratch(r.Dir)
 	if err != nil {
 		return page, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	repo, err := open(ctx, folders, root.Dir(), scratch)
-	if err != nil {
-		return page, err
-	}
 	changes := &diff{scratch: scratch, text: spool{dir: scratch}}
 	defer changes.text.close()
-	if err := (comparison{repo, root, ".", changes}).compare(ctx, only, 0); err != nil {
+	// Git does not list a repository that the Project ignores, so they are looked for while it runs.
+	nearby := make(chan []string, 1)
+	go func() { nearby <- findRepositories(root, only, quickSearch) }()
+	err = comparison{root: root, diff: changes}.review(ctx, ws, only)
+	nested := <-nearby
+	if err != nil {
 		return page, err
 	}
 	text, err := changes.text.finish()
 	if err != nil {
 		return page, err
 	}
-	slices.SortStableFunc(changes.sections, func(a, b *section) int { return strings.Compare(a.Path, b.Path) })
+	page.NestedRepositories = changes.notReviewed(nested)
 	var parts []io.Reader
-	for _, s := range changes.sections {
+	for _, s := range changes.inOrder() {
 		page.Summary.Files++
 		page.Summary.Additions += s.Additions
 		page.Summary.Removals += s.Removals
@@ -67,5 +69,21 @@ func (r Reviews) firstPage(ctx context.Context, root *files.Root, req api.Review
 	if changes.text.cut {
 		parts = append(parts, strings.NewReader(cutNotice))
 	}
-	return page, r.paginate(&page, req.Workspace.Execution, io.MultiReader(parts...))
+	parts = append(parts, strings.NewReader(changes.reportGroups(&page)))
+	err = r.paginate(&page, ws, io.MultiReader(parts...))
+	return page, err
+}
+
+// inOrder gives the sections by path, with the files that were added in bulk after all others.
+func (d *diff) inOrder() []*section {
+	slices.SortStableFunc(d.sections, func(a, b *section) int { return strings.Compare(a.Path, b.Path) })
+	var first, last []*section
+	for _, s := range d.sections {
+		if s.Change == api.Added && d.bulk[s.Path] {
+			last = append(last, s)
+		} else {
+			first = append(first, s)
+		}
+	}
+	return append(first, last...)
 }

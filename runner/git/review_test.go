@@ -191,7 +191,7 @@ func TestReviewFetchesNothing(t *testing.T) {
 	repo.git("config", "remote.origin.promisor", "true")
 	repo.git("config", "remote.origin.uploadpack", "touch "+ran+"; false")
 	repo.write("a", "2\n")
-	_, err := repo.page(Reviews{t.TempDir()}, api.ReviewRequest{})
+	_, err := repo.page(newReviews(t), api.ReviewRequest{})
 	refused(t, err, api.ReviewUnavailable, "partly downloaded")
 	equal(t, exists(ran), false)
 }
@@ -210,7 +210,7 @@ func TestReviewTakesPathsLiterallyAndLeavesOutHiddenOnes(t *testing.T) {
 		lacks(t, page.Patch, "SECRET")
 	}
 	for _, path := range []string{"..", "stack/.env"} {
-		_, err := repo.page(Reviews{t.TempDir()}, api.ReviewRequest{Path: path}, repo.path("stack"))
+		_, err := repo.page(newReviews(t), api.ReviewRequest{Path: path}, repo.path("stack"))
 		equal(t, api.CodeOf(err), api.PathDenied)
 	}
 }
@@ -233,13 +233,9 @@ func TestReviewShowsNothingOutsideTheProject(t *testing.T) {
 		t.Log(name)
 		project := newFolder(t)
 		arrange(project)
-		_, err := project.page(Reviews{t.TempDir()}, api.ReviewRequest{})
+		_, err := project.page(newReviews(t), api.ReviewRequest{})
 		refused(t, err, api.ReviewUnavailable, "does not belong")
 	}
-	other.write("child/x", "")
-	_, err := other.sub("child").page(Reviews{t.TempDir()}, api.ReviewRequest{})
-	refused(t, err, api.ReviewUnavailable, "not the top level")
-
 	repo := newRepo(t, "file", "mine\n", "dir/file", "mine too\n")
 	repo.git("config", "core.worktree", other.dir)
 	repo.link("out", other.path("file"))
@@ -282,7 +278,7 @@ func TestReviewWhileAFolderIsSwappedForALink(t *testing.T) {
 
 func TestPagesComeFromOneSnapshot(t *testing.T) {
 	t.Parallel()
-	repo, reviews := newRepo(t, "a", "1\n"), Reviews{t.TempDir()}
+	repo, reviews := newRepo(t, "a", "1\n"), newReviews(t)
 	next := func(page api.ReviewPage) (api.ReviewPage, error) {
 		return repo.page(reviews, api.ReviewRequest{Snapshot: page.Snapshot, Offset: page.NextOffset})
 	}
@@ -292,10 +288,9 @@ func TestPagesComeFromOneSnapshot(t *testing.T) {
 		return page
 	}
 	repo.write("b", "x\n")
-	fits := strings.Repeat("x", api.ReviewPageBytes-len(start().Patch)) + "x\n"
-	repo.write("b", fits)
-	equal(t, len(start().Patch), api.ReviewPageBytes)
+	contains(t, start().Patch, "+x\n")
 	equal(t, len(reviews.Executions()), 0)
+	fits := strings.Repeat("x", api.Workspace{}.Room()) + "\n"
 	repo.write("b", "x"+fits)
 	first := start()
 	repo.write("a", numbered("row", 40_000), "b", strings.Repeat("語", 100_000))
@@ -365,7 +360,7 @@ func TestAReviewHolds64MiB(t *testing.T) {
 }
 
 func BenchmarkReview(b *testing.B) {
-	repo, reviews := newRepo(b), Reviews{b.TempDir()}
+	repo, reviews := newRepo(b), newReviews(b)
 	for n := range 10_000 {
 		repo.write(fmt.Sprintf("d%d/f%d", n/10, n), numbered("line", 100))
 		repo.touch(fmt.Sprintf("d%d/f%d", n/10, n))

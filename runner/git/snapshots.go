@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"devspace/runner/api"
 )
@@ -37,19 +36,19 @@ func checkID(id string) error {
 }
 
 // paginate fills a review's first page, and keeps the rest of its text if there is any.
-func (r Reviews) paginate(page *api.ReviewPage, execution string, text io.Reader) error {
-	start, err := io.ReadAll(io.LimitReader(text, api.ReviewPageBytes+1))
+func (r Reviews) paginate(page *api.ReviewPage, ws api.Workspace, text io.Reader) error {
+	start, err := io.ReadAll(io.LimitReader(text, int64(api.ReviewLookahead(ws.Room()))))
 	if err != nil {
 		return err
 	}
-	page.Patch = cutPage(start)
+	page.Fill(start, ws.Room())
 	if len(page.Patch) == len(start) {
 		return nil
 	}
-	if err := checkID(execution); err != nil {
+	if err := checkID(ws.Execution); err != nil {
 		return err
 	}
-	folder, name := filepath.Join(r.Dir, execution), rand.Text()[:12]
+	folder, name := filepath.Join(r.Dir, ws.Execution), rand.Text()[:12]
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
@@ -61,7 +60,11 @@ func (r Reviews) paginate(page *api.ReviewPage, execution string, text io.Reader
 	summary := fmt.Sprintf(summaryFormat, page.Summary.Files, page.Summary.Additions, page.Summary.Removals)
 	page.Snapshot, page.NextOffset = name, int64(len(summary))
 	_, err = io.Copy(file, io.MultiReader(strings.NewReader(summary), bytes.NewReader(start[len(page.Patch):]), text))
-	return errors.Join(err, file.Close())
+	if err := errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(file.Name()) // the disk may be full, and half a snapshot is of no use
+		return fmt.Errorf("keeping a review's later pages: %w", err)
+	}
+	return nil
 }
 
 func (r Reviews) laterPage(req api.ReviewRequest) (page api.ReviewPage, err error) {
@@ -80,7 +83,7 @@ func (r Reviews) laterPage(req api.ReviewRequest) (page api.ReviewPage, err erro
 	if _, err := fmt.Fscanf(bufio.NewReader(file), summaryFormat, &total.Files, &total.Additions, &total.Removals); err != nil {
 		return page, expired
 	}
-	text := make([]byte, api.ReviewPageBytes+1)
+	text := make([]byte, api.ReviewLookahead(req.Workspace.Room()))
 	n, err := file.ReadAt(text, req.Offset)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return page, err
@@ -88,24 +91,10 @@ func (r Reviews) laterPage(req api.ReviewRequest) (page api.ReviewPage, err erro
 	if n == 0 {
 		return page, expired
 	}
-	if page.Patch = cutPage(text[:n]); len(page.Patch) < n {
+	if page.Fill(text[:n], req.Workspace.Room()); len(page.Patch) < n {
 		page.Snapshot, page.NextOffset = req.Snapshot, req.Offset+int64(len(page.Patch))
 	}
 	return page, nil
-}
-
-// cutPage gives as much of text as fits a page, ending with a line unless that wastes half of it.
-func cutPage(text []byte) string {
-	if len(text) <= api.ReviewPageBytes {
-		return string(text)
-	}
-	end := bytes.LastIndexByte(text[:api.ReviewPageBytes], '\n') + 1
-	if end < api.ReviewPageBytes/2 {
-		for end = api.ReviewPageBytes; end > 1 && !utf8.RuneStart(text[end]); {
-			end--
-		}
-	}
-	return string(text[:end])
 }
 
 // Drop forgets an execution's snapshots.

@@ -7,9 +7,11 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,28 +26,32 @@ const maxStageBytes = 256 << 20
 type stage struct {
 	comparison
 	tree *os.Root
-	// entries have paths relative to the root, so that Git prints those.
+	// entries have the paths that place gives.
 	entries []candidate
 }
 
+// place gives where a path of the root is in the stage. The folders around the root are
+// kept so that their attributes apply, and Git is told to print paths without them.
+func (s *stage) place(name string) string { return s.prefix + name }
+
 // expect puts a candidate's old version in the index. Without a copy, it shows as deleted.
 func (s *stage) expect(f candidate) {
-	f.path = s.inRoot(f.path)
+	f.path = s.place(s.inRoot(f.path))
 	s.entries = append(s.entries, f)
 }
 
-// copy stages a candidate's content and reports whether there was room.
-func (s *stage) copy(f candidate, content []byte) bool {
+// copy stages a candidate's content.
+func (s *stage) copy(f candidate, content []byte) error {
 	size := int64(len(content))
 	if s.diff.staged.Add(size) > maxStageBytes {
 		s.diff.staged.Add(-size)
-		return false
+		return errors.New("the review's copies have reached their limit")
 	}
-	if s.write(s.inRoot(f.path), f.newMode, content) != nil {
-		return false
+	if err := s.write(s.place(s.inRoot(f.path)), f.newMode, content); err != nil {
+		return fmt.Errorf("copying a changed file for Git to compare: %w", err)
 	}
 	s.expect(f)
-	return true
+	return nil
 }
 
 func (s *stage) makeTree() error {
@@ -92,14 +98,30 @@ func (s *stage) copyAttributes() {
 			if _, err := s.tree.Lstat(name); err == nil {
 				continue
 			}
-			if file, _, err := s.root.OpenFile(name); err == nil {
-				// Without them the diff is noisier, but still true.
-				content, _ := io.ReadAll(io.LimitReader(file, maxFileBytes))
-				_ = file.Close()
-				_ = s.write(name, modeFile, content)
+			if content := s.readAttributes(name); len(content) > 0 {
+				_ = s.write(name, modeFile, content) // without them the diff is noisier, but still true
 			}
 		}
 	}
+}
+
+// readAttributes reads the file that belongs at a place in the stage, if there is one.
+func (s *stage) readAttributes(place string) []byte {
+	name, inRoot := strings.CutPrefix(place, s.prefix)
+	if !inRoot {
+		above := filepath.Join(s.workTree, place)
+		if follow("/", above) != above {
+			return nil // Git does not follow a link here either
+		}
+		return []byte(readSmall(above, maxFileBytes))
+	}
+	file, _, err := s.root.OpenFile(name)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	content, _ := io.ReadAll(io.LimitReader(file, maxFileBytes))
+	return content
 }
 
 // compareLines has Git compare the stage, and adds its sections to the diff.
@@ -120,7 +142,7 @@ func (s *stage) compareLines(ctx context.Context) error {
 	go func() {
 		err := s.run(ctx, call{index: index, workTree: s.tree.Name(), stdout: writer, args: []string{
 			"-c", "core.fileMode=true", "-c", "core.symlinks=true", "diff-files", "--patch", "--find-renames",
-			"--full-index", "--ita-invisible-in-index", "--no-ext-diff", "--no-textconv",
+			"--full-index", "--ita-invisible-in-index", "--no-ext-diff", "--no-textconv", "--relative=" + s.prefix,
 		}})
 		_ = writer.Close()
 		ended <- err

@@ -42,7 +42,7 @@ func (s *stage) compareUTF16(ctx context.Context, binaries []*section) error {
 			if probes++; probes > maxDeletedProbes {
 				continue
 			}
-		} else if after, _ = s.tree.ReadFile(section.Path); !isUTF16(after) {
+		} else if after, _ = s.tree.ReadFile(s.place(section.Path)); !isUTF16(after) {
 			continue
 		}
 		if section.Change == api.Added {

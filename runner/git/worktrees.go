@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,7 +22,10 @@ import (
 // A worktree is three things, made in this order and removed in the reverse: a
 // branch, a registration in the repository, and a folder. Each appears and goes
 // by one rename, so the next call can finish what a crash interrupted.
-type Worktrees struct{ Home string }
+type Worktrees struct {
+	Home string
+	Log  *slog.Logger
+}
 
 // Dir gives the folder of the worktree with that id.
 func (w Worktrees) Dir(id string) string { return filepath.Join(w.Home, id) }
@@ -42,12 +46,15 @@ func (w Worktrees) Mirror(project, id string, paths []string) []string {
 func (w Worktrees) Sweep() { sweepScratch(w.Home) }
 
 // Ensure makes the worktree with that id unless it is there: from its branch if that exists, else from HEAD.
-func (w Worktrees) Ensure(ctx context.Context, project, id string) error {
+func (w Worktrees) Ensure(ctx context.Context, project, id string, guidance Guidance) error {
 	if _, err := checkoutFolders(ctx, project, id); err == nil && id != "" && exists(w.Dir(id)) {
 		return nil
 	}
-	err := w.with(ctx, project, id, func(t *worktree) error { return t.ensure(ctx) })
-	return explain(err, api.WorktreeUnavailable, "A worktree cannot be made")
+	err := w.with(ctx, project, id, func(t *worktree) error {
+		t.guidance = guidance
+		return t.ensure(ctx)
+	})
+	return explain(w.Log, err, api.WorktreeUnavailable, "A worktree cannot be made")
 }
 
 // Remove takes away a worktree with its ignored files, unless that would lose a change or a commit.
@@ -56,7 +63,7 @@ func (w Worktrees) Remove(ctx context.Context, project, id string) error {
 	if errors.Is(err, errNoRepository) && !exists(w.Dir(id)) {
 		return nil
 	}
-	err = explain(err, api.WorktreeUnavailable, "The worktree cannot be removed")
+	err = explain(w.Log, err, api.WorktreeUnavailable, "The worktree cannot be removed")
 	if public, ok := errors.AsType[*api.Error](err); ok && public.Code == api.WorktreeUnavailable {
 		public.Advice = "Repair the repository and close it again, or archive the Thread instead."
 	}
@@ -69,6 +76,8 @@ type worktree struct {
 	project     *repository
 	dir, branch string
 	scratch     string
+	guidance    Guidance
+	log         *slog.Logger
 }
 
 func (w Worktrees) with(ctx context.Context, project, id string, act func(*worktree) error) error {
@@ -95,7 +104,10 @@ func (w Worktrees) with(ctx context.Context, project, id string, act func(*workt
 	}
 	repo.lock = lock
 	// The end of a UUID is random in every version.
-	t := &worktree{folders.worktree(id), repo, w.Dir(id), "devspace/" + id[max(len(id)-12, 0):], scratch}
+	t := &worktree{
+		Folders: folders.worktree(id), project: repo, dir: w.Dir(id), branch: "devspace/" + id[max(len(id)-12, 0):],
+		scratch: scratch, log: w.Log,
+	}
 	if err := t.checkWorktree(); errors.Is(err, errForeign) {
 		return err
 	}

@@ -21,13 +21,13 @@ type task struct {
 }
 
 func newTask(repo folder) task {
-	w := Worktrees{newFolder(repo.t).path("worktrees")}
+	w := Worktrees{newFolder(repo.t).path("worktrees"), quiet}
 	return task{w, repo, folder{repo.t, w.Dir(worktreeID)}}
 }
 
 func (k task) open() task {
 	k.repo.t.Helper()
-	must(k.repo.t, k.Ensure(k.repo.t.Context(), k.repo.dir, worktreeID))
+	must(k.repo.t, k.Ensure(k.repo.t.Context(), k.repo.dir, worktreeID, Guidance{}))
 	return k
 }
 
@@ -80,7 +80,7 @@ func TestWorktreeGoesHomeByMerge(t *testing.T) {
 
 func TestWorktreeRefusalsNameTheirCause(t *testing.T) {
 	t.Parallel()
-	ensure := func(f folder) error { return newTask(f).Ensure(t.Context(), f.dir, worktreeID) }
+	ensure := func(f folder) error { return newTask(f).Ensure(t.Context(), f.dir, worktreeID, Guidance{}) }
 	repo := newFolder(t)
 	refused(t, ensure(repo), api.WorktreeUnavailable, "not the top level")
 	must(t, newTask(repo).close())
@@ -258,7 +258,7 @@ func TestConcurrentCallsMakeEachWorktreeOnce(t *testing.T) {
 	k := newTask(newRepo(t, "a", "1\n"))
 	var group errgroup.Group
 	for n := range 12 {
-		group.Go(func() error { return k.Ensure(t.Context(), k.repo.dir, fmt.Sprint("0-", n%3)) })
+		group.Go(func() error { return k.Ensure(t.Context(), k.repo.dir, fmt.Sprint("0-", n%3), Guidance{}) })
 	}
 	must(t, group.Wait())
 	equal(t, k.branches(), "devspace/0-0\ndevspace/0-1\ndevspace/0-2")

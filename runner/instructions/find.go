@@ -26,7 +26,7 @@ func inFolder(root *files.Root, folder string, settings api.ContextSettings) (*a
 	}
 	defer func() { _ = dir.Close() }()
 	fd := int(dir.Fd())
-	for _, name := range slices.Concat(conventionalNames, settings.FallbackNames) {
+	for _, name := range Names(settings) {
 		// Most names are absent, and this finds that out in one system call.
 		var stat unix.Stat_t
 		if unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {

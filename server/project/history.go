@@ -17,7 +17,10 @@ type HistoryPosition struct {
 }
 
 // History gives a page of the patches that the execution applied under a path, as they were sent.
-func (s *Service) History(ctx context.Context, ex *Execution, under string, at HistoryPosition) (api.ReviewPage, *HistoryPosition, error) {
+// The page takes at most room bytes as JSON.
+func (s *Service) History(
+	ctx context.Context, ex *Execution, under string, at HistoryPosition, room int,
+) (api.ReviewPage, *HistoryPosition, error) {
 	var page api.ReviewPage
 	if err := s.checkServed(ctx, ex.Project); err != nil {
 		return page, nil, err
@@ -43,9 +46,8 @@ func (s *Service) History(ctx context.Context, ex *Execution, under string, at H
 		if !files.add(result.Changes, under) {
 			continue
 		}
-		// One byte past the page shows whether it would end inside a character.
-		if start, room := max(0, at.Offset-total), api.ReviewPageBytes+1-len(text); start < row.Bytes && room > 0 {
-			part, err := s.queries.PatchText(ctx, store.PatchTextParams{ID: row.ID, Start: int32(start) + 1, Length: int32(room)})
+		if start, wanted := max(0, at.Offset-total), api.ReviewLookahead(room)-len(text); start < row.Bytes && wanted > 0 {
+			part, err := s.queries.PatchText(ctx, store.PatchTextParams{ID: row.ID, Start: int32(start) + 1, Length: int32(wanted)})
 			if err != nil {
 				return page, nil, err
 			}
@@ -57,9 +59,7 @@ func (s *Service) History(ctx context.Context, ex *Execution, under string, at H
 	if at.Offset == 0 {
 		page.Files = files.changes[:min(len(files.changes), api.ReviewFiles)]
 	}
-	if page.Patch = wholeLines(string(text), api.ReviewPageBytes); page.Patch == "" {
-		page.Patch = wholeCharacters(string(text), api.ReviewPageBytes)
-	}
+	page.Fill(text, room)
 	if at.Offset += int64(len(page.Patch)); at.Offset < total {
 		return page, &at, nil
 	}

@@ -16,6 +16,9 @@ const (
 	sourceHistory    = "apply_patch_history"
 )
 
+// minHistoryRoom is the smallest page of the patch history that is worth a call.
+const minHistoryRoom = 2_000
+
 var showChanges = &tool{
 	name: "show_changes", title: "Review changes", scopes: readScope, readOnly: true,
 	description: "Review changes as a file list and a diff. Give source, or else cursor. " +
@@ -34,6 +37,22 @@ type reviewPosition struct {
 	LastID   int64  `json:"l,omitempty"`
 	Path     string `json:"p,omitempty"`
 	Offset   int64  `json:"o"`
+}
+
+// reviewReply is a page of a review. Only the first has the lists and FilesLeftOut.
+type reviewReply struct {
+	Summary            api.ChangeSummary `json:"summary"`
+	Files              []api.FileChange  `json:"files,omitzero"`
+	LargeFolders       []api.LargeFolder `json:"largeFolders,omitempty"`
+	FilesLeftOut       int               `json:"filesLeftOut,omitempty"`
+	NestedRepositories []string          `json:"nestedRepositories,omitempty"`
+	Diff               reviewDiff        `json:"diff"`
+}
+
+type reviewDiff struct {
+	Patch      string         `json:"patch"`
+	Provenance api.Provenance `json:"provenance"`
+	NextCursor string         `json:"nextCursor,omitempty"`
 }
 
 func review(ctx context.Context, c *call, in struct{ Source, Path, Cursor string }) (reply, error) {
@@ -63,17 +82,41 @@ func review(ctx context.Context, c *call, in struct{ Source, Path, Cursor string
 	if err != nil {
 		return reply{}, err
 	}
-	diff := map[string]any{"patch": page.Patch, "provenance": api.From(api.SourceRepository)}
-	data := map[string]any{"summary": page.Summary, "diff": diff}
+	data := reviewReply{
+		Summary: page.Summary, LargeFolders: page.LargeFolders, FilesLeftOut: page.FilesLeftOut,
+		NestedRepositories: page.NestedRepositories,
+		Diff:               reviewDiff{Patch: page.Patch, Provenance: api.From(api.SourceRepository)},
+	}
 	if in.Cursor == "" {
-		data["files"] = append([]api.FileChange{}, page.Files...)
+		data.Files = append([]api.FileChange{}, page.Files...)
 	}
-	sentence := fmt.Sprintf("%s changed, +%d -%d", plural(page.Summary.Files, "file"), page.Summary.Additions, page.Summary.Removals)
 	if next != nil {
-		diff["nextCursor"] = c.sealCursor(ex.ID, next)
-		sentence += "; the diff goes on at nextCursor"
+		data.Diff.NextCursor = c.sealCursor(ex.ID, next)
 	}
-	return reply{sentence: sentence + ".", data: data}, nil
+	return reply{sentence: data.sentence(), data: data}, nil
+}
+
+// sentence gives the totals, and says what the page does not show.
+func (r reviewReply) sentence() string {
+	text := fmt.Sprintf("%s changed, +%d -%d", plural(r.Summary.Files, "file"), r.Summary.Additions, r.Summary.Removals)
+	if r.Files != nil && len(r.Files) < r.Summary.Files {
+		text += fmt.Sprintf("; files lists the first %d", len(r.Files))
+	}
+	if r.Diff.NextCursor != "" {
+		text += "; the diff goes on at nextCursor"
+	}
+	text += "."
+	if r.FilesLeftOut > 0 {
+		text += fmt.Sprintf(" Left out of the diff and of the line counts: %s, too many to show; the diff's last line "+
+			"says where. Give a file or a smaller folder as path to see some.", plural(r.FilesLeftOut, "new file"))
+	}
+	if len(r.LargeFolders) > 0 {
+		text += " New files in largeFolders come last, if at all; generated ones may belong in .gitignore."
+	}
+	if len(r.NestedRepositories) > 0 {
+		text += " Changes inside nestedRepositories are not included: give one as path to review it."
+	}
+	return text
 }
 
 func repositoryPage(ctx context.Context, c *call, at reviewPosition) (api.ReviewPage, *reviewPosition, error) {
@@ -97,7 +140,13 @@ func historyPage(ctx context.Context, c *call, at reviewPosition) (api.ReviewPag
 	if under == "." {
 		under = ""
 	}
-	page, next, err := c.projects.History(ctx, c.execution, under, project.HistoryPosition{LastID: at.LastID, Offset: at.Offset})
+	// The cursor holds the path, which may be long.
+	room := c.execution.Workspace.Room() - len(c.sealCursor(c.execution.ID, reviewPosition{Path: under}))
+	if room < minHistoryRoom {
+		return api.ReviewPage{}, nil, invalid("path is too long for a result to hold; name a folder above it.")
+	}
+	position := project.HistoryPosition{LastID: at.LastID, Offset: at.Offset}
+	page, next, err := c.projects.History(ctx, c.execution, under, position, room)
 	if next == nil {
 		return page, nil, err
 	}

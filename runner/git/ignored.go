@@ -1,0 +1,196 @@
+package git
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"devspace/runner/files"
+)
+
+// Guidance says which of a Project's ignored files a new worktree gets: its instruction files and its Skills.
+type Guidance struct {
+	// Names are those that an instruction file may have.
+	Names []string
+	// Hidden and DisabledSkills are absolute, link-free paths that are never copied.
+	Hidden, DisabledSkills []string
+}
+
+const (
+	skillsFolder     = ".agents/skills"
+	maxCopiedEntries = 5_000
+	maxCopiedBytes   = 64 << 20
+	// copiedList is a file in a worktree's Git folder, with a copyRecord for each file that was copied.
+	copiedList = "devspace-copied"
+)
+
+// copyGuidance copies the Project's ignored instruction files and Skills into the new checkout of repo.
+func (t *worktree) copyGuidance(ctx context.Context, repo *repository) error {
+	from, err := files.Open(t.project.workTree, t.guidance.Hidden)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = from.Close() }()
+	to, err := os.OpenRoot(repo.workTree)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = to.Close() }()
+	names, err := t.ignoredGuidance(ctx, repo)
+	if err != nil {
+		return err
+	}
+	c := copier{from: from, to: to, disabled: t.guidance.DisabledSkills}
+	for _, name := range names {
+		if err := c.copy(name, nil); isDiskFull(err) {
+			return fmt.Errorf("copying ignored instructions into a worktree: %w", err)
+		} else if err != nil {
+			t.log.Warn("a worktree lacks some ignored instructions or Skills", "path", name, "error", err)
+		}
+		if c.full() {
+			break
+		}
+	}
+	// Removing it first keeps the write from following a link that a command put there.
+	list := filepath.Join(t.Git, copiedList)
+	if err := os.RemoveAll(list); err != nil || len(c.records) == 0 {
+		return err
+	}
+	return writeLine(list, strings.Join(c.records, "\x00")+"\x00")
+}
+
+// ignoredGuidance lists the Project's ignored instruction files, and then its ignored Skills. Only
+// the folders that the checkout has count, which leaves out the instructions of dependencies.
+func (t *worktree) ignoredGuidance(ctx context.Context, repo *repository) ([]string, error) {
+	folders, err := repo.foldersInHead(ctx, ".")
+	if err != nil {
+		return nil, err
+	}
+	folders["."] = true
+	var wanted []string
+	for folder := range folders {
+		for _, name := range t.guidance.Names {
+			name = path.Join(folder, name)
+			if exists(filepath.Join(t.project.workTree, name)) && !exists(filepath.Join(repo.workTree, name)) {
+				wanted = append(wanted, name)
+			}
+		}
+	}
+	skillsParent := path.Dir(skillsFolder)
+	if len(wanted) == 0 && !exists(filepath.Join(t.project.workTree, skillsFolder)) {
+		return nil, nil
+	}
+	args := []string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", skillsParent}
+	listing, err := t.project.git(ctx, append(args, wanted...)...)
+	var instructions, skills []string
+	for _, name := range records(listing) {
+		// Git lists a link or a cloned repository as one entry, without what is under it.
+		switch name = strings.TrimSuffix(name, "/"); {
+		case name == skillsParent:
+			skills = append(skills, skillsFolder)
+		case within(name, skillsFolder):
+			skills = append(skills, name)
+		case slices.Contains(wanted, name):
+			instructions = append(instructions, name)
+		}
+	}
+	return append(instructions, skills...), err
+}
+
+// copier copies files from a Project to a checkout. A link is copied as what it leads to, if that is in the Project.
+type copier struct {
+	from     *files.Root
+	to       *os.Root
+	disabled []string
+	records  []string
+	entries  int
+	bytes    int64
+}
+
+func (c *copier) full() bool { return c.entries > maxCopiedEntries || c.bytes > maxCopiedBytes }
+
+// copy copies a file, or a folder of Skills. parents are the folders that are being copied, to stop a loop of links.
+func (c *copier) copy(name string, parents []string) error {
+	resolved, err := c.from.Resolve(name)
+	if err != nil {
+		return err
+	}
+	if !within(name, skillsFolder) {
+		return c.copyFile(name)
+	}
+	if c.skips(name) || c.skips(resolved) || slices.Contains(parents, resolved) {
+		return nil
+	}
+	dir, err := c.from.OpenDir(resolved)
+	if err != nil {
+		return c.copyFile(name)
+	}
+	children, err := dir.Readdirnames(-1)
+	_ = dir.Close()
+	c.entries++
+	for _, child := range children {
+		if !c.full() {
+			err = errors.Join(err, c.copy(path.Join(name, child), append(parents, resolved)))
+		}
+	}
+	return err
+}
+
+func (c *copier) skips(name string) bool {
+	parts := strings.Split(name, "/")
+	return slices.Contains(parts, ".git") || slices.Contains(parts, "node_modules") ||
+		slices.ContainsFunc(c.disabled, func(disabled string) bool { return within(filepath.Join(c.from.Dir(), name), disabled) })
+}
+
+func (c *copier) copyFile(name string) error {
+	source, info, err := c.from.OpenFile(name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = source.Close() }()
+	if info.Size() > maxFileBytes {
+		return errors.New("the file is larger than 16 MiB")
+	}
+	if c.entries, c.bytes = c.entries+1, c.bytes+info.Size(); c.full() {
+		return errors.New("there are more than 5,000 files or 64 MiB to copy")
+	}
+	if err := c.to.MkdirAll(path.Dir(name), 0o777); err != nil {
+		return err
+	}
+	target, err := c.to.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if errors.Is(err, fs.ErrExist) {
+		return nil // the branch has its own
+	} else if err != nil {
+		return err
+	}
+	record, err := copyRecord(name, io.TeeReader(source, target))
+	c.records = append(c.records, record)
+	return errors.Join(err, target.Close())
+}
+
+// copyRecord identifies a file by its name and content.
+func copyRecord(name string, content io.Reader) (string, error) {
+	sum := sha256.New()
+	_, err := io.Copy(sum, io.LimitReader(content, maxFileBytes+1))
+	return fmt.Sprintf("%x %s", sum.Sum(nil), name), err
+}
+
+// isUnchangedCopy reports whether a file is as copyGuidance left it. Such a file shows as
+// untracked if the rule that ignores it in the Project was never committed.
+func isUnchangedCopy(root *files.Root, name string, copied []string) bool {
+	file, _, err := root.OpenFile(name)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	record, err := copyRecord(name, file)
+	return err == nil && slices.Contains(copied, record)
+}
