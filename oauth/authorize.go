@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -85,9 +86,11 @@ func (a *approval) readRequest() bool {
 				a.st.settings.Resource()+". That registers it anew; pressing Connect on the old one does not.")
 		return false
 	case request.GetRedirectURI() == nil:
+		a.refusals.mismatchedRedirect(stepAuthorization, a.st.redirectURI, err)
 		a.stop(http.StatusBadRequest, "This request is not valid", fosite.ErrorToRFC6749Error(err).HintField, startAgain)
 		return false
 	case !request.IsRedirectURIValid() || !allowedRedirect(request.GetRedirectURI(), a.st.settings.OAuth.RedirectHosts):
+		a.refusals.forbiddenRedirect(stepAuthorization, request.GetRedirectURI().String())
 		a.stop(http.StatusBadRequest, "This app's address is not allowed",
 			"DevSpace sends approvals only to the hosts in DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS.")
 		return false
@@ -95,7 +98,7 @@ func (a *approval) readRequest() bool {
 	a.request = request
 	// State is the last thing that Fosite checks. PKCE does its work, so it may be short or absent.
 	if err == nil || errors.Is(err, fosite.ErrInvalidState) {
-		err = checkResource(a.query, a.st.settings)
+		err = a.checkResource(stepAuthorization, a.query, a.st.settings)
 	}
 	// Fosite would notice only after the Owner has filled in both pages.
 	if err == nil && (a.query.Get("code_challenge_method") != "S256" || !codeChallenge.MatchString(a.query.Get("code_challenge"))) {
@@ -172,6 +175,9 @@ func (a *approval) saveGrant(grantID string, folders []*folder, scopes []string)
 	}
 	defer func() { _ = a.st.Rollback(ctx) }() // does nothing after a commit
 
+	if a.request.GetRequestedScopes().Has(scopeOffline) {
+		scopes = append(slices.Clone(scopes), scopeOffline)
+	}
 	clientID := a.request.GetClient().GetID()
 	if err := a.st.queries.ApproveOAuthClient(ctx, clientID); err != nil {
 		return nil, err

@@ -88,9 +88,10 @@ func TestTheOwnerChoosesAmongTheScopesAsked(t *testing.T) {
 	w := newWorld(t)
 	for _, c := range []struct{ asked, ticked, want string }{
 		{"", "project:write process:execute", "project:read project:write process:execute"},
-		{"offline_access", "process:execute", "project:read process:execute"},
+		{"offline_access", "process:execute", "project:read process:execute offline_access"},
 		{"project:read project:write process:execute", "", "project:read"},
-		{"project:read offline_access", "project:write process:execute offline_access", "project:read"},
+		{"project:read offline_access", "project:write process:execute offline_access", "project:read offline_access"},
+		{"project:read", "offline_access", "project:read"},
 		{"project:write", "project:write", "project:read project:write"},
 	} {
 		target, verifier := w.AuthorizeURL(url.Values{"scope": {c.asked}})
@@ -100,7 +101,7 @@ func TestTheOwnerChoosesAmongTheScopesAsked(t *testing.T) {
 		fields["scope"] = strings.Fields(c.ticked)
 		tokens := w.Exchange(w.Post(action, fields).Callback().Get("code"), verifier)
 		equal(t, tokens.Scope, c.want)
-		equal(t, strings.Join(w.works(tokens.Access).Scopes, " "), c.want)
+		equal(t, strings.Join(w.works(tokens.Access).Scopes, " "), strings.TrimSuffix(c.want, " offline_access"))
 	}
 }
 

@@ -49,7 +49,8 @@ func TestApprovalInChromium(t *testing.T) {
 	b.Click("label", markup)
 	b.Fill("#filter", "VICE-217")
 	b.Keys("\r") // must not approve
-	b.Click("label", "service-217")
+	b.Click("label", "Select all shown")
+	b.See("#count", "2 of 304 selected")
 	b.Click("label", "process:execute")
 	equal(t, b.Text("#projects bdi, #unmatched"), markup+"\nservice-217")
 	b.Click("button", "Approve")
@@ -78,4 +79,32 @@ func TestApprovalInChromium(t *testing.T) {
 	contains(t, b.Eval("location.href"), callback.URL, "access_denied")
 	b.Go(w.url + authorizePath)
 	b.Look("approval-unknown-client")
+}
+
+func TestEveryProjectIsInSightAndCanBeSelectedAtOnceInChromium(t *testing.T) {
+	w := newWorld(t)
+	b := browsertest.Open(t)
+	target, _ := w.AuthorizeURL(nil)
+	const sent = "new FormData(document.forms[0])"
+	for _, n := range []int{3, 60} {
+		w.offer(manyOffers(n)...)
+		b.Go(target)
+		b.Fill("[type=password]", password)
+		b.Keys("\r")
+		b.See("#count", fmt.Sprintf("0 of %d selected", n))
+		b.Want("projects.scrollHeight <= projects.clientHeight", "true")
+		b.See("#no-commands", "Will you ask it to run tests?")
+		b.Look(fmt.Sprint("approval-", n))
+
+		b.Click("label", "Select all")
+		b.Want(sent+".getAll('project').length", fmt.Sprint(n))
+		b.Want(sent+".getAll('scope').join()", "project:write")
+		b.Click("#projects label")
+		b.Want("document.getElementById('all').indeterminate", "true")
+		b.Click("label", "Select all")
+		b.Click("label", "Select all")
+		b.Want(sent+".getAll('project').length", "0")
+		b.Click("label", "process:execute")
+		b.SeeCount("#no-commands", 0)
+	}
 }

@@ -59,17 +59,21 @@ type registration struct {
 }
 
 // fault returns RFC 7591's code for what is wrong and a sentence about it, or nothing.
-func (reg registration) fault(hosts []string) (code, description string) {
+func (reg registration) fault(hosts []string, refused *refusals) (code, description string) {
 	if len(reg.RedirectURIs) == 0 || len(reg.RedirectURIs) > maxRedirectURIs {
 		return "invalid_redirect_uri", fmt.Sprintf("redirect_uris must hold 1 to %d URIs.", maxRedirectURIs)
 	}
+	var forbidden []string
 	for _, raw := range reg.RedirectURIs {
 		if uri, err := url.Parse(raw); err != nil || strings.Contains(raw, "#") || !allowedRedirect(uri, hosts) {
-			return "invalid_redirect_uri", fmt.Sprintf("%q is not allowed. A redirect URI uses https (or http on loopback), "+
-				"has no user or fragment, and names a host in DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS.", raw)
+			refused.forbiddenRedirect(stepRegistration, raw)
+			forbidden = append(forbidden, raw)
 		}
 	}
 	switch {
+	case len(forbidden) > 0:
+		return "invalid_redirect_uri", fmt.Sprintf("%q is not allowed. A redirect URI uses https (or http on loopback), "+
+			"has no user or fragment, and names a host in DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS.", forbidden[0])
 	// Fosite takes a secret from either place, so RFC 7591's default works too.
 	case !slices.Contains([]string{"", authNone, authPost, "client_secret_basic"}, reg.AuthMethod):
 		return "invalid_client_metadata", "token_endpoint_auth_method must be none or client_secret_post."
@@ -89,7 +93,7 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 			fmt.Sprintf("The body must be a JSON object of client metadata, of at most %d bytes.", maxBodyBytes))
 		return
 	}
-	if code, description := reg.fault(settings.OAuth.RedirectHosts); code != "" {
+	if code, description := reg.fault(settings.OAuth.RedirectHosts, s.refusals); code != "" {
 		writeError(w, http.StatusBadRequest, code, description)
 		return
 	}
@@ -139,11 +143,7 @@ func displayName(name string) string {
 	words := strings.FieldsFunc(name, func(r rune) bool {
 		return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Bidi_Control)
 	})
-	runes := []rune(strings.Join(words, " "))
-	if len(runes) > maxNameRunes {
-		runes = append(runes[:maxNameRunes-1], '…')
-	}
-	return cmp.Or(string(runes), "An unnamed app")
+	return cmp.Or(shorten(strings.Join(words, " "), maxNameRunes), "An unnamed app")
 }
 
 // allowedRedirect reports whether a code may be sent to uri. Only loopback may use http, or any port.

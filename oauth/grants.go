@@ -55,7 +55,7 @@ func ListGrants(ctx context.Context, pool *pgxpool.Pool) ([]GrantInfo, error) {
 	for i, row := range rows {
 		grants[i] = GrantInfo{
 			ID: row.ID, ClientName: row.ClientName, RedirectHost: row.RedirectHost, Resource: row.Resource,
-			Scopes: row.Scopes, CreatedAt: row.CreatedAt, LastUsedAt: row.LastUsedAt,
+			Scopes: intersect(allScopes, row.Scopes), CreatedAt: row.CreatedAt, LastUsedAt: row.LastUsedAt,
 		}
 		if err := json.Unmarshal(row.Projects, &grants[i].Projects); err != nil {
 			return nil, fmt.Errorf("list grants: %w", err)

@@ -13,17 +13,21 @@ import (
 var (
 	//go:embed page.html
 	pageSource string
-	//go:embed filter.js
-	filterScript string
+	//go:embed page.js
+	pageScript string
+	//go:embed page.css
+	ownStyle string
+
+	pageStyle = theme.CSS + ownStyle
 
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
-		"style":   func() template.CSS { return template.CSS(theme.CSS) },
-		"script":  func() template.JS { return template.JS(filterScript) },
+		"style":   func() template.CSS { return template.CSS(pageStyle) },
+		"script":  func() template.JS { return template.JS(pageScript) },
 		"visible": theme.Visible,
 	}).Parse(pageSource))
 
 	pagePolicy = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; img-src data:; style-src " +
-		theme.CSPHash(theme.CSS) + "; script-src " + theme.CSPHash(filterScript) + "; form-action 'self'"
+		theme.CSPHash(pageStyle) + "; script-src " + theme.CSPHash(pageScript) + "; form-action 'self'"
 )
 
 // page is a dead end when it has a Title, the second step when it has Choices, and else the first.

@@ -33,7 +33,8 @@ const (
 	ScopeExecute = "process:execute"
 )
 
-// scopeOffline is accepted because clients ask for it. A refresh token is issued regardless.
+// scopeOffline allows nothing: a refresh token is issued regardless. A grant stores it only so that
+// token responses can repeat it, since ChatGPT warns its user of any scope that it asked for and did not get.
 const scopeOffline = "offline_access"
 
 var (
@@ -72,6 +73,7 @@ type Server struct {
 	queries       *store.Queries
 	passwords     *PasswordGuard
 	registrations *limiter
+	refusals      *refusals
 	touches       singleflight.Group
 }
 
@@ -82,6 +84,7 @@ func New(opts Options) *Server {
 		queries:       store.New(opts.Pool),
 		passwords:     NewPasswordGuard(opts.Secrets),
 		registrations: newLimiter(registrationBurst, registrationInterval),
+		refusals:      newRefusals(opts.Log),
 	}
 }
 

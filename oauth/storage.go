@@ -155,7 +155,7 @@ func (*storage) DeletePKCERequestSession(context.Context, string) error         
 
 func (st *storage) CreateAccessTokenSession(ctx context.Context, hash string, request fosite.Requester) error {
 	if st.accessScopes == nil {
-		st.accessScopes = request.GetGrantedScopes()
+		st.accessScopes = intersect(allScopes, request.GetGrantedScopes())
 	}
 	return st.create(ctx, kindAccess, hash, request, st.accessScopes, request.GetSession().GetExpiresAt(fosite.AccessToken))
 }

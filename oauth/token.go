@@ -18,7 +18,7 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	provider, st := s.provider()
-	request, response, err := issueTokens(r, provider, st)
+	request, response, err := s.issueTokens(r, provider, st)
 	switch {
 	case st.failure != nil:
 		s.unavailable(w, st.failure)
@@ -31,9 +31,11 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func issueTokens(r *http.Request, provider *fosite.Fosite, st *storage) (fosite.AccessRequester, fosite.AccessResponder, error) {
+func (s *Server) issueTokens(
+	r *http.Request, provider *fosite.Fosite, st *storage,
+) (fosite.AccessRequester, fosite.AccessResponder, error) {
 	ctx := r.Context()
-	if err := checkResource(r.PostForm, st.settings); err != nil {
+	if err := s.checkResource(stepToken, r.PostForm, st.settings); err != nil {
 		return nil, nil, err
 	}
 	if kind := r.PostForm.Get("grant_type"); kind != "" && !slices.Contains(grantTypes, kind) {
@@ -41,18 +43,23 @@ func issueTokens(r *http.Request, provider *fosite.Fosite, st *storage) (fosite.
 	}
 	request, err := provider.NewAccessRequest(ctx, r, &fosite.DefaultSession{})
 	if err != nil {
+		s.refusals.mismatchedRedirect(stepToken, r.PostForm.Get("redirect_uri"), err)
 		return nil, nil, err
 	}
+	requested := strings.Fields(r.PostForm.Get("scope"))
 	if request.GetGrantTypes().ExactOne("refresh_token") {
 		// A client may repeat what it first asked for, though the Owner gave less.
-		asked := askedScopes(strings.Fields(r.PostForm.Get("scope")))
-		st.accessScopes = intersect(request.GetGrantedScopes(), asked)
+		st.accessScopes = intersect(request.GetGrantedScopes(), askedScopes(requested))
 	}
 	response, err := provider.NewAccessResponse(ctx, request)
 	if err != nil {
 		return nil, nil, lostRace(ctx, st, request.GetID(), err)
 	}
-	response.SetScopes(st.accessScopes)
+	scopes := st.accessScopes
+	if request.GetGrantedScopes().Has(scopeOffline) || slices.Contains(requested, scopeOffline) {
+		scopes = append(scopes, scopeOffline)
+	}
+	response.SetScopes(scopes)
 	response.SetTokenType("Bearer")
 	return request, response, nil
 }
@@ -96,9 +103,10 @@ func parseForm(w http.ResponseWriter, r *http.Request) bool {
 }
 
 // checkResource is RFC 8707, which Fosite does not know.
-func checkResource(form url.Values, settings *config.Settings) error {
+func (s *Server) checkResource(step string, form url.Values, settings *config.Settings) error {
 	for _, resource := range form["resource"] {
 		if resource != "" && strings.TrimSuffix(resource, "/") != strings.TrimSuffix(settings.Resource(), "/") {
+			s.refusals.wrongResource(step, resource, settings)
 			return &fosite.RFC6749Error{
 				ErrorField: "invalid_target", CodeField: http.StatusBadRequest,
 				DescriptionField: "The only resource here is " + settings.Resource() + ".",

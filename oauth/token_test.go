@@ -156,14 +156,28 @@ func TestARefreshNarrowsOnlyItsAccessToken(t *testing.T) {
 	tokens := w.Grant(alpha, ScopeRead, ScopeWrite)
 	for _, step := range [][2]string{
 		{"project:read", "project:read"},
-		{"offline_access", "project:read project:write"},
+		{"offline_access", "project:read project:write offline_access"},
 		{"project:read process:execute", "project:read"},
 		{"", "project:read project:write"},
 	} {
 		tokens = w.Token(url.Values{"grant_type": {"refresh_token"}, "refresh_token": {tokens.Refresh}, "scope": {step[0]}})
 		equal(t, tokens.Scope, step[1])
-		equal(t, strings.Join(w.works(tokens.Access).Scopes, " "), step[1])
+		equal(t, strings.Join(w.works(tokens.Access).Scopes, " "), strings.TrimSuffix(step[1], " offline_access"))
 	}
+}
+
+func TestOfflineAccessIsRepeatedAfterEachRefreshAndAllowsNothing(t *testing.T) {
+	w := newWorld(t)
+	target, verifier := w.AuthorizeURL(url.Values{"scope": {"offline_access project:read"}})
+	tokens := w.Exchange(w.Submit(w.SignIn(target), "alpha").Callback().Get("code"), verifier)
+	for range 3 {
+		equal(t, tokens.Scope, "project:read offline_access")
+		equal(t, strings.Join(w.works(tokens.Access).Scopes, " "), "project:read")
+		tokens = w.Refresh(tokens.Refresh)
+	}
+	grants, err := ListGrants(t.Context(), w.pool)
+	w.must(err)
+	equal(t, strings.Join(grants[0].Scopes, " "), "project:read")
 }
 
 func TestLifetimes(t *testing.T) {
