@@ -25,6 +25,7 @@ import (
 	"devspace/server/live"
 	"devspace/server/project"
 	"devspace/server/tools"
+	"devspace/server/tunnel"
 )
 
 // App is all that needs the database.
@@ -64,7 +65,10 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 		Projects: a.Projects, Settings: cfg.Settings, Challenge: a.oauth.Challenge,
 		Audit: a.trail.Record, Feed: a.feed, Metrics: a.metrics, Log: log, Release: release,
 	})
-	a.panel = admin.New(admin.Options{Config: cfg, Pool: pool, Projects: a.Projects, Feed: a.feed, Audit: a.trail.Record, Release: release})
+	a.panel = admin.New(admin.Options{
+		Config: cfg, Pool: pool, Projects: a.Projects, Feed: a.feed, Audit: a.trail.Record,
+		Refusals: a.oauth.Refusals, Release: release,
+	})
 	a.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "devspace_runners_attached", Help: "Runners that are attached now."},
 			func() float64 { return float64(len(a.Hub.Runners())) }),
@@ -124,7 +128,8 @@ func (a *App) diagnostics(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "This needs the key that `devspace doctor` sends.", http.StatusUnauthorized)
 		return
 	}
-	writeJSON(w, http.StatusOK, a.Projects.Diagnose(r.Context()))
+	findings := append(tunnel.Diagnose(r.Context(), a.config.Settings()), a.Projects.Diagnose(r.Context())...)
+	writeJSON(w, http.StatusOK, findings)
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"sync"
 	"time"
@@ -33,8 +32,8 @@ func serveCommand() *cobra.Command {
 			}
 			return serve(cmd.Context(), cfg, true, func(ctx context.Context) error {
 				err := greet(cmd.OutOrStdout(), cfg)
-				go tunnel.Follow(ctx, cfg, func(settings *config.Settings) {
-					fmt.Fprintf(cmd.OutOrStdout(), "\nThe tunnel is up. Paste this MCP URL into ChatGPT: %s\n\n", settings.Resource())
+				go tunnel.Follow(ctx, cfg, func(status tunnel.Status, settings *config.Settings) {
+					fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n\n", tunnelNews(status, settings))
 				})
 				return err
 			})
@@ -98,33 +97,5 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 	draining, cancel := context.WithTimeout(working, drainTimeout)
 	defer cancel()
 	edge.Drain(draining)
-	return err
-}
-
-// greet says what to do next. A generated password is shown here once, and never in the log.
-func greet(out io.Writer, cfg *config.Live) error {
-	password, err := cfg.EnsurePassword()
-	if err != nil {
-		return err
-	}
-	settings := cfg.Settings()
-	text := fmt.Sprintf("\nDevSpace is ready.\n\n  MCP URL:        %s\n  Admin panel:    http://127.0.0.1:%d\n", settings.Resource(), settings.ControlPort)
-	if password != "" {
-		text += fmt.Sprintf("  Owner password: %s\n\nKeep the password: it is shown only now. `devspace password reset` makes a new one.\n", password)
-	}
-	if settings.Runner.BuiltIn && len(settings.AllowedRoots) == 0 {
-		text += "\nNo folder is served yet. Add a root: devspace config add allowedRoots ~/code\n"
-	}
-	switch {
-	case settings.PublicBaseURL != "" || settings.TunnelOrigin != "" || settings.OAuth.ResourceURL != "":
-		text += "\nNext: in ChatGPT, create an app with the MCP URL and OAuth, and approve it with the Owner password.\n"
-	case settings.Runner.TokenFile != "":
-		text += "\nNext: ChatGPT needs a public HTTPS address. Start the stack again, with the same root and a tunnel:\n" +
-			"`DEVSPACE_ROOT=~/code docker compose --profile tunnel up`. For a tunnel of your own, see docs/chatgpt.md.\n"
-	default:
-		text += "\nNext: ChatGPT needs a public HTTPS address. Point a tunnel at the MCP URL's port, and run\n" +
-			"`devspace config set publicBaseUrl https://…`. See docs/chatgpt.md.\n"
-	}
-	_, err = fmt.Fprintln(out, text)
 	return err
 }

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"devspace/runner/api"
 	"devspace/server/audit"
 	"devspace/server/doctor"
+	"devspace/server/tunnel"
 )
 
 const auditPerPage = 50
@@ -20,7 +22,10 @@ func (p *Panel) diagnostics(context.Context, *http.Request) (view, error) {
 
 func (p *Panel) checks(ctx context.Context, _ *http.Request) (view, error) {
 	shown := map[string]any{"Findings": doctor.Run(ctx, doctor.Subject{
-		Env: p.Config.Env, Settings: p.Config.Settings(), Serving: p.serving(ctx), Pool: p.Pool, Runners: p.Projects.Diagnose,
+		Env: p.Config.Env, Settings: p.Config.Settings(), Serving: p.serving(ctx), Pool: p.Pool,
+		Runners: func(ctx context.Context) []api.Finding {
+			return append(tunnel.Diagnose(ctx, p.Config.Settings()), p.Projects.Diagnose(ctx)...)
+		},
 	})}
 	if counts, err := p.queries.CountExecutions(ctx); err == nil { // else a finding says why not
 		shown["Counts"] = counts

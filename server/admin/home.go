@@ -17,6 +17,7 @@ import (
 	"devspace/runner/api"
 	"devspace/server/config"
 	"devspace/server/doctor"
+	"devspace/server/tunnel"
 )
 
 // probeTimeout keeps a tunnel, a runner or a database that hangs from holding up a page.
@@ -41,6 +42,9 @@ type setup struct {
 	// TunnelProblem is why the public URL did not answer as this server.
 	TunnelProblem            string
 	Tunnel, Approved, Called bool
+	// Connecting has a finding while cloudflared runs without a connection.
+	Connecting []api.Finding
+	Refusals   []oauth.Refusal
 }
 
 func (s setup) Complete() bool { return s.Folders > 0 && s.Tunnel && s.Approved && s.Called }
@@ -58,6 +62,7 @@ func (p *Panel) setup(ctx context.Context, _ *http.Request) (view, error) {
 	grants = slices.DeleteFunc(grants, func(g oauth.GrantInfo) bool { return g.Resource != settings.Resource() })
 	calls, _, _ := p.Feed.Since(0)
 	s := setup{Settings: settings, Folders: len(p.offers(ctx)), Approved: len(grants) > 0, Called: opened || len(calls) > 0}
+	s.Connecting, s.Refusals = tunnel.Diagnose(ctx, settings), p.Refusals()
 	switch {
 	case settings.OAuth.ResourceURL != "":
 		// Only ChatGPT can reach such a tunnel, so only its requests show that it works.

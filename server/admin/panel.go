@@ -41,6 +41,8 @@ type Options struct {
 	Projects *project.Service
 	Feed     *live.Feed
 	Audit    func(audit.Entry)
+	// Refusals lists the addresses that OAuth refused most recently.
+	Refusals func() []oauth.Refusal
 	Release  string
 }
 

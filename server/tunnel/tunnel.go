@@ -1,15 +1,10 @@
-// Package tunnel learns a quick tunnel's host name from cloudflared's metrics.
+// Package tunnel learns from cloudflared's metrics whether its tunnel is connected, and a quick tunnel's host name.
 //
-// It never starts a tunnel, and asks nothing while a public URL is set. Under
-// compose cloudflared is usually absent, so its absence is no error.
+// It never starts a tunnel. Under compose cloudflared may be absent, so its absence is no error.
 package tunnel
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
-	"net/http"
 	"time"
 
 	"devspace/server/config"
@@ -17,41 +12,51 @@ import (
 
 const (
 	pollEvery = 2 * time.Second
-	// patience is how many polls may fail before the tunnel counts as gone. They then slow down.
+	// patience is how many polls in a row may find no working tunnel before the Owner is told.
 	patience = 30
+	// slowdown stretches the time between polls while cloudflared is absent.
 	slowdown = 10
 )
 
-var client = &http.Client{
-	Transport:     &http.Transport{DisableKeepAlives: true}, // and no proxy
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	Timeout:       5 * time.Second,
+// Status is what the Owner should know about the tunnel.
+type Status int
+
+// The values of Status.
+const (
+	// Up means that the tunnel is connected, so Settings.Resource can be given to ChatGPT.
+	Up Status = iota + 1
+	// NotConnected means that cloudflared runs, but has had no connection to Cloudflare for a minute.
+	NotConnected
+	// Absent means that cloudflared has not answered for a minute, and no public URL is set.
+	Absent
+	// NeedsPublicURL means that a named tunnel is connected. Only the Owner knows its host name.
+	NeedsPublicURL
+)
+
+// Follow keeps Settings.TunnelOrigin current until ctx ends, and sets it only once the tunnel is connected.
+// It calls report whenever the status or the MCP URL has changed.
+func Follow(ctx context.Context, live *config.Live, report func(Status, *config.Settings)) {
+	follow(ctx, live, report, pollEvery)
 }
 
-// Follow keeps Settings.TunnelOrigin true until ctx ends. It calls found with the
-// new settings for each host name that it learns, the first included.
-func Follow(ctx context.Context, live *config.Live, found func(*config.Settings)) {
-	follow(ctx, live, found, pollEvery)
-}
-
-func follow(ctx context.Context, live *config.Live, found func(*config.Settings), every time.Duration) {
-	seen, failures := "", 0
+func follow(ctx context.Context, live *config.Live, report func(Status, *config.Settings), every time.Duration) {
+	f := follower{live: live}
+	var lastStatus Status
+	var lastResource string
 	for {
-		if s := live.Settings(); s.TunnelMetricsURL != "" && s.PublicBaseURL == "" {
-			origin, err := ask(ctx, s.TunnelMetricsURL)
-			if err == nil {
-				failures = 0
-			} else if failures++; failures == 1 {
-				live.Logger().Debug("no tunnel answers", "error", err)
+		if metricsURL := live.Settings().TunnelMetricsURL; metricsURL != "" {
+			state, err := ask(ctx, metricsURL)
+			if ctx.Err() != nil {
+				return
 			}
-			// A hiccup of the metrics must not cut off a tunnel that still works.
-			if settled := err == nil || failures >= patience; settled && ctx.Err() == nil {
-				adopt(live, origin, origin != seen, found)
-				seen = origin
+			status := f.update(state, err)
+			if s := live.Settings(); status != 0 && (status != lastStatus || s.Resource() != lastResource) {
+				lastStatus, lastResource = status, s.Resource()
+				report(status, s)
 			}
 		}
 		wait := every
-		if failures >= patience {
+		if f.unanswered >= patience {
 			wait *= slowdown
 		}
 		select {
@@ -62,42 +67,69 @@ func follow(ctx context.Context, live *config.Live, found func(*config.Settings)
 	}
 }
 
-func adopt(live *config.Live, origin string, isNew bool, found func(*config.Settings)) {
-	if origin != live.Settings().TunnelOrigin {
-		if err := live.SetTunnelOrigin(origin); err != nil {
-			if isNew {
-				live.Logger().Error("cannot use the tunnel's host name", "error", err)
-			}
-			return
-		}
-		if origin == "" {
-			live.Logger().Warn("the quick tunnel is gone")
-		}
-	}
-	if isNew && origin != "" {
-		found(live.Settings())
-	}
+type follower struct {
+	live *config.Live
+	// unanswered and unconnected count polls in a row. An unanswered poll counts in both.
+	unanswered, unconnected int
+	// unusable is the last origin that could not be saved, so that it is logged once.
+	unusable string
 }
 
-// ask gives "" for a named tunnel, and for a quick one that has no name yet.
-func ask(ctx context.Context, metricsURL string) (origin string, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, metricsURL+"/quicktunnel", nil)
+// update acts on one poll. It returns 0 when there is nothing to tell the Owner.
+func (f *follower) update(state state, err error) Status {
+	settings := f.live.Settings()
+	needed := settings.PublicBaseURL == "" && settings.OAuth.ResourceURL == ""
 	if err != nil {
-		return "", err
+		f.unconnected++
+		if f.unanswered++; f.unanswered == 1 {
+			f.live.Logger().Debug("no tunnel answers", "error", err)
+		}
+		// A brief failure of the metrics must not cut off a tunnel that still works.
+		if f.unanswered >= patience && f.setOrigin("") && needed {
+			return Absent
+		}
+		return 0
 	}
-	response, err := client.Do(request)
-	if err != nil {
-		return "", err
+	f.unanswered = 0
+	if !state.connected {
+		// A tunnel that reconnects keeps its name, and so its grants. An earlier tunnel's name never works again.
+		if state.origin != settings.TunnelOrigin {
+			f.setOrigin("")
+		}
+		if f.unconnected++; f.unconnected >= patience {
+			return NotConnected
+		}
+		return 0
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("the metrics listener answered %s", response.Status)
+	f.unconnected = 0
+	named := state.origin == ""
+	switch {
+	case settings.PublicBaseURL != "" && named:
+		return Up
+	case settings.PublicBaseURL != "" || !f.setOrigin(state.origin):
+		return 0
+	case !named:
+		return Up
+	case needed:
+		return NeedsPublicURL
 	}
-	var answer struct {
-		Hostname string `json:"hostname"`
+	return 0
+}
+
+// setOrigin saves the quick tunnel's origin, or with "" that there is none, and reports whether that worked.
+func (f *follower) setOrigin(origin string) bool {
+	if origin == f.live.Settings().TunnelOrigin {
+		return true
 	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, 4096)).Decode(&answer); err != nil || answer.Hostname == "" {
-		return "", err
+	if err := f.live.SetTunnelOrigin(origin); err != nil {
+		if origin != f.unusable {
+			f.live.Logger().Error("cannot use the tunnel's host name", "error", err)
+		}
+		f.unusable = origin
+		return false
 	}
-	return "https://" + answer.Hostname, nil
+	if origin == "" {
+		f.live.Logger().Warn("the quick tunnel is gone")
+	}
+	return true
 }

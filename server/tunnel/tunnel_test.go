@@ -2,10 +2,12 @@ package tunnel
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,11 +20,19 @@ type world struct {
 	live    *config.Live
 	answers chan string
 	found   chan string
+	// connecting makes /ready answer 503.
+	connecting atomic.Bool
 }
 
 func newWorld(t *testing.T, saved string) *world {
 	w := &world{answers: make(chan string), found: make(chan string, 10)}
 	metrics := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/ready" {
+			if w.connecting.Load() {
+				rw.WriteHeader(http.StatusServiceUnavailable)
+			}
+			return
+		}
 		select {
 		case answer := <-w.answers:
 			if answer == "down" || r.URL.Path != "/quicktunnel" {
@@ -43,9 +53,18 @@ func newWorld(t *testing.T, saved string) *world {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { follow(ctx, w.live, func(s *config.Settings) { w.found <- s.Resource() }, time.Millisecond) })
+	report := func(status Status, s *config.Settings) { w.found <- news(status, s.Origin()) }
+	running.Go(func() { follow(ctx, w.live, report, time.Millisecond) })
 	t.Cleanup(func() { cancel(); running.Wait() })
 	return w
+}
+
+func news(status Status, origin string) string { return fmt.Sprint(status, " at ", origin) }
+
+// setConnecting changes what /ready says. The poll under way may have asked already, so it gets no usable answer.
+func (w *world) setConnecting(connecting bool) {
+	w.connecting.Store(connecting)
+	w.answers <- "down"
 }
 
 // poll answers twice: the second request shows that the first answer has been acted on.
@@ -66,17 +85,17 @@ const loopback = "http://127.0.0.1:7676"
 
 func TestTheOriginFollowsTheQuickTunnel(t *testing.T) {
 	w := newWorld(t, "")
-	for _, useless := range []string{"down", `{"hostname": ""}`, `<html>`, `{"hostname": "a.example/x"}`, `{"hostname": "u@a.example"}`} {
+	for _, useless := range []string{"down", `<html>`, `{"hostname": "a.example/x"}`, `{"hostname": "u@a.example"}`} {
 		w.poll(useless)
 		w.want(t, loopback)
 	}
 	w.poll(`{"hostname": "one.example"}`)
-	w.want(t, "https://one.example", "https://one.example/mcp")
+	w.want(t, "https://one.example", news(Up, "https://one.example"))
 	w.poll("down")
 	w.poll(`{"hostname": "one.example"}`)
 	w.want(t, "https://one.example")
 	w.poll(`{"hostname": "two.example"}`)
-	w.want(t, "https://two.example", "https://two.example/mcp")
+	w.want(t, "https://two.example", news(Up, "https://two.example"))
 	for range 29 {
 		w.answers <- "down"
 	}
@@ -85,16 +104,60 @@ func TestTheOriginFollowsTheQuickTunnel(t *testing.T) {
 	for range 30 + 1 {
 		w.answers <- "down"
 	}
+	w.want(t, loopback, news(Absent, loopback))
+}
+
+func TestANameIsUsedOnlyOnceTheTunnelIsConnected(t *testing.T) {
+	const one = `{"hostname": "one.example"}`
+	w := newWorld(t, "https://earlier.example")
+	w.setConnecting(true)
+	w.poll(one)
 	w.want(t, loopback)
+	for range patience {
+		w.poll(one)
+	}
+	w.want(t, loopback, news(NotConnected, loopback))
+	w.setConnecting(false)
+	w.poll(one)
+	w.want(t, "https://one.example", news(Up, "https://one.example"))
+
+	// A lost connection is reported, but its grants stay valid.
+	w.setConnecting(true)
+	for range patience {
+		w.poll(one)
+	}
+	w.want(t, "https://one.example", news(NotConnected, "https://one.example"))
+}
+
+func TestANamedTunnelNeedsAPublicURL(t *testing.T) {
+	const named = `{"hostname": ""}`
+	w := newWorld(t, "")
+	w.poll(named)
+	w.want(t, loopback, news(NeedsPublicURL, loopback))
+	w.setPublicURL(t, "https://mine.example")
+	w.poll(named)
+	w.want(t, "https://mine.example", news(Up, "https://mine.example"))
+	// With a public URL, the tunnel may be one that is not cloudflared.
+	for range patience + 1 {
+		w.answers <- "down"
+	}
+	w.want(t, "https://mine.example")
+}
+
+func (w *world) setPublicURL(t *testing.T, origin string) {
+	t.Helper()
+	w.poll("down") // so that no earlier answer is still being acted on
+	if err := w.env.Update(config.Change{Values: map[string][]string{"publicBaseUrl": {origin}}}); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func TestARestartKeepsTheOriginAndAPublicURLWins(t *testing.T) {
 	w := newWorld(t, "https://one.example")
 	w.want(t, "https://one.example")
 	w.poll(`{"hostname": "one.example"}`)
-	w.want(t, "https://one.example", "https://one.example/mcp")
-	if err := w.env.Update(config.Change{Values: map[string][]string{"publicBaseUrl": {"https://mine.example"}}}); err != nil {
-		t.Fatal(err)
-	}
+	w.want(t, "https://one.example", news(Up, "https://one.example"))
+	w.setPublicURL(t, "https://mine.example")
+	w.poll(`{"hostname": "two.example"}`)
 	w.want(t, "https://mine.example")
 }

@@ -125,7 +125,7 @@ func TestPanelChecklistTicksItself(t *testing.T) {
 	b.Look("home-new")
 	s.cli("config", "set", "allowedRoots", s.root)
 	s.cli("config", "set", "publicBaseUrl", tunnel.URL)
-	b.See("#setup", tunnel.URL+"/mcp", "502 Bad Gateway")
+	b.See("#setup", tunnel.URL+"/mcp", "did not answer", "502 Bad Gateway")
 	b.SeeCount(".tick.done", 2)
 	connected.Store(true)
 	g := s.approve(t, []string{"alpha"})
@@ -136,6 +136,33 @@ func TestPanelChecklistTicksItself(t *testing.T) {
 	b.Eval("navigator.clipboard.writeText = async text => window.copied = text")
 	b.press("[data-copy]")
 	b.Wait(fmt.Sprintf("copied == %q", tunnel.URL+"/mcp"))
+}
+
+func TestPanelSaysWhyChatGPTCannotConnect(t *testing.T) {
+	browsertest.Parallel(t)
+	cloudflared := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/ready" {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		fmt.Fprint(w, `{"hostname": "quick.invalid"}`)
+	}))
+	defer cloudflared.Close()
+	s := startServer(t, "DEVSPACE_TUNNEL_METRICS_URL="+cloudflared.URL)
+	client := oauthtest.New(t, s.url, s.password)
+	client.Register(map[string]any{"redirect_uris": []string{"https://other.example/" + browsertest.Markup}})
+	client.Token(url.Values{"resource": {"https://old.example/mcp"}})
+
+	b := signedInPanel(t, s)
+	b.See("#setup", "There is none for ChatGPT yet", "not connected to Cloudflare", "port 7844")
+	b.See("#refusals li", "redirect URI", "https://other.example/", "registration")
+	b.See("#refusals li:first-child", "resource", "https://old.example/mcp", "DEVSPACE_OAUTH_RESOURCE_URL")
+	b.Look("home-refusals")
+	b.visit("/doctor")
+	b.See("#checks li", "warning", "not connected to Cloudflare")
+	report := s.cli("doctor")
+	if !strings.Contains(report, "not connected to Cloudflare") || strings.Contains(report+s.log(), "quick.invalid") {
+		t.Errorf("only the missing connection should be named:\n%s\n%s", report, s.log())
+	}
 }
 
 func TestPanelWatchesACommandAndStopsIt(t *testing.T) {

@@ -1,0 +1,87 @@
+package tunnel
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"devspace/runner/api"
+	"devspace/server/config"
+)
+
+// ConnectRemedy is what to do about a tunnel that does not connect. Backticks mark code.
+const ConnectRemedy = "Allow outgoing TCP to port 7844, and run cloudflared with `--protocol http2`, as compose does. " +
+	"Its log says more: `docker compose logs tunnel`."
+
+var client = &http.Client{
+	Transport:     &http.Transport{DisableKeepAlives: true}, // and no proxy
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	Timeout:       5 * time.Second,
+}
+
+// state is what cloudflared says of its tunnel.
+type state struct {
+	// origin is "" for a named tunnel. A quick tunnel has one before it is connected.
+	origin    string
+	connected bool
+}
+
+// Diagnose returns a warning if cloudflared is running without a connection, and else nothing.
+func Diagnose(ctx context.Context, settings *config.Settings) []api.Finding {
+	if settings.TunnelMetricsURL == "" {
+		return nil
+	}
+	// Where cloudflared is absent, looking up its name may be slow.
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if state, err := ask(ctx, settings.TunnelMetricsURL); err != nil || state.connected {
+		return nil
+	}
+	return []api.Finding{{
+		Check: "tunnel", Health: api.Warning, Detail: "cloudflared is running, but is not connected to Cloudflare.",
+		Remedy: "Connecting takes a few seconds. If this stays: " + ConnectRemedy,
+	}}
+}
+
+func ask(ctx context.Context, metricsURL string) (state, error) {
+	// In this order, a connected tunnel without a name is a named one, never a quick one that was still starting.
+	ready, _, err := get(ctx, metricsURL+"/ready")
+	if err != nil {
+		return state{}, err
+	}
+	status, body, err := get(ctx, metricsURL+"/quicktunnel")
+	if err != nil {
+		return state{}, err
+	}
+	if status != http.StatusOK {
+		return state{}, fmt.Errorf("/quicktunnel answered with status %d", status)
+	}
+	var answer struct {
+		Hostname string `json:"hostname"`
+	}
+	if err := json.Unmarshal(body, &answer); err != nil {
+		return state{}, fmt.Errorf("read the answer of /quicktunnel: %w", err)
+	}
+	found := state{connected: ready == http.StatusOK}
+	if answer.Hostname != "" {
+		found.origin = "https://" + answer.Hostname
+	}
+	return found, nil
+}
+
+func get(ctx context.Context, url string) (status int, body []byte, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return 0, nil, err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	body, err = io.ReadAll(io.LimitReader(response.Body, 4096))
+	return response.StatusCode, body, err
+}
