@@ -47,6 +47,7 @@ USER devspace
 CMD ["devspace", "serve"]
 
 FROM sandbox AS runner
+# Copied files keep the mode that the clone's umask gave them. Only root runs these, so any umask will do.
 COPY images/runner-entrypoint images/find-stack /usr/local/sbin/
 COPY --from=build /out/ /usr/local/bin/
 ENV HOME=/devspace/home DEVSPACE_STATE_DIR=/devspace/state DEVSPACE_RUNNER_IN_CONTAINER=1

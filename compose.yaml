@@ -1,5 +1,6 @@
-# DEVSPACE_ROOT=~/code docker compose up
+# DEVSPACE_ROOT=~/code docker compose --profile tunnel up
 #
+# Without that profile, only this machine can connect.
 # Settings come from the environment or .env (see .env.example); additions go in compose.override.yaml.
 # docs/compose.md is the manual. This file must also work in docker-compose 1.29: no top-level name,
 # no include, and no variable inside another's default.
@@ -26,6 +27,10 @@ x-service: &service
   logging:
     driver: json-file
     options: {max-size: 10m, max-file: "3"}
+
+# Under SELinux, a container that keeps its label cannot read a bind mount. Relabelling would change the user's files.
+x-mounts-host-folders: &mounts-host-folders
+  security_opt: ["no-new-privileges:true", "label=disable"]
 
 # With no root named, /dev/null takes its place.
 x-root: &root
@@ -130,7 +135,7 @@ services:
 
   # Runs for a moment before the runner: see images/prepare. Its image is the one that container mode uses.
   prepare:
-    <<: *service
+    <<: [*mounts-host-folders, *service]
     image: devspace-sandbox:latest
     build: {context: ., target: sandbox, args: *build-args}
     command: [bash, /run/devspace/stack/images/prepare]
@@ -142,7 +147,7 @@ services:
       - cover:/run/devspace/cover
 
   runner:
-    <<: *service
+    <<: [*mounts-host-folders, *service]
     extends:
       file: images/exec-modes.yaml
       service: ${DEVSPACE_EXEC_MODE:-host}
@@ -190,9 +195,13 @@ services:
       # A part of this folder with no secret in it, by which the runner knows the folder inside any root.
       - ./images:/run/devspace/stack-images:ro
       - cover:/run/devspace/cover:ro
-    tmpfs:
       # The link that images/prepare makes. Docker mounts the deepest path last, so this one lands over the root.
-      - /run/devspace/cover/1/2/3/4/5/6/7/8/9/10/11/12/13/14/15/16/17/18/19/20:ro,size=4k
+      # A tmpfs would not do: Podman copies the files that it covers into it.
+      - type: volume
+        source: empty
+        target: /run/devspace/cover/1/2/3/4/5/6/7/8/9/10/11/12/13/14/15/16/17/18/19/20
+        read_only: true
+        volume: {nocopy: true}
     networks: [link]
     healthcheck:
       test: [CMD, test, -e, /devspace/state/runner/attached]
@@ -211,18 +220,22 @@ services:
       args:
         DEBIAN_IMAGE: ${DEVSPACE_DEBIAN_IMAGE:-debian:bookworm-slim}
         CLOUDFLARED_IMAGE: ${DEVSPACE_CLOUDFLARED_IMAGE:-cloudflare/cloudflared:latest}
-    command: [--metrics, "0.0.0.0:2000", --url, "http://server:${PORT:-7676}"]
+    # A quick tunnel's default, QUIC, never connects where UDP is blocked.
+    command: [--protocol, "${TUNNEL_TRANSPORT_PROTOCOL:-http2}", --metrics, "0.0.0.0:2000", --url, "http://server:${PORT:-7676}"]
     depends_on:
       server: {condition: service_healthy}
     init: true
     cap_drop: [ALL]
     environment:
       TUNNEL_TOKEN:
+      # At info, cloudflared prints the address before it works.
+      TUNNEL_LOGLEVEL: ${TUNNEL_LOGLEVEL:-warn}
     networks:
       edge: {aliases: [tunnel.invalid]}
 
   # docker compose run --rm binaries darwin-arm64
   binaries:
+    <<: *mounts-host-folders
     profiles: [binaries]
     image: devspace-build:latest
     pull_policy: never
@@ -251,3 +264,4 @@ volumes:
   runner-state:
   runner-home:
   cover:
+  empty:
