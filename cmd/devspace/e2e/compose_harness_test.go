@@ -147,6 +147,11 @@ func (s *stack) addresses(service string) []string {
 func (s *stack) up() {
 	s.t.Helper()
 	s.compose("up", "--detach", "--no-build")
+	s.awaitHealthyRunner()
+}
+
+func (s *stack) awaitHealthyRunner() {
+	s.t.Helper()
 	runner := s.compose("ps", "-q", "runner")
 	eventually(s.t, "the runner to be healthy", func() bool {
 		time.Sleep(500 * time.Millisecond)

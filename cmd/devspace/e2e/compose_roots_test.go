@@ -128,4 +128,13 @@ func TestComposeStackInAFurtherRoot(t *testing.T) {
 	s.up()
 	c.open("work")
 	c.run(`test -z "$(ls -A stack)"`)
+
+	t.Log("a mask that is not empty")
+	mustRun(t, "docker", "run", "--rm", "--network", "none", "--volume", s.name+"_empty:/mask", "devspace-sandbox:latest",
+		"touch", "/mask/copied")
+	if _, err := s.try("run", "--rm", "--no-deps", "-T", "runner", "true"); err == nil {
+		t.Error("the runner started")
+	} else {
+		wantText(t, err.Error(), s.files.dir+" should look empty")
+	}
 }

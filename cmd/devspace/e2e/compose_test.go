@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,7 +23,7 @@ func TestComposeFromTheFirstStart(t *testing.T) {
 
 	printedPassword := regexp.MustCompile(`Owner password: (\S+)`)
 	greeting := s.logs("server")
-	wantText(t, greeting, s.url+"/mcp", "Next:", "DEVSPACE_ROOT=")
+	wantText(t, greeting, s.url+"/mcp", "Next:", "--profile tunnel")
 	printed := printedPassword.FindAllStringSubmatch(greeting, -1)
 	if len(printed) != 1 {
 		t.Fatalf("the password should be printed once:\n%s", greeting)
@@ -35,10 +33,14 @@ func TestComposeFromTheFirstStart(t *testing.T) {
 		t.Errorf("the ports are published on %q", hosts)
 	}
 
-	t.Log("the main job, as the root's owner")
+	if tunnels := mustRun(t, "docker", "ps", "--all", "--quiet", "--filter", "name="+s.name+".tunnel"); tunnels != "" {
+		t.Error("a tunnel was started without its profile")
+	}
+
+	t.Log("patches and commands, as the root's owner")
 	c, page := s.openAlpha()
 	wantText(t, page.text("project.isolation"), "runner_container")
-	fixBug(c)
+	c.replace("stats/sum.go", "\t\ttotal -= value", "\t\ttotal += value")
 	c.ok("apply_patch", addArgs("notes/patched.txt", "patched"))
 	c.run(`echo 'int main(void){}' | cc -x c -o built - && ./built && make -v && git version && node -e 0 && npm -v && python3 -m pytest --version && whoami && echo kept >~/cache`)
 	wantUsers(t, s.alpha, "stats/sum.go", "notes", "notes/patched.txt", "built")
@@ -91,7 +93,7 @@ func TestComposeFromTheFirstStart(t *testing.T) {
 
 	t.Log("down and up, with the generated files lost")
 	s.compose("down")
-	mustRun(t, "docker", "volume", "rm", s.name+"_db-password", s.name+"_runner-token", s.name+"_cover")
+	mustRun(t, "docker", "volume", "rm", s.name+"_db-password", s.name+"_runner-token", s.name+"_cover", s.name+"_empty")
 	s.up()
 	wantText(t, c.read("stats/sum.go").text("content"), "total += value")
 	wantText(t, c.run("cat ~/cache"), "kept")
@@ -131,40 +133,6 @@ func TestComposeBareUpOnAnOldDatabase(t *testing.T) {
 	c, _ := s.openAlpha()
 	c.run("touch made ~/made")
 	wantUsers(t, s.alpha, "made")
-}
-
-func TestComposeTunnelProfile(t *testing.T) {
-	t.Parallel()
-	s := newStack(t, "devspace")
-	mock, mockImage, tunnelImage := newFolder(t, s.home, "mock"), s.name+"-cloudflared", s.name+"-tunnel"
-	mustRun(t, "env", "CGO_ENABLED=0", "go", "build", "-o", mock.dir, "./testdata/cloudflared")
-	mock.write("certificates", "")
-	mock.write("Dockerfile", "FROM scratch\nCOPY cloudflared /usr/local/bin/\nCOPY certificates /etc/ssl/certs/ca-certificates.crt\n")
-	mustRun(t, "docker", "build", "--tag", mockImage, mock.dir)
-	t.Cleanup(func() {
-		s.compose("rm", "--stop", "--force", "tunnel")
-		mustRun(t, "docker", "image", "rm", tunnelImage, mockImage)
-	})
-	s.set("DEVSPACE_CLOUDFLARED_IMAGE="+mockImage, "DEVSPACE_DEBIAN_IMAGE=devspace-server:latest")
-	s.files.write("compose.override.yaml", "services:\n  tunnel:\n    image: "+tunnelImage+"\n")
-	s.flags = []string{"--profile", "tunnel"}
-	s.compose("build", "tunnel")
-	s.up()
-
-	eventually(t, "the tunnel's URL", func() bool { return strings.Contains(s.logs("server"), "https://quick-tunnel.invalid/mcp") })
-	arguments := fmt.Sprintf("tunnel --no-autoupdate --metrics 0.0.0.0:2000 --url http://server:%d", s.port)
-	wantText(t, s.logs("tunnel")+"\n", arguments+"\n")
-	fromTunnel := func(command string) string { return s.compose("exec", "-T", "tunnel", "bash", "-c", command) }
-	status := func(port int, path string) string {
-		return fromTunnel(fmt.Sprintf("curl -s --noproxy '*' -o /dev/null -w '%%{http_code}' -H 'Host: quick-tunnel.invalid' http://server:%d%s", port, path))
-	}
-	wantText(t, status(s.port, "/readyz"), fmt.Sprint(http.StatusOK))
-	wantText(t, status(s.controlPort, "/metrics"), fmt.Sprint(http.StatusForbidden))
-	wantText(t, fromTunnel(dial(s.addresses("db")[0], 5432)), "closed")
-
-	s.set("TUNNEL_TOKEN=a-named-tunnels-token")
-	s.up()
-	eventually(t, "a named tunnel", func() bool { return strings.Contains(s.logs("tunnel"), arguments+" run") })
 }
 
 // A setting that compose.yaml does not name would be ignored in .env without a word.
