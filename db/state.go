@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"devspace/runner/api/backoff"
 )
 
 const (
@@ -83,8 +85,9 @@ func (d *DB) runPrivate(ctx context.Context, shared func() bool) error {
 			case <-process.Exited():
 			}
 			d.options.Log.Warn("the private Postgres ended; starting it again")
-			for wait := retryEvery; ; wait = min(2*wait, 30*time.Second) {
-				if !pause(ctx, wait) {
+			delay := backoff.Delay{First: retryEvery, Max: 30 * time.Second}
+			for {
+				if !pause(ctx, delay.Next()) {
 					return
 				}
 				if next, err := folder.Start(ctx); err == nil {

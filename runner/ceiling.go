@@ -6,23 +6,13 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/files"
 )
-
-// within reports whether path is folder or lies under it. Both are clean.
-func within(path, folder string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
-	return ok && (rest == "" || rest[0] == '/')
-}
-
-func withinAny(path string, folders []string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return within(path, folder) })
-}
 
 // linkFree gives where a path leads now, or as much of that as exists.
 func linkFree(path string) string {
@@ -48,13 +38,13 @@ func withTargets(paths []string) []string {
 
 // underRoot reports whether a link-free path lies in one of the roots, which may be links.
 func underRoot(path string, roots []string) bool {
-	return withinAny(path, roots) || withinAny(path, withTargets(roots))
+	return paths.WithinAny(path, roots) || paths.WithinAny(path, withTargets(roots))
 }
 
 // allows reports whether a link-free path may be served under a server's policy.
 func (r *Runner) allows(policy api.Policy, path string) bool {
 	switch {
-	case withinAny(path, r.options.Hidden):
+	case paths.WithinAny(path, r.options.Hidden):
 		return false
 	case r.options.Own == nil:
 		return underRoot(path, policy.Roots)

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 )
 
 // folderLocks exclude work in one folder and in those above and below it, since Projects can nest.
@@ -38,7 +39,7 @@ func (l *folderLocks) take(folder string) (released chan struct{}, taken bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for other, released := range l.held {
-		if within(folder, other) || within(other, folder) {
+		if paths.Within(folder, other) || paths.Within(other, folder) {
 			return released, false
 		}
 	}

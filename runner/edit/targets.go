@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/patch"
 )
 
@@ -40,7 +41,7 @@ func (k *sketch) targets(p patch.Patch) (map[string]*target, error) {
 		if !utf8.ValidString(resolved) {
 			return api.Errorf(api.PathDenied, "%s has a name that is not UTF-8.", patch.Quote(name)).Advise("Change it with a command.")
 		}
-		if gitDir != "" && strings.HasPrefix(resolved+"/", gitDir+"/") {
+		if gitDir != "" && paths.Within(resolved, gitDir) {
 			resolved = ".git"
 		}
 		return refuseGit(name, resolved)

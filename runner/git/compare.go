@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/files"
 )
 
@@ -75,7 +76,7 @@ func (c comparison) offLimits(name string) bool {
 	}
 	name = c.inRoot(name)
 	return slices.ContainsFunc(c.root.Hidden(), func(hidden string) bool {
-		return within(name, hidden) || c.enabled("core.ignorecase") && within(strings.ToLower(name), strings.ToLower(hidden))
+		return paths.Within(name, hidden) || c.enabled("core.ignorecase") && paths.Within(strings.ToLower(name), strings.ToLower(hidden))
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/files"
 )
 
@@ -85,7 +86,7 @@ func (t *worktree) checkCheckout(ctx context.Context, c comparison) error {
 		if err := t.checkCheckout(ctx, sub); err != nil {
 			return err
 		}
-		if within(sub.Common, t.dir) {
+		if paths.Within(sub.Common, t.dir) {
 			if err := t.checkModules(ctx, sub.Common, folder); err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"devspace/runner/api/paths"
 	"devspace/runner/files"
 )
 
@@ -96,7 +97,7 @@ func (t *worktree) ignoredGuidance(ctx context.Context, repo *repository) ([]str
 		switch name = strings.TrimSuffix(name, "/"); {
 		case name == skillsParent:
 			skills = append(skills, skillsFolder)
-		case within(name, skillsFolder):
+		case paths.Within(name, skillsFolder):
 			skills = append(skills, name)
 		case slices.Contains(wanted, name):
 			instructions = append(instructions, name)
@@ -123,7 +124,7 @@ func (c *copier) copy(name string, parents []string) error {
 	if err != nil {
 		return err
 	}
-	if !within(name, skillsFolder) {
+	if !paths.Within(name, skillsFolder) {
 		return c.copyFile(name)
 	}
 	if c.skips(name) || c.skips(resolved) || slices.Contains(parents, resolved) {
@@ -147,7 +148,7 @@ func (c *copier) copy(name string, parents []string) error {
 func (c *copier) skips(name string) bool {
 	parts := strings.Split(name, "/")
 	return slices.Contains(parts, ".git") || slices.Contains(parts, "node_modules") ||
-		slices.ContainsFunc(c.disabled, func(disabled string) bool { return within(filepath.Join(c.from.Dir(), name), disabled) })
+		paths.WithinAny(filepath.Join(c.from.Dir(), name), c.disabled)
 }
 
 func (c *copier) copyFile(name string) error {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 )
 
 // keptSettings say how to read a repository's files. Nothing else of its configuration reaches Git.
@@ -86,7 +87,7 @@ func locate(ctx context.Context, dir string) (Folders, error) {
 		if back != dir || filepath.Dir(gitDir) != filepath.Join(found.Common, "worktrees") {
 			return Folders{}, errForeign
 		}
-	} else if !within(gitDir, dir) {
+	} else if !paths.Within(gitDir, dir) {
 		back, err := (&repository{Folders: found, workTree: dir}).git(ctx, "config", "--local", "core.worktree")
 		if err != nil && !answeredNo(err) {
 			return Folders{}, err
@@ -104,7 +105,7 @@ func (f Folders) checkLinks() error {
 		f.Git + "/HEAD", f.Git + "/index", f.Common + "/objects", f.Common + "/objects/pack",
 		f.Common + "/refs", f.Common + "/refs/heads", f.Common + "/packed-refs", f.Common + "/logs", f.Common + "/worktrees",
 	} {
-		if target, err := os.Readlink(path); err == nil && !within(follow(filepath.Dir(path), target), f.Common) {
+		if target, err := os.Readlink(path); err == nil && !paths.Within(follow(filepath.Dir(path), target), f.Common) {
 			return errForeign
 		}
 	}
@@ -200,8 +201,6 @@ func follow(base, path string) string {
 	resolved, _ := filepath.EvalSymlinks(path)
 	return resolved
 }
-
-func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)

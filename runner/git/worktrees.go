@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 )
 
 // Worktrees keeps managed worktrees in the folder Home, which is absolute and free of links.
@@ -32,10 +33,10 @@ func (w Worktrees) Dir(id string) string { return filepath.Join(w.Home, id) }
 
 // Mirror gives the places in a worktree of those paths that lie in its Project.
 // What is hidden or disabled in the Project must be so there too.
-func (w Worktrees) Mirror(project, id string, paths []string) []string {
+func (w Worktrees) Mirror(project, id string, folders []string) []string {
 	var mirrored []string
-	for _, path := range paths {
-		if within(path, project) {
+	for _, path := range folders {
+		if paths.Within(path, project) {
 			mirrored = append(mirrored, w.Dir(id)+strings.TrimPrefix(path, project))
 		}
 	}

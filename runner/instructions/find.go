@@ -7,12 +7,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/files"
 )
 
@@ -74,7 +74,7 @@ func userFile(root *files.Root, settings api.ContextSettings) *api.Instruction {
 }
 
 func isHidden(root *files.Root, name string) bool {
-	return slices.ContainsFunc(root.Hidden(), func(hidden string) bool { return strings.HasPrefix(name+"/", hidden+"/") })
+	return paths.WithinAny(name, root.Hidden())
 }
 
 // read closes file, and gives nil if it holds no text.

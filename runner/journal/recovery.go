@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/edit"
 )
 
@@ -37,18 +38,14 @@ func (j *Journal) Ready(projectDir string) error {
 
 // concerns allows for one Project inside another. An inner one that is gone holds up no other.
 func (u *unsettled) concerns(projectDir string) bool {
-	if within(projectDir, u.dir) {
+	if paths.Within(projectDir, u.dir) {
 		return true
 	}
-	if !within(u.dir, projectDir) {
+	if !paths.Within(u.dir, projectDir) {
 		return false
 	}
 	there, _ := exists(u.dir)
 	return there
-}
-
-func within(dir, parent string) bool {
-	return strings.HasPrefix(dir+"/", strings.TrimSuffix(parent, "/")+"/")
 }
 
 func (j *Journal) retry(name string, u *unsettled) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"devspace/runner/api"
+	"devspace/runner/api/backoff"
 )
 
 // ErrRefused means that the server does not know the runner's token.
@@ -40,7 +41,7 @@ type Dialer struct {
 // Run serves handler to the server, and dials again whenever the link breaks.
 // It returns nil when ctx ends, and ErrRefused when dialling again cannot help.
 func (d Dialer) Run(ctx context.Context, handler http.Handler) error {
-	pause, reported := firstRedial, ""
+	delay, reported := backoff.Delay{First: firstRedial, Max: lastRedial}, ""
 	for {
 		conn, err := d.dial(ctx)
 		switch {
@@ -50,7 +51,8 @@ func (d Dialer) Run(ctx context.Context, handler http.Handler) error {
 			d.Linked(true)
 			Serve(ctx, conn, handler)
 			d.Linked(false)
-			pause, reported = firstRedial, ""
+			delay.Reset()
+			reported = ""
 		case ctx.Err() == nil && err.Error() != reported:
 			reported = err.Error()
 			d.Log.Warn("cannot reach the server yet; trying again", "server", d.Server.Redacted(), "error", reported)
@@ -58,8 +60,7 @@ func (d Dialer) Run(ctx context.Context, handler http.Handler) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(pause):
-			pause = min(2*pause, lastRedial)
+		case <-time.After(delay.Next()):
 		}
 	}
 }

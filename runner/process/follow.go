@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"devspace/runner/api"
+	"devspace/runner/api/backoff"
 	"devspace/runner/process/spool"
 	"devspace/runner/process/wire"
 )
@@ -37,11 +38,12 @@ func (m *Manager) adopt(c *command) {
 
 // follow keeps a command's state current until it is done.
 func (m *Manager) follow(c *command, conn net.Conn) {
-	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
+	delay := backoff.Delay{First: time.Millisecond, Max: time.Second}
+	for {
 		if conn != nil && m.listen(c, conn) || m.settle(c) {
 			return
 		}
-		time.Sleep(pause)
+		time.Sleep(delay.Next())
 		conn, _ = dial(filepath.Join(c.folder, wire.SocketName))
 	}
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/network"
+
+	"devspace/runner/api/paths"
 )
 
 const (
@@ -130,7 +132,7 @@ func furnish(helper string, p plan, passwd []byte) (io.Reader, error) {
 	archive := tar.NewWriter(&buffer)
 	for _, entry := range entries {
 		// The engine unpacks with the mounts in place, and must not write to the user's files.
-		if slices.ContainsFunc(p.host.Mounts, func(m mount.Mount) bool { return m.Type == mount.TypeBind && within(entry.Name, m.Target) }) {
+		if slices.ContainsFunc(p.host.Mounts, func(m mount.Mount) bool { return m.Type == mount.TypeBind && paths.Within(entry.Name, m.Target) }) {
 			continue
 		}
 		entry.Name, entry.Size = entry.Name[1:], int64(len(entry.body))

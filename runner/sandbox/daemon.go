@@ -18,6 +18,9 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/client"
+
+	"devspace/runner/api/backoff"
+	"devspace/runner/api/paths"
 )
 
 var errNoEngine = errors.New("no usable container engine")
@@ -111,7 +114,7 @@ func (d *daemon) enginePath(path string) (string, bool) {
 	}
 	var nearest container.MountPoint
 	for _, own := range d.ownMounts {
-		if within(path, own.Destination) && len(own.Destination) > len(nearest.Destination) {
+		if paths.Within(path, own.Destination) && len(own.Destination) > len(nearest.Destination) {
 			nearest = own
 		}
 	}
@@ -132,8 +135,10 @@ func (d *daemon) inUse(ctx context.Context, name string) bool {
 
 // fallsIdle allows for helpers that have answered, and have yet to exit.
 func (d *daemon) fallsIdle(ctx context.Context, name string) bool {
-	for pause := 10 * time.Millisecond; d.inUse(ctx, name); pause *= 2 {
-		if pause > time.Second {
+	delay := backoff.Delay{First: 10 * time.Millisecond, Max: time.Second}
+	for d.inUse(ctx, name) {
+		pause := delay.Next()
+		if pause == delay.Max {
 			return false
 		}
 		time.Sleep(pause)

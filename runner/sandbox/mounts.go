@@ -4,9 +4,9 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 )
 
 type access int
@@ -36,7 +36,7 @@ func layOut(place Place) (layout, error) {
 	}
 	// Sorted, a repository's folder comes before the worktree's inside it.
 	for _, dir := range slices.Sorted(slices.Values(place.GitDirs)) {
-		if slices.ContainsFunc(hidden, func(secret string) bool { return within(dir, secret) }) {
+		if paths.WithinAny(dir, hidden) {
 			return nil, unavailable("The Project's Git data is in a folder that DevSpace never serves.")
 		}
 		if above, found := mounts.above(dir); !found || mounts[above] != gitAccess {
@@ -45,7 +45,7 @@ func layOut(place Place) (layout, error) {
 	}
 	for _, secret := range hidden {
 		if above, found := mounts.above(secret); found && mounts[above] != masked {
-			maps.DeleteFunc(mounts, func(path string, _ access) bool { return within(path, secret) })
+			maps.DeleteFunc(mounts, func(path string, _ access) bool { return paths.Within(path, secret) })
 			mounts[secret] = masked
 		}
 	}
@@ -94,8 +94,4 @@ func resolveAll(paths []string) []string {
 func isLinkFree(path string) bool {
 	target, err := filepath.EvalSymlinks(path)
 	return err == nil && target == path
-}
-
-func within(path, folder string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/docker/docker/api/types/network"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/process/wire"
 )
 
@@ -94,7 +95,7 @@ func (p *plan) mount(d *daemon, place Place) error {
 		if err != nil || !isLinkFree(path) {
 			return errMoved()
 		}
-		if within(helperPath, path) || within(path, ownFolder) {
+		if paths.Within(helperPath, path) || paths.Within(path, ownFolder) {
 			return unavailable("The Project's folder cannot be mounted, because the container needs that path for itself.")
 		}
 		entry := mount.Mount{Type: mount.TypeBind, Target: path, ReadOnly: mounts[path] != writable}

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"syscall"
+
+	"devspace/runner/api/paths"
 )
 
 // Bounds on what a Project can make the runner read and mount.
@@ -29,7 +31,7 @@ func (l layout) protectGit(place Place, hidden []string) error {
 	}
 	for seen := map[string]bool{}; len(pending) > 0; pending = pending[1:] {
 		folder := pending[0]
-		if seen[folder] || !within(folder, place.Checkout) || !isRealFolder(folder) {
+		if seen[folder] || !paths.Within(folder, place.Checkout) || !isRealFolder(folder) {
 			continue
 		}
 		if seen[folder] = true; len(seen) > maxRepositories {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/files"
 )
 
@@ -146,7 +147,7 @@ func (c *catalog) skip(s *source, name, reason string) {
 }
 
 func (c *catalog) isDisabled(dir string) bool {
-	return slices.ContainsFunc(c.disabled, func(disabled string) bool { return strings.HasPrefix(dir+"/", disabled+"/") })
+	return paths.WithinAny(dir, c.disabled)
 }
 
 // walk goes through a source breadth first, so that its bounds cost the deepest folders.

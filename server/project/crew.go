@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	"devspace/runner/api/backoff"
 )
 
 const (
@@ -34,15 +36,16 @@ func (c *crew) ask(ctx context.Context, name string, job func(context.Context) e
 		return
 	}
 	c.working.Go(func() {
-		for pause := retryAfter; ctx.Err() == nil; {
+		delay := backoff.Delay{First: retryAfter, Max: lastRetry}
+		for ctx.Err() == nil {
 			timed, cancel := context.WithTimeout(ctx, jobTimeout)
 			err := job(timed)
 			cancel()
 			var retry <-chan time.Time
 			if err == nil {
-				pause = retryAfter
+				delay.Reset()
 			} else {
-				retry, pause = time.After(pause), min(2*pause, lastRetry)
+				retry = time.After(delay.Next())
 			}
 			if err != nil && !errors.Is(err, errNotYet) && ctx.Err() == nil {
 				c.log.Warn("the sweeper will try again", "job", name, "error", err)

@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"math"
-	"strings"
 
 	"devspace/db/store"
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 )
 
 // HistoryPosition is a place in the patch history as it stood at its first page. Its zero value is the start.
@@ -74,7 +74,7 @@ type fileTotals struct {
 
 // add counts the changes under a path, and reports whether there were any.
 func (t *fileTotals) add(changes []api.FileChange, under string) (found bool) {
-	within := func(path string) bool { return under == "" || path == under || strings.HasPrefix(path, under+"/") }
+	within := func(path string) bool { return under == "" || paths.Within(path, under) }
 	if t.rows == nil {
 		t.rows = map[string]int{}
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/backoff"
 	"devspace/runner/process/wire"
 )
 
@@ -119,9 +120,10 @@ func (t *tree) stop(first syscall.Signal, grace time.Duration) {
 		terminate()
 	}
 	time.AfterFunc(grace, func() {
-		for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
+		delay := backoff.Delay{First: time.Millisecond, Max: time.Second}
+		for {
 			killAll(descendants(t.pid))
-			time.Sleep(pause) // until the tree is done and this process exits
+			time.Sleep(delay.Next()) // until the tree is done and this process exits
 		}
 	})
 }
