@@ -1,8 +1,5 @@
 package api
 
-// ResultBytes is the text that the items of one read or search share.
-const ResultBytes = 48_000
-
 // FileVersion identifies a file's contents. Only the hash decides.
 type FileVersion struct {
 	// ContentHash is "sha256:" and the hex digest of the raw bytes.

@@ -13,6 +13,8 @@ type SkillPage struct {
 	Skills  []SkillSummary `json:"skills"`
 	Total   int            `json:"total"`
 	Skipped []SkippedSkill `json:"skipped,omitempty"`
+	// MoreSkipped counts the unusable Skills that Skipped has no room for.
+	MoreSkipped int `json:"moreSkipped,omitempty"`
 }
 
 // SkillSummary is enough of a Skill to choose it.

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp/syntax"
@@ -24,7 +25,9 @@ const (
 type batch struct {
 	files []found
 	out   result
-	done  chan struct{}
+	// err is set if the worker panicked.
+	err  error
+	done chan struct{}
 }
 
 func (r *Root) grep(ctx context.Context, search api.Search, start resolved, out *result) error {
@@ -59,16 +62,19 @@ func grepFolder(ctx context.Context, w *walker, start string, template scanner, 
 		workers.Go(func() {
 			s := template
 			for b := range work {
-				s.searchAll(ctx, b.files, &b.out)
+				b.err = recovering(func() error {
+					s.searchAll(ctx, b.files, &b.out)
+					return nil
+				})
 				close(b.done)
 			}
 		})
 	}
 
 	var files []found
-	limit := out.limit
+	empty := result{limit: out.limit, room: out.room}
 	send := func() {
-		b := &batch{files: files, out: result{limit: limit}, done: make(chan struct{})}
+		b := &batch{files: files, out: empty, done: make(chan struct{})}
 		files = make([]found, 0, batchFiles)
 		order <- b
 		work <- b
@@ -79,9 +85,9 @@ func grepFolder(ctx context.Context, w *walker, start string, template scanner, 
 		}
 		return true
 	}
-	var err error
+	var walkErr, workErr error
 	workers.Go(func() {
-		err = w.walk(ctx, start)
+		walkErr = recovering(func() error { return w.walk(ctx, start) })
 		send()
 		close(work)
 		close(order)
@@ -91,13 +97,13 @@ func grepFolder(ctx context.Context, w *walker, start string, template scanner, 
 		if <-b.done; !out.full {
 			out.merge(&b.out)
 		}
-		if out.full {
+		if workErr = cmp.Or(workErr, b.err); out.full || workErr != nil {
 			stop()
 		}
 	}
 	workers.Wait()
 	out.incomplete = out.incomplete || w.incomplete
-	return err
+	return cmp.Or(workErr, walkErr)
 }
 
 func patternError(err error) error {
@@ -106,7 +112,7 @@ func patternError(err error) error {
 	}
 	cause := "it cannot be read"
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
-		cause = string(bad.Code) + " in `" + clip([]byte(bad.Expr), 0, 0) + "`"
+		cause = string(bad.Code) + " in `" + excerpt([]byte(bad.Expr), 0, 0) + "`"
 	}
 	return api.Errorf(api.InvalidPattern,
 		"The pattern is not valid RE2, which has no lookaround or backreferences: %s. Escape the character, or set literal to search for plain text.", cause)

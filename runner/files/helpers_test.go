@@ -10,6 +10,9 @@ import (
 	"devspace/runner/api"
 )
 
+// room is the budget of a call in tests that do not choose their own.
+const room = 48_000
+
 type tree map[string]string
 
 func must[T any](value T, err error) T {
@@ -70,11 +73,11 @@ func project(t testing.TB, files tree) *Root {
 }
 
 func read(t testing.TB, root *Root, window api.FileWindow) api.FileItem {
-	return Read(t.Context(), []api.FileWindow{window}, root.Source)[0]
+	return Read(t.Context(), []api.FileWindow{window}, room, root.Source)[0]
 }
 
 func inspect(t testing.TB, root *Root, search api.Search) api.SearchItem {
-	return Inspect(t.Context(), root, []api.Search{search})[0]
+	return must(Inspect(t.Context(), root, []api.Search{search}, room))[0]
 }
 
 // outcome is an item's text, or its error code.

@@ -3,48 +3,76 @@ package files
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io/fs"
 	"path"
+	"runtime/debug"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 )
 
 const maxPatternBytes = 4096
 
 var defaultLimits = map[string]int{api.Grep: 100, api.Glob: 1000, api.List: 500}
 
-// Inspect gives one item for each search, within one shared budget. The searches
-// run side by side; one that is out of time gives what it has, truncated.
-func Inspect(ctx context.Context, root *Root, searches []api.Search) []api.SearchItem {
+// Inspect returns one item for each search. Together they take at most room bytes as a JSON array.
+// The searches run side by side; one that is out of time gives what it has, truncated.
+// A search that fails has the error in its item. Inspect itself fails only if one panicked.
+func Inspect(ctx context.Context, root *Root, searches []api.Search, room int) ([]api.SearchItem, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
-	items := make([]api.SearchItem, len(searches))
 	results := make([]result, len(searches))
-	costs := make([][]int, len(searches))
+	failures := make([]error, len(searches))
 	var running sync.WaitGroup
 	for i, search := range searches {
-		items[i] = api.SearchItem{Operation: search.Operation, Path: cmp.Or(search.Path, ".")}
-		results[i].limit = cmp.Or(search.Limit, defaultLimits[search.Operation])
-		running.Go(func() {
-			if err := root.search(ctx, search, &results[i]); err != nil {
-				items[i].Error = itemError(search.Path, root.explain(search.Path, err))
-			} else {
-				costs[i] = results[i].costs()
-			}
-		})
+		results[i] = result{limit: cmp.Or(search.Limit, defaultLimits[search.Operation]), room: room}
+		running.Go(func() { failures[i] = recovering(func() error { return root.search(ctx, search, &results[i]) }) })
 	}
 	running.Wait()
-	counts, _ := share(costs)
+
+	items := make([]api.SearchItem, len(searches))
+	costs := make([][]int, len(searches))
+	textRoom := room - len("[]")
+	for i, search := range searches {
+		item := &items[i]
+		item.Operation, item.Path = search.Operation, cmp.Or(search.Path, ".")
+		switch err := failures[i]; {
+		case errors.Is(err, errPanic):
+			return nil, err
+		case err != nil:
+			item.Error = itemError(search.Path, root.explain(search.Path, err))
+		default:
+			item.Result, item.Truncated, costs[i] = new(""), true, results[i].costs()
+		}
+		shortenLabels(&item.Path, item.Error, len(items), room)
+		textRoom -= clip.JSONSize(item) + len(",")
+	}
+	counts, _ := share(costs, textRoom)
 	for i := range items {
 		if items[i].Error == nil {
 			results[i].fill(&items[i], counts[i])
 		}
 	}
-	return items
+	return items, nil
+}
+
+var errPanic = errors.New("a search panicked")
+
+// recovering turns a panic in work into an error with its stack. Every goroutine of a search
+// needs it, because the caller's own recover does not reach there and the process would end.
+func recovering(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
+		}
+	}()
+	return work()
 }
 
 func (r *Root) search(ctx context.Context, search api.Search, out *result) error {

@@ -75,7 +75,7 @@ func TestGrepAgreesWithAPlainSearch(t *testing.T) {
 			files[name] = strings.Join(lines, "\r\n") + "\r\n"
 			owed, next := 0, 0
 			add := func(i int, mark string) {
-				want, next = append(want, fmt.Sprintf("%s%s%d%s %s", name, mark, i+1, mark, clip([]byte(lines[i]), 0, 0))), i+1
+				want, next = append(want, fmt.Sprintf("%s%s%d%s %s", name, mark, i+1, mark, excerpt([]byte(lines[i]), 0, 0))), i+1
 			}
 			for i := 0; i < len(lines) && !full; i++ {
 				if lines[i] == "hit" {
@@ -134,7 +134,7 @@ func TestOrderAndLimits(t *testing.T) {
 	root := project(t, files)
 	for _, limit := range []int{1, 33, len(names) - 1, len(names), 5000} {
 		want := names[:min(limit, len(names))]
-		items := Inspect(t.Context(), root, []api.Search{{Operation: api.Glob, Pattern: "*", Limit: limit}, {Operation: api.Grep, Pattern: "x", Limit: limit}})
+		items := must(Inspect(t.Context(), root, []api.Search{{Operation: api.Glob, Pattern: "*", Limit: limit}, {Operation: api.Grep, Pattern: "x", Limit: limit}}, room))
 		equal(t, "glob", *items[0].Result, strings.Join(want, "\n"))
 		equal(t, "grep", *items[1].Result, strings.Join(want, ":1: x\n")+":1: x")
 		equal(t, "truncated", fmt.Sprint(items[0].Truncated, items[1].Truncated), fmt.Sprint(limit < len(names), limit < len(names)))
@@ -147,8 +147,8 @@ func TestOrderAndLimits(t *testing.T) {
 func TestSearchesShareTheBudget(t *testing.T) {
 	root := project(t, tree{"f": strings.Repeat("\"\t\\\x01\n", 6000), "g": "rare"})
 	flood := api.Search{Operation: api.Grep, Pattern: `"`, Limit: 5000}
-	items := Inspect(t.Context(), root, []api.Search{flood, flood, grepFor("rare")})
-	if size := len(must(json.Marshal(items))); size < 47_000 || size > 48_500 {
+	items := must(Inspect(t.Context(), root, []api.Search{flood, flood, grepFor("rare")}, room))
+	if size := len(must(json.Marshal(items))); size < 47_000 || size > room {
 		t.Errorf("%d bytes of JSON", size)
 	}
 	equal(t, "truncated", fmt.Sprint(items[0].Truncated, items[1].Truncated, items[2].Truncated), "true true false")
@@ -161,7 +161,7 @@ func TestASearchOutOfTimeGivesWhatItHas(t *testing.T) {
 	slow := grepFor("^!|" + strings.Repeat(".{1000}", 20) + "[^a!]")
 	for wait := 200 * time.Millisecond; ; wait *= 2 {
 		ctx, cancel := context.WithTimeout(t.Context(), wait)
-		item := Inspect(ctx, root, []api.Search{slow})[0]
+		item := must(Inspect(ctx, root, []api.Search{slow}, room))[0]
 		cancel()
 		if !item.Truncated || wait > 20*time.Second {
 			t.Fatalf("%+v", item)

@@ -7,12 +7,14 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"math"
 	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/transform"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 )
 
 const (
@@ -43,34 +45,54 @@ func (r *Root) Source(name string) (Source, error) {
 	return Source{File: file}, nil
 }
 
-// Read gives one item for each window, within one shared budget. It closes what
-// open gives it, and an error from open becomes that item's error.
-func Read(ctx context.Context, windows []api.FileWindow, open func(path string) (Source, error)) []api.FileItem {
+// Read returns one item for each window. Together they take at most room bytes as a JSON array, images aside.
+// It closes what open gives it, and an error from open becomes that item's error.
+func Read(ctx context.Context, windows []api.FileWindow, room int, open func(string) (Source, error)) []api.FileItem {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	items := make([]api.FileItem, len(windows))
 	pages := make([]*page, len(windows))
-	costs := make([][]int, len(windows))
+	textRoom := room - len("[]")
 	for i, window := range windows {
-		items[i].Path = window.Path
-		p, err := readItem(ctx, &items[i], window, open)
-		if err != nil {
-			items[i].Error = itemError(window.Path, err)
-		} else if p != nil {
-			pages[i], costs[i] = p, p.costs()
+		item := &items[i]
+		item.Path = window.Path
+		var err error
+		if pages[i], err = readItem(ctx, item, window, room, open); err != nil {
+			pages[i], item.Error = nil, itemError(window.Path, err)
 		}
+		if pages[i] != nil && pages[i].invalid {
+			item.Encoding = invalidUTF8
+		}
+		shortenLabels(&item.Path, item.Error, len(items), room)
+		textRoom -= sizeWithoutText(*item, pages[i]) + len(",")
 	}
-	counts, spare := share(costs)
+	costs := make([][]int, len(windows))
 	for i, p := range pages {
 		if p != nil {
-			spare = p.fill(&items[i], counts[i], spare)
+			costs[i] = p.costs(textRoom)
+		}
+	}
+	counts, spare := share(costs, textRoom)
+	for i, p := range pages {
+		if p != nil {
+			spare = p.fill(&items[i], counts[i], textRoom, spare)
 		}
 	}
 	return items
 }
 
+// sizeWithoutText returns the most that item can take as JSON, apart from its lines and its image.
+func sizeWithoutText(item api.FileItem, p *page) int {
+	if item.Image = nil; p != nil {
+		item.Content, item.NextOffset = new(""), p.first+len(p.ends)
+	}
+	return clip.JSONSize(item)
+}
+
 // readItem describes the file in item, and gives its lines unless it is an image.
-func readItem(ctx context.Context, item *api.FileItem, window api.FileWindow, open func(string) (Source, error)) (*page, error) {
+func readItem(
+	ctx context.Context, item *api.FileItem, window api.FileWindow, room int, open func(string) (Source, error),
+) (*page, error) {
 	source, err := open(window.Path)
 	if err != nil {
 		return nil, err
@@ -95,16 +117,23 @@ func readItem(ctx context.Context, item *api.FileItem, window api.FileWindow, op
 	}
 	// The second test catches a file that grew while it was read.
 	if info.Size() > maxWholeBytes || whole.Len() > maxWholeBytes {
-		raw := bufio.NewReaderSize(io.MultiReader(&whole, source.File), lineBuffer)
-		text := bufio.NewReaderSize(transform.NewReader(raw, bomDecoder()), lineBuffer)
+		raw := bufio.NewReaderSize(io.MultiReader(&whole, source.File), chunkBytes)
+		text := bufio.NewReaderSize(transform.NewReader(raw, bomDecoder()), lineBuffer(room))
 		start, err := text.Peek(sniffBytes)
 		if err != nil && err != io.EOF {
 			return nil, err
 		}
 		if isBinary(start) {
-			return nil, api.Errorf(api.BinaryFile, "%s is a binary file over 16 MiB, so it has neither text nor a version; move or delete it with a command.", subject(window.Path))
+			return nil, api.Errorf(api.BinaryFile, "%s is a binary file over 16 MiB, so it has neither text nor a version; "+
+				"move or delete it with a command.", subject(window.Path))
 		}
-		return readPage(ctx, text, first, limit)
+		separator := byte('\n')
+		if file, ok := source.File.(io.ReaderAt); ok {
+			if separator, err = findSeparator(ctx, io.NewSectionReader(file, 0, math.MaxInt64)); err != nil {
+				return nil, err
+			}
+		}
+		return readPage(ctx, text, separator, first, limit, room)
 	}
 
 	raw := whole.Bytes()
@@ -116,42 +145,13 @@ func readItem(ctx context.Context, item *api.FileItem, window api.FileWindow, op
 	if !utf8.Valid(text) || brokenUTF16(raw, text) {
 		item.Encoding = invalidUTF8
 	}
-	item.TotalLines = new(countLines(text))
-	return readPage(ctx, bufio.NewReaderSize(bytes.NewReader(text), min(len(text)+1, lineBuffer)), first, limit)
-}
-
-func countLines(text []byte) int {
-	n := bytes.Count(text, newline)
-	if len(text) > 0 && !bytes.HasSuffix(text, newline) {
-		n++
-	}
-	return n
+	separator := lineSeparator(text)
+	item.TotalLines = new(countLines(text, separator))
+	lines := bufio.NewReaderSize(bytes.NewReader(text), min(len(text)+1, lineBuffer(room)))
+	return readPage(ctx, lines, separator, first, limit, room)
 }
 
 func itemError(name string, err error) *api.ItemError {
 	public := Explain(name, err)
 	return &api.ItemError{Code: public.Code, Message: public.Message}
-}
-
-// share deals out api.ResultBytes, given the cost of each line of each item. The
-// next line always goes to the item that has had least, so small items come whole
-// and large ones split the rest. It gives how many lines each gets, and what is left.
-func share(costs [][]int) (counts []int, spare int) {
-	counts, spare = make([]int, len(costs)), api.ResultBytes
-	used := make([]int, len(costs))
-	for {
-		next := -1
-		for i, lines := range costs {
-			if counts[i] < len(lines) && lines[counts[i]] <= spare && (next < 0 || used[i] < used[next]) {
-				next = i
-			}
-		}
-		if next < 0 {
-			return counts, spare
-		}
-		cost := costs[next][counts[next]]
-		counts[next]++
-		used[next] += cost
-		spare -= cost
-	}
 }

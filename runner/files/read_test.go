@@ -72,7 +72,7 @@ func TestBatchesPageToTheWholeFiles(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	files, joined := tree{}, tree{}
 	var windows []api.FileWindow
-	for _, longest := range []int{3, 50, 200, 200, 3000, 9000, 23_999, 23_999} {
+	for _, longest := range []int{3, 50, 200, 200, 3000, 9000, 23_000, 23_000} {
 		var text strings.Builder
 		for text.Len() < 200_000 {
 			text.WriteString(strings.Repeat("é", random.IntN(longest)) + []string{"\n", "\r\n"}[random.IntN(2)])
@@ -82,7 +82,7 @@ func TestBatchesPageToTheWholeFiles(t *testing.T) {
 	}
 	root := project(t, files)
 	for len(windows) > 0 {
-		items, size := Read(t.Context(), windows, root.Source), 0
+		items, size := Read(t.Context(), windows, room, root.Source), 0
 		windows = nil
 		for _, item := range items {
 			joined[item.Path] += *item.Content
@@ -90,7 +90,7 @@ func TestBatchesPageToTheWholeFiles(t *testing.T) {
 				windows = append(windows, api.FileWindow{Path: item.Path, Offset: item.NextOffset, Limit: 2000})
 			}
 		}
-		if size == 0 || size > api.ResultBytes {
+		if size == 0 || size > room {
 			t.Fatalf("a call gave %d bytes", size)
 		}
 	}
@@ -102,23 +102,23 @@ func TestBatchesPageToTheWholeFiles(t *testing.T) {
 func TestSmallItemsComeWholeAndLargeOnesSplitTheRest(t *testing.T) {
 	line := strings.Repeat("y", 99) + "\n"
 	root := project(t, tree{"large": strings.Repeat(line, 400), "small": strings.Repeat(line, 80)})
-	items := Read(t.Context(), []api.FileWindow{{Path: "large"}, {Path: "missing"}, {Path: "large"}, {Path: "small"}}, root.Source)
-	equal(t, "next offsets", fmt.Sprint(items[0].NextOffset, items[2].NextOffset, items[3].NextOffset), "201 201 0")
+	items := Read(t.Context(), []api.FileWindow{{Path: "large"}, {Path: "missing"}, {Path: "large"}, {Path: "small"}}, room, root.Source)
+	equal(t, "next offsets", fmt.Sprint(items[0].NextOffset, items[2].NextOffset, items[3].NextOffset), "195 195 0")
 	equal(t, "failed item", items[1].Error.Code, api.NotFound)
 }
 
 func TestOnlyALineThatFitsNoPageIsCut(t *testing.T) {
-	fits := strings.Repeat("x", api.ResultBytes-1) + "\n"
-	root := project(t, tree{"fits": "a\n" + fits})
+	fits := strings.Repeat("x", room-200) + "\n"
+	root := project(t, tree{"fits": strings.Repeat("a", 200) + "\n" + fits})
 	equal(t, "put off", read(t, root, api.FileWindow{Path: "fits"}).NextOffset, 2)
 	equal(t, "whole", *read(t, root, api.FileWindow{Path: "fits", Offset: 2}).Content, fits)
 
-	for _, long := range []string{fits[:api.ResultBytes-1], strings.Repeat("x", lineBuffer-1), strings.Repeat("€", 700_000)} {
+	for _, long := range []string{strings.Repeat("x", room-100), strings.Repeat("x", lineBuffer(room)-1), strings.Repeat("€", 700_000)} {
 		write(t, root.Dir(), tree{"f": "a\n" + long + "\r\nb\n" + long + "xx"})
 		item := read(t, root, api.FileWindow{Path: "f"})
 		text := *item.Content
 		equal(t, "cut lines", fmt.Sprint(item.CutLines, item.NextOffset, item.Encoding), fmt.Sprint([]int{2, 4}, 0, ""))
-		if !strings.HasPrefix(text, "a\n"+long[:40_000]) || !strings.Contains(text, "\r\nb\n") || len(text) > api.ResultBytes || !utf8.ValidString(text) {
+		if !strings.HasPrefix(text, "a\n"+long[:40_000]) || !strings.Contains(text, "\r\nb\n") || len(text) > room || !utf8.ValidString(text) {
 			t.Errorf("%d bytes: %.50q", len(text), text)
 		}
 	}
@@ -140,7 +140,7 @@ func TestHugeFilesAreReadByWindow(t *testing.T) {
 
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	equal(t, "out of time", Read(ended, []api.FileWindow{{Path: "huge", Offset: 1 << 20}}, root.Source)[0].Error.Code, api.Unreadable)
+	equal(t, "out of time", Read(ended, []api.FileWindow{{Path: "huge", Offset: 1 << 20}}, room, root.Source)[0].Error.Code, api.Unreadable)
 
 	write(t, root.Dir(), tree{"sparse": ""})
 	check(t, os.Truncate(root.Dir()+"/sparse", 1<<30))
@@ -184,7 +184,7 @@ func TestItemErrors(t *testing.T) {
 
 func TestReadFromAnotherSource(t *testing.T) {
 	bundled := fstest.MapFS{"d/f": {Data: []byte("text\n")}}
-	items := Read(t.Context(), []api.FileWindow{{Path: "d/f"}, {Path: "d"}, {Path: "no"}}, func(path string) (Source, error) {
+	items := Read(t.Context(), []api.FileWindow{{Path: "d/f"}, {Path: "d"}, {Path: "no"}}, room, func(path string) (Source, error) {
 		file, err := bundled.Open(path)
 		return Source{file, new(api.From(api.SourceBundled))}, err
 	})

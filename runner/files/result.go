@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 )
 
 // role says why a line is in a result.
@@ -26,7 +27,8 @@ type line struct {
 
 // result gathers what one search could show if it had the whole budget.
 type result struct {
-	limit        int
+	// limit bounds the wanted lines, and room the bytes of all lines as JSON.
+	limit, room  int
 	lines        []line
 	wanted, size int
 	// full is set once a line was turned away, and incomplete when the search did not see everything.
@@ -39,7 +41,7 @@ func (r *result) add(l line) bool {
 		r.wanted++
 	}
 	r.size += jsonSize(l.text)
-	r.full = r.wanted > r.limit || r.size > api.ResultBytes
+	r.full = r.wanted > r.limit || r.size > r.room
 	if !r.full {
 		r.lines = append(r.lines, l)
 	}
@@ -78,20 +80,8 @@ func (r *result) fill(item *api.SearchItem, count int) {
 	item.Result = new(strings.Join(texts, "\n"))
 }
 
-// jsonSize is what a line and its line break take in a JSON string. Thousands of
-// short lines, or lines full of escapes, would else overrun the budget by far.
-func jsonSize(text string) int {
-	size := len(text) + len(`\n`)
-	for _, b := range []byte(text) {
-		switch {
-		case b == '"' || b == '\\' || b == '\t':
-			size++
-		case b < ' ':
-			size += len(`u0000`)
-		}
-	}
-	return size
-}
+// jsonSize is what a line and its line break take in a JSON string.
+func jsonSize(text string) int { return clip.Size(text) + len(`\n`) }
 
 // shownName quotes a name that would break a result into false lines, or that JSON cannot carry.
 func shownName(name string) string {

@@ -125,10 +125,10 @@ func TestFolderSwappedForALink(t *testing.T) {
 		case "path_denied":
 			refused++
 		}
-		items := Inspect(t.Context(), root, []api.Search{
+		items := must(Inspect(t.Context(), root, []api.Search{
 			grepFor("SIDE|side"), globFor("*", ""), globFor("*", "d/sub"), {Operation: api.List, Path: "d/sub"},
 			{Operation: api.Grep, Pattern: ".", Path: "d/sub/f"},
-		})
+		}, room))
 		for i, item := range items {
 			text += outcome(item.Result, item.Error)
 			if i < 2 && (item.Error != nil || item.Truncated) {

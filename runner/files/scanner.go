@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/text/transform"
 
+	"devspace/runner/api/clip"
 	"devspace/runner/files/match"
 )
 
@@ -26,6 +27,7 @@ const (
 )
 
 var (
+	newline   = []byte{'\n'}
 	errBinary = errors.New("binary file")
 	chunks    = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 )
@@ -94,6 +96,9 @@ func (s *scanner) search(ctx context.Context, file found, out *result) error {
 	if err == nil && isBinary(s.held) {
 		return errBinary
 	}
+	if err == nil && bytes.IndexByte(s.held, '\n') < 0 {
+		err = s.splitAtCR(ctx, fd)
+	}
 	for err == nil && len(s.held) > 0 && !out.full && ctx.Err() == nil {
 		if s.ended {
 			s.searchLines(ctx, s.held)
@@ -114,6 +119,22 @@ func (s *scanner) search(ctx context.Context, file found, out *result) error {
 	return err
 }
 
+// splitAtCR starts the file again with an LF after each CR, if CR is what ends its lines.
+func (s *scanner) splitAtCR(ctx context.Context, fd int) (err error) {
+	separator := lineSeparator(s.held)
+	if !s.ended {
+		separator, err = findSeparator(ctx, &descriptor{fd: fd})
+	}
+	if ctx.Err() != nil {
+		return nil // the caller marks the result as incomplete
+	}
+	if err != nil || separator != '\r' {
+		return err
+	}
+	s.text = transform.NewReader(&descriptor{fd: fd}, transform.Chain(bomDecoder(), addLF{}))
+	return s.refill(len(s.held))
+}
+
 // refill drops the first used bytes of held, and reads until its buffer is full or the file ends.
 func (s *scanner) refill(used int) error {
 	buffer := s.held[:cap(s.held)]
@@ -130,7 +151,7 @@ func (s *scanner) searchLines(ctx context.Context, text []byte) {
 	at := 0
 	for hit := range s.matcher.Lines(ctx, text) {
 		s.pass(text[at:hit.Start])
-		if s.show(clip(hit.Text, hit.From, hit.To)); s.out.full {
+		if s.show(excerpt(hit.Text, hit.From, hit.To)); s.out.full {
 			return
 		}
 		at = hit.Next
@@ -148,12 +169,12 @@ func (s *scanner) searchLongLine(ctx context.Context) error {
 		piece, _, last := bytes.Cut(s.held, newline)
 		used := min(len(piece)+1, len(s.held))
 		if last = last || s.ended; !last {
-			piece = cutAtRune(piece, len(piece)-1)
-			used = len(cutAtRune(piece, len(piece)-overlapBytes))
+			piece = clip.Head(piece, len(piece)-1)
+			used = len(clip.Head(piece, len(piece)-overlapBytes))
 		}
 		if shown == "" {
 			if hit, ok := s.matcher.Piece(ctx, piece, first, last); ok {
-				shown = clip(hit.Text, hit.From, hit.To)
+				shown = excerpt(hit.Text, hit.From, hit.To)
 			}
 		}
 		if err := s.refill(used); err != nil {
@@ -191,7 +212,7 @@ func (s *scanner) pass(text []byte) {
 	for n := 0; n < s.context && tail > 0; n++ {
 		tail = bytes.LastIndexByte(text[:tail-1], '\n') + 1
 	}
-	s.number += countLines(text[:tail])
+	s.number += countLines(text[:tail], '\n')
 	for l := range bytes.Lines(text[tail:]) {
 		s.lead = append(s.lead, s.contextLine(bytes.TrimSuffix(l, newline), before))
 	}
@@ -203,11 +224,11 @@ func (s *scanner) contextLine(text []byte, role role) line {
 	text = bytes.TrimSuffix(text, []byte{'\r'})
 	text, _ = replaceInvalid(text[:min(len(text), 2*shownRunes*utf8.UTFMax)])
 	s.number++
-	return line{shownName(s.path) + "-" + strconv.Itoa(s.number-1) + "- " + clip(text, 0, 0), role}
+	return line{shownName(s.path) + "-" + strconv.Itoa(s.number-1) + "- " + excerpt(text, 0, 0), role}
 }
 
-// clip cuts a long line to shownRunes characters around text[from:to], marking each cut with an ellipsis.
-func clip(text []byte, from, to int) string {
+// excerpt cuts a long line to shownRunes characters around text[from:to], marking each cut with an ellipsis.
+func excerpt(text []byte, from, to int) string {
 	if len(text) <= shownRunes {
 		return string(text)
 	}

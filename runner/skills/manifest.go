@@ -6,10 +6,12 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/files"
 )
 
@@ -82,10 +84,8 @@ func parse(content string) (manifest, error) {
 
 func unusable(why string) error { return &api.Error{Code: api.SkillNotFound, Message: why} }
 
-// oneLine joins a text's words, and cuts it after limit bytes.
+// oneLine joins a text's words, without control characters, and cuts it after limit bytes.
 func oneLine(text string, limit int) string {
-	if text = strings.Join(strings.Fields(text), " "); len(text) > limit {
-		return strings.ToValidUTF8(text[:limit], "") + "…"
-	}
-	return text
+	isGap := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	return clip.Label(strings.Join(strings.FieldsFunc(text, isGap), " "), limit)
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/files"
 )
 
@@ -51,14 +52,28 @@ func Search(root *files.Root, settings api.ContextSettings, query api.SkillQuery
 	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.score, a.score) })
 
 	page := api.SkillPage{Skills: []api.SkillSummary{}, Total: len(hits)}
+	room := query.Workspace.Room()
+	if query.Offset == 0 {
+		page.Skipped = fitting(found.skipped[:min(len(found.skipped), maxSkipped)], room/3)
+		page.MoreSkipped = len(found.skipped) - len(page.Skipped)
+	}
+	room -= clip.JSONSize(page)
 	hits = hits[min(max(query.Offset, 0), len(hits)):]
 	for _, h := range hits[:min(cmp.Or(max(query.Limit, 0), defaultLimit), maxLimit, len(hits))] {
 		page.Skills = append(page.Skills, h.SkillSummary)
 	}
-	if query.Offset == 0 {
-		page.Skipped = found.skipped[:min(len(found.skipped), maxSkipped)]
-	}
+	page.Skills = fitting(page.Skills, room)
 	return page, nil
+}
+
+// fitting returns the longest start of list whose elements take at most room bytes as JSON.
+func fitting[T any](list []T, room int) []T {
+	for i, element := range list {
+		if room -= clip.JSONSize(element) + len(","); room < 0 {
+			return list[:i]
+		}
+	}
+	return list
 }
 
 // score puts a Skill of exactly that name first, then those that match more

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/files"
 )
 
@@ -266,4 +267,27 @@ func TestReadsStayInALoadedSkill(t *testing.T) {
 		_, code := m.read(id, name)
 		m.equal(code, want)
 	}
+}
+
+func TestPagesFitTheirRoom(t *testing.T) {
+	m := newMachine(t)
+	for n := range 40 {
+		m.add(`x`+strings.Repeat(`"`, 1000), fmt.Sprint("user/", n))
+		m.write(fmt.Sprint("user/", strings.Repeat("\x01", 200), n, "/SKILL.md"), "no front matter")
+	}
+	query := api.SkillQuery{Workspace: api.Workspace{AnswerBytes: 6000}, Query: "x", Limit: maxLimit}
+	names := map[string]bool{}
+	for query.Offset < 40 {
+		page, err := Search(m.root, m.settings, query)
+		m.must(err)
+		m.equal(len(page.Skills) > 0 && clip.JSONSize(page) <= 6000, true)
+		if query.Offset == 0 {
+			m.equal(fmt.Sprint(len(page.Skipped), page.MoreSkipped), "1 39")
+		}
+		for _, s := range page.Skills {
+			names[s.Name] = true
+		}
+		query.Offset += len(page.Skills)
+	}
+	m.equal(len(names), 40)
 }

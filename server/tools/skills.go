@@ -70,7 +70,10 @@ func findSkills(ctx context.Context, c *call, in skillsInput) (reply, error) {
 			return reply{}, err
 		}
 	}
-	page, err := project.Ask(ctx, c.projects, ex, api.SearchSkills, api.SkillQuery{Workspace: ex.Workspace, Query: at.Query, Offset: at.Offset, Limit: at.Limit})
+	query := api.SkillQuery{Workspace: ex.Workspace, Query: at.Query, Offset: at.Offset, Limit: at.Limit}
+	// The cursor holds the query, so it can be larger than what is reserved for one.
+	query.Workspace.AnswerBytes = ex.Workspace.Room() - len(c.sealCursor(ex.ID, at))
+	page, err := project.Ask(ctx, c.projects, ex, api.SearchSkills, query)
 	if err != nil {
 		return reply{}, err
 	}

@@ -114,7 +114,6 @@ func readLimits(c *chat, project folder) []limit {
 	return []limit{
 		{"bytes of a file with a version", 16 << 20, func(n int) bool { return stored(padded("", n)).get("version") != nil }},
 		{"bytes of an image", 4 << 20, func(n int) bool { return stored(padded(picture.String(), n)).get("error") == nil }},
-		{"bytes of a line", 48_000, func(n int) bool { return stored(filler(n)).text("content") == filler(n) }},
 		{"lines read by default", 400, func(n int) bool { return stored(strings.Repeat("x\n", n)).get("nextOffset") == nil }},
 		{"bytes looked at for a NUL", 8000, func(n int) bool { return stored(filler(n-1)+"\x00").text("error.code") == "binary_file" }},
 		{"links in a path", 40, func(n int) bool {
