@@ -49,11 +49,15 @@ func (c checkout) workingDirectory(name string) (string, error) {
 	return resolved, dir.Close()
 }
 
-func (r *Runner) pollCommand(ctx context.Context, request api.PollRequest) (api.Snapshot, error) {
+func (r *Runner) pollCommand(ctx context.Context, request api.PollRequest) (api.PollAnswer, error) {
 	if err := r.admit(request.Workspace); err != nil {
-		return api.Snapshot{}, err
+		return api.PollAnswer{}, err
 	}
 	return r.processes.Poll(ctx, request)
+}
+
+func (r *Runner) confirmPoll(_ context.Context, request api.ConfirmRequest) (api.None, error) {
+	return api.None{}, r.processes.Confirm(request)
 }
 
 func (r *Runner) readOutput(ctx context.Context, request api.OutputRequest) (api.OutputPage, error) {

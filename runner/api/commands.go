@@ -5,7 +5,8 @@ import "time"
 // Sizes of a command's input and output.
 const (
 	MaxInputBytes = 1 << 20
-	SnapshotBytes = 40_000
+	// ChunkBytes bounds an OutputChunk. What a model reads is bounded by Workspace.Room.
+	ChunkBytes = 40_000
 )
 
 // CommandID names a command. The server numbers sessions and never reuses a number.
@@ -41,6 +42,30 @@ type PollRequest struct {
 	UntilPause bool `json:"untilPause,omitempty"`
 	// From replays the output from a byte offset, in place of the end of the last snapshot.
 	From *int64 `json:"from,omitempty"`
+	// WillConfirm leaves the output unshown until ConfirmPoll says that the answer arrived.
+	// Servers of the first release do not set it.
+	WillConfirm bool `json:"willConfirm,omitempty"`
+}
+
+// PollAnswer is a Snapshot, and what to send to ConfirmPoll once it has arrived.
+type PollAnswer struct {
+	Snapshot
+	// Confirm is nil if the snapshot has nothing new, or if the runner has marked it as shown itself.
+	Confirm *Shown `json:"confirm,omitempty"`
+}
+
+// Shown says how far a snapshot went.
+type Shown struct {
+	// Offset is where the next snapshot starts.
+	Offset int64 `json:"offset"`
+	// Exit means that it reported the command's exit.
+	Exit bool `json:"exit,omitempty"`
+}
+
+// ConfirmRequest says that a PollAnswer arrived. Repeating it, or sending it late, does no harm.
+type ConfirmRequest struct {
+	CommandID
+	Shown Shown `json:"shown"`
 }
 
 // The states of a command.
@@ -71,7 +96,9 @@ type Snapshot struct {
 
 // OutputText is output as a terminal would show it.
 type OutputText struct {
-	Text      string `json:"text"`
+	Text string `json:"text"`
+	// Offset is the first byte that a snapshot covers. Runners of the first release do not give it.
+	Offset    *int64 `json:"offset,omitempty"`
 	Truncated bool   `json:"truncated,omitempty"`
 	// OmittedBytes were left out of this text; DroppedBytes are not kept at all.
 	OmittedBytes int64 `json:"omittedBytes,omitempty"`
@@ -161,7 +188,7 @@ type WatchRequest struct {
 	Wait   time.Duration `json:"wait"`
 }
 
-// OutputChunk is the newest output past an offset, at most SnapshotBytes of it.
+// OutputChunk is the newest output past an offset, at most ChunkBytes of it.
 type OutputChunk struct {
 	Text       string `json:"text"`
 	NextOffset int64  `json:"nextOffset"`

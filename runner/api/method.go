@@ -48,7 +48,8 @@ var (
 // Calls about commands.
 var (
 	StartCommand = Method[CommandRequest, None]{"start-command"}
-	PollCommand  = Method[PollRequest, Snapshot]{"poll-command"}
+	PollCommand  = Method[PollRequest, PollAnswer]{"poll-command"}
+	ConfirmPoll  = Method[ConfirmRequest, None]{"confirm-poll"}
 	WriteInput   = Method[InputRequest, InputReceipt]{"write-input"}
 	ReadOutput   = Method[OutputRequest, OutputPage]{"read-output"}
 	Interrupt    = Method[InterruptRequest, Interrupted]{"interrupt"}

@@ -126,12 +126,12 @@ func (c *command) ask(ctx context.Context, request wire.Request) (wire.State, er
 }
 
 // source opens the output. A state taken before it is never ahead of it.
-func (c *command) source(state wire.State) (output.Source, error) {
+func (c *command) source(state wire.State, room int) (output.Source, error) {
 	reader, err := spool.Open(c.folder, state.Written)
 	if errors.Is(err, os.ErrNotExist) {
 		err = api.Errorf(api.UnknownSession, "The command with sessionId %d has been removed with its execution.", c.id.Session)
 	}
-	return output.Source{Reader: reader, Final: state.Done}, err
+	return output.Source{Reader: reader, Final: state.Done, Room: room}, err
 }
 
 func (c *command) shownOffset() int64 {
@@ -140,8 +140,8 @@ func (c *command) shownOffset() int64 {
 	return c.shown
 }
 
-// markShown needs c.reading. The offset only grows, so its digits always cover the last ones.
-func (c *command) markShown(offset int64) error {
+// saveShown needs c.reading. The offset only grows, so its digits always cover the last ones.
+func (c *command) saveShown(offset int64) error {
 	if offset <= c.shown {
 		return nil
 	}
@@ -154,7 +154,7 @@ func (c *command) markShown(offset int64) error {
 	return errors.Join(err, file.Close())
 }
 
-// loadMarks restores what markShown and expire left.
+// loadMarks restores what saveShown and expire left.
 func (c *command) loadMarks() {
 	digits, _ := os.ReadFile(filepath.Join(c.folder, shownName))
 	c.shown, _ = strconv.ParseInt(string(digits), 10, 64)

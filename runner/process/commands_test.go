@@ -52,6 +52,23 @@ var everywhere = map[string]func(*chat){
 		got := c.finish(c.begin(api.CommandRequest{Script: "wc -c", Stdin: strings.Repeat("x", api.MaxInputBytes), CloseStdin: true}))
 		equal(c, strings.TrimSpace(got.Output.Text), "1048576")
 	},
+	"closed input with no stdin is /dev/null": func(c *chat) {
+		const kind = "test -c /dev/stdin && echo device || echo pipe; cat"
+		equal(c, c.finish(c.begin(api.CommandRequest{Script: kind, CloseStdin: true})).Output.Text, "device\n")
+		equal(c, c.finish(c.begin(api.CommandRequest{Script: kind, Stdin: "x", CloseStdin: true})).Output.Text, "pipe\nx")
+		equal(c, exitCode(c.finish(c.begin(api.CommandRequest{Script: "test -t 0 && cat", CloseStdin: true, TTY: true}))), 0)
+
+		session := c.begin(api.CommandRequest{Script: string(newSleeper()), CloseStdin: true})
+		refused(c, c.write(session, api.InputRequest{Chars: "x"}), api.InvalidInput, "closed")
+		must(c, c.write(session, api.InputRequest{CloseStdin: true, Interrupt: true}))
+		c.finish(session)
+	},
+	"Python is told not to buffer, unless the call says otherwise": func(c *chat) {
+		req := api.CommandRequest{Script: `echo "[$PYTHONUNBUFFERED]"`}
+		equal(c, c.finish(c.begin(req)).Output.Text, "[1]\n")
+		req.Environment = map[string]string{"PYTHONUNBUFFERED": ""}
+		equal(c, c.finish(c.begin(req)).Output.Text, "[]\n")
+	},
 	"stdin can stay open for more": func(c *chat) {
 		session := c.begin(api.CommandRequest{Script: "cat", Stdin: "one\n"})
 		must(c, c.write(session, api.InputRequest{Chars: "two\n", CloseStdin: true}))
@@ -147,7 +164,7 @@ var everywhere = map[string]func(*chat){
 		c.limits().OutputBytes = 1 << 20
 		session := c.start("echo START; yes 'a line of build output' | head -c 8000000; echo; echo THE-END")
 		got := c.finish(session).Output
-		if !strings.HasPrefix(got.Text, "START\n") || !strings.HasSuffix(got.Text, "\nTHE-END\n") || len(got.Text) > api.SnapshotBytes {
+		if !strings.HasPrefix(got.Text, "START\n") || !strings.HasSuffix(got.Text, "\nTHE-END\n") || len(got.Text) > c.workspace.Room() {
 			c.Fatalf("%d bytes: %.20q", len(got.Text), got.Text)
 		}
 		var kept int64

@@ -114,9 +114,20 @@ func (c *chat) start(script string) int64 {
 
 func (c *chat) poll(session int64, wait time.Duration) api.Snapshot {
 	c.Helper()
-	snapshot, err := c.Poll(c.Context(), api.PollRequest{Workspace: c.workspace, Session: session, Wait: wait})
+	answer := c.pollUnconfirmed(session, wait)
+	if answer.Confirm != nil {
+		must(c, c.Confirm(api.ConfirmRequest{CommandID: c.id(session), Shown: *answer.Confirm}))
+	}
+	return answer.Snapshot
+}
+
+// pollUnconfirmed is a poll whose answer the server has not received.
+func (c *chat) pollUnconfirmed(session int64, wait time.Duration) api.PollAnswer {
+	c.Helper()
+	request := api.PollRequest{Workspace: c.workspace, Session: session, Wait: wait, WillConfirm: true}
+	answer, err := c.Poll(c.Context(), request)
 	must(c, err)
-	return snapshot
+	return answer
 }
 
 // finish gives the last snapshot, with the text of all that it took.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/process/output"
 	"devspace/runner/process/wire"
 )
@@ -14,21 +15,28 @@ const (
 	pause = 250 * time.Millisecond
 	// How long a snapshot waits for a fresh count of background processes.
 	recountPatience = 2 * time.Second
+	// An answer's fields other than its text or matches take less than this as JSON.
+	fieldsBytes = 512
+	// The room for text is never less than this, so that paging always moves on.
+	minTextBytes = 1024
 )
 
+// textRoom is what an answer's other fields leave for its text or matches.
+func textRoom(ws api.Workspace) int { return max(ws.Room()-fieldsBytes, minTextBytes) }
+
 // Poll waits for a command to exit, and gives its output since the last snapshot.
-func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.Snapshot, error) {
+func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.PollAnswer, error) {
 	c, err := m.find(req.Workspace.Execution, req.Session)
 	if err != nil {
-		return api.Snapshot{}, err
+		return api.PollAnswer{}, err
 	}
 	state := c.waitToShow(ctx, req)
 
 	c.reading.Lock()
 	defer c.reading.Unlock()
-	source, err := c.source(state)
+	source, err := c.source(state, textRoom(req.Workspace))
 	if err != nil {
-		return api.Snapshot{}, err
+		return api.PollAnswer{}, err
 	}
 	defer source.Close()
 	from := c.shown
@@ -37,19 +45,46 @@ func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.Snapshot, 
 	}
 	text, next, err := source.Since(from)
 	if err != nil {
-		return api.Snapshot{}, err
+		return api.PollAnswer{}, err
 	}
 	if ctx.Err() != nil {
-		return api.Snapshot{}, ctx.Err()
+		return api.PollAnswer{}, ctx.Err()
 	}
-	if err := c.markShown(min(next, source.Size)); err != nil {
+	text.Offset = &from
+	answer := api.PollAnswer{Snapshot: api.Snapshot{
+		Status: status(state), Output: text, InputRevision: state.Revision, BackgroundProcesses: state.Background,
+	}}
+	if exited(state) {
+		answer.Ending = *state.Ending
+	}
+	// Having shown the exit only changes how a poll waits, and none waits for a command that is done.
+	shown := api.Shown{Offset: min(next, source.Size), Exit: exited(state) && !state.Done}
+	if !req.WillConfirm {
+		m.markShown(c, shown)
+	} else if shown.Offset > c.shown || shown.Exit && !c.exitShown {
+		answer.Confirm = &shown
+	}
+	return answer, nil
+}
+
+// Confirm records that a snapshot has reached the server, so that the next one starts after it.
+func (m *Manager) Confirm(req api.ConfirmRequest) error {
+	c, err := m.find(req.Execution, req.Session)
+	if err != nil {
+		return err
+	}
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	m.markShown(c, req.Shown)
+	return nil
+}
+
+// markShown needs c.reading.
+func (m *Manager) markShown(c *command, shown api.Shown) {
+	c.exitShown = c.exitShown || shown.Exit
+	if err := c.saveShown(shown.Offset); err != nil {
 		m.log.Warn("saving how far output was shown", "error", err) // a restart would only show some of it again
 	}
-	snapshot := api.Snapshot{Status: status(state), Output: text, InputRevision: state.Revision, BackgroundProcesses: state.Background}
-	if exited(state) {
-		snapshot.Ending, c.exitShown = *state.Ending, true
-	}
-	return snapshot, nil
 }
 
 func (c *command) waitToShow(ctx context.Context, req api.PollRequest) wire.State {
@@ -101,7 +136,7 @@ func (m *Manager) Read(ctx context.Context, req api.OutputRequest) (api.OutputPa
 		return api.OutputPage{}, api.Errorf(api.InvalidInput, "The offset cannot be negative.")
 	}
 	state, _ := c.current()
-	source, err := c.source(state)
+	source, err := c.source(state, textRoom(req.Workspace))
 	if err != nil {
 		return api.OutputPage{}, err
 	}
@@ -161,14 +196,16 @@ func (m *Manager) Watch(ctx context.Context, req api.WatchRequest) (api.OutputCh
 	defer cancel()
 	state, _ := c.current()
 	for running, from := !exited(state), max(req.Offset, 0); ; {
-		source, err := c.source(state)
+		// The panel counts a chunk's bytes without JSON's escapes, which can double them.
+		source, err := c.source(state, 2*api.ChunkBytes)
 		if err != nil {
 			return api.OutputChunk{}, err
 		}
 		text, next, err := source.Tail(from)
 		source.Close()
 		if err != nil || next > from || state.Done || running && exited(state) || ctx.Err() != nil {
-			return api.OutputChunk{Text: text.Text, NextOffset: next, Done: state.Done, Ending: state.Ending}, err
+			newest := clip.Tail(text.Text, api.ChunkBytes)
+			return api.OutputChunk{Text: newest, NextOffset: next, Done: state.Done, Ending: state.Ending}, err
 		}
 		state, _ = c.await(ctx, func(now wire.State) bool { return now.Written > source.Size || running && exited(now) })
 	}

@@ -18,12 +18,13 @@ import (
 
 const labelLength = 120
 
-// unattended keeps pagers, editors and password prompts from waiting for a person.
+// unattended keeps pagers, editors and password prompts from waiting for a person,
+// and Python from holding back what it prints to a pipe until it exits.
 var unattended = map[string]string{
 	"PAGER": "cat", "GIT_PAGER": "cat", "GH_PAGER": "cat", "MANPAGER": "cat", "SYSTEMD_PAGER": "cat", "AWS_PAGER": "",
 	"EDITOR": "true", "VISUAL": "true", "GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true",
 	"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GH_PROMPT_DISABLED": "1", "PIP_NO_INPUT": "1",
-	"DEBIAN_FRONTEND": "noninteractive",
+	"DEBIAN_FRONTEND": "noninteractive", "PYTHONUNBUFFERED": "1",
 }
 
 // Start returns once the program has started. After an *api.Error nothing ran, and the session is free.

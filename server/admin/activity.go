@@ -176,7 +176,7 @@ func (w *watcher) followCommand(ctx context.Context, c command) {
 			w.send(ctx, lost)
 			return
 		}
-		w.send(ctx, news{Session: c.Session, Output: &chunk, Burst: chunk.NextOffset-request.Offset > api.SnapshotBytes})
+		w.send(ctx, news{Session: c.Session, Output: &chunk, Burst: chunk.NextOffset-request.Offset > api.ChunkBytes})
 		if request.Offset = chunk.NextOffset; chunk.Done || !rest(ctx, pace) {
 			return
 		}

@@ -11,6 +11,9 @@ import (
 	"devspace/server/hub"
 )
 
+// confirmPatience is within the time that a poll's wait leaves of its call.
+const confirmPatience = time.Second
+
 // Polled is a snapshot of a command, taken after an operation on it or by itself.
 type Polled struct {
 	api.Snapshot
@@ -83,19 +86,19 @@ func (s *Service) pollAfter(ctx context.Context, ex *Execution, request api.Poll
 }
 
 func (s *Service) poll(ctx context.Context, ex *Execution, request api.PollRequest) (Polled, error) {
-	request.Workspace = ex.Workspace
+	request.Workspace, request.WillConfirm = ex.Workspace, true
 	if deadline, ok := ctx.Deadline(); ok {
 		request.Wait = max(0, min(request.Wait, time.Until(deadline)-2*time.Second))
 	}
 	waiting, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.stopping, cancel)()
-	snapshot, err := Ask(waiting, s, ex, api.PollCommand, request)
+	answer, err := Ask(waiting, s, ex, api.PollCommand, request)
 	if err != nil && s.stopping.Err() != nil {
 		request.Wait = 0
-		snapshot, err = Ask(ctx, s, ex, api.PollCommand, request)
+		answer, err = Ask(ctx, s, ex, api.PollCommand, request)
 	}
-	id := api.CommandID{Execution: ex.ID, Session: request.Session}
+	snapshot, id := answer.Snapshot, api.CommandID{Execution: ex.ID, Session: request.Session}
 	switch {
 	case api.CodeOf(err) == api.UnknownSession:
 		snapshot, err = s.remembered(ctx, id, err)
@@ -105,7 +108,23 @@ func (s *Service) poll(ctx context.Context, ex *Execution, request api.PollReque
 	default:
 		s.recordEnding(ctx, ex.ThreadRef, id, snapshot.Ending)
 	}
+	if err == nil && answer.Confirm != nil {
+		s.confirm(ctx, ex, api.ConfirmRequest{CommandID: id, Shown: *answer.Confirm})
+	}
 	return Polled{Snapshot: snapshot, Session: request.Session}, err
+}
+
+// confirm tells the runner that a snapshot arrived. If that fails, or the caller
+// has gone, the next snapshot repeats the output, which is better than losing it.
+func (s *Service) confirm(ctx context.Context, ex *Execution, request api.ConfirmRequest) {
+	if ctx.Err() != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, confirmPatience)
+	defer cancel()
+	if _, err := Ask(ctx, s, ex, api.ConfirmPoll, request); err != nil {
+		s.Log.Debug("could not confirm a snapshot", "session", request.Session, "error", err)
+	}
 }
 
 // remembered gives the end of a command that its runner has since forgotten.

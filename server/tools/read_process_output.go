@@ -11,6 +11,9 @@ import (
 	"devspace/server/project"
 )
 
+// maxOutputCursorBytes holds a query whose every byte JSON escapes to six, in base64.
+const maxOutputCursorBytes = 9 * maxQueryBytes
+
 var readProcessOutput = &tool{
 	name: "read_process_output", title: "Read a command's output", scopes: processScopes, readOnly: true,
 	description: "With sessionId alone: wait for the command to exit, and get its output since the last call. " +
@@ -22,7 +25,7 @@ var readProcessOutput = &tool{
 		"offset":     number("Start at this byte, such as a match's offsetBytes.", 0, 0),
 		"query":      text("Plain text to search for.", maxQueryBytes),
 		"ignoreCase": boolean(""),
-		"cursor":     cursorField,
+		"cursor":     {Type: "string", Description: cursorField.Description, maxBytes: maxOutputCursorBytes},
 	}),
 	run: typed(readOutput),
 }
@@ -95,8 +98,12 @@ func readOutput(ctx context.Context, c *call, in outputInput) (reply, error) {
 }
 
 func readKept(ctx context.Context, c *call, at outputPosition) (reply, error) {
+	// A cursor holds the query, so it can be longer than the room that is kept for one.
+	workspace := c.execution.Workspace
+	workspace.AnswerBytes = workspace.Room() - len(c.sealCursor(c.execution.ID, at))
 	page, err := project.Ask(ctx, c.projects, c.execution, api.ReadOutput, api.OutputRequest{
-		Workspace: c.execution.Workspace, Session: at.Session, Mode: at.Mode, Offset: at.Offset, Query: at.Query, IgnoreCase: at.IgnoreCase,
+		Workspace: workspace, Session: at.Session, Mode: at.Mode, Offset: at.Offset,
+		Query: at.Query, IgnoreCase: at.IgnoreCase,
 	})
 	if err != nil {
 		return reply{}, err

@@ -211,7 +211,6 @@ func commandLimits(c *chat, _ folder) []limit {
 		{"bytes of chars", 1 << 20, func(n int) bool {
 			return c.takes("invalid_tool_input", "write_stdin", args{"operationId": newID(), "sessionId": c.start("wc").number("sessionId"), "chars": filler(n), "closeStdin": true})
 		}},
-		{"bytes of a page of output", 40_000, func(n int) bool { return output(zeros(n), args{}).text("output.text") == filler(n) }},
 		{"bytes of output kept", 64 << 20, func(n int) bool { return output(zeros(n), args{"offset": 16 << 20}).get("output.droppedBytes") == nil }},
 		{"matches in a page", 200, func(n int) bool {
 			return len(output(fmt.Sprintf("yes | head -n %d", n), args{"query": "y"}).list("search.matches")) == n

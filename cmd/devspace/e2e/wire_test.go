@@ -89,6 +89,7 @@ type cable struct {
 	url                          string
 	loseToRunner, loseFromRunner atomic.Bool
 	unplugged                    atomic.Bool
+	lostBytes                    atomic.Int64
 	conns                        sync.Map
 }
 
@@ -120,6 +121,8 @@ func (c *cable) carry(to, from net.Conn, lose *atomic.Bool) {
 	for n, err := from.Read(buffer); err == nil; n, err = from.Read(buffer) {
 		if !lose.Load() {
 			_, _ = to.Write(buffer[:n])
+		} else {
+			c.lostBytes.Add(int64(n))
 		}
 	}
 }

@@ -1,7 +1,7 @@
 // Package output turns a command's stored bytes into text for a model.
 //
-// Text reads as a terminal would show it, is valid UTF-8, and is never longer
-// than api.SnapshotBytes. Offsets count the command's own bytes, dropped ones
+// Text reads as a terminal would show it, is valid UTF-8, and fits its
+// Source's Room. Offsets count the command's own bytes, dropped ones
 // too. Only a search reads more than a fixed amount, and it streams.
 package output
 
@@ -11,14 +11,15 @@ import (
 	"unicode/utf8"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/process/spool"
 )
 
 const (
 	// Colours and redrawn lines shrink, so more is read than will be shown.
-	window = 256 << 10
-	// A snapshot favours the end, where failures are summed up.
-	headBytes   = api.SnapshotBytes / 4
+	minWindow = 256 << 10
+	// A snapshot gives its start one part in this many. It favours the end, where failures are summed up.
+	headShare   = 4
 	markerBytes = 64
 	// A cut moves this far to reach the edge of a line.
 	lineSlack = 500
@@ -29,7 +30,11 @@ type Source struct {
 	*spool.Reader
 	// Final means that no more will come, so a broken last character is shown and not held back.
 	Final bool
+	// Room is the most bytes that a text, or a list of matches, may take as JSON.
+	Room int
 }
+
+func (s Source) window() int64 { return int64(max(minWindow, 2*s.Room)) }
 
 // Since gives the start and the end of the output from an offset on, and the offset that follows it.
 func (s Source) Since(from int64) (api.OutputText, int64, error) {
@@ -38,26 +43,26 @@ func (s Source) Since(from int64) (api.OutputText, int64, error) {
 		return api.OutputText{}, 0, err
 	}
 	head, tail, omitted := end.text, end.text, end.Start-from
-	if omitted == 0 && len(tail) <= api.SnapshotBytes {
+	if omitted == 0 && clip.Size(tail) <= s.Room {
 		return api.OutputText{Text: string(tail)}, end.End, nil
 	}
 	if omitted == 0 {
-		head = firstLines(head, headBytes)
+		head = firstLines(head, s.Room/headShare)
 		tail = tail[len(head):]
 	} else {
 		head = nil
 		if kept := s.Kept(from); len(kept) > 0 && kept[0].Start == from {
-			raw, err := s.read(spool.Span{Start: from, End: min(kept[0].End, from+window, end.Start)})
+			raw, err := s.read(spool.Span{Start: from, End: min(kept[0].End, from+s.window(), end.Start)})
 			if err != nil {
 				return api.OutputText{}, 0, err
 			}
 			raw = raw[:whole(raw)]
 			all := render(raw)
-			head = firstLines(all, headBytes)
+			head = firstLines(all, s.Room/headShare)
 			omitted -= int64(len(raw) - len(all) + len(head))
 		}
 	}
-	shown := lastLines(tail, api.SnapshotBytes-markerBytes-len(head))
+	shown := lastLines(tail, s.Room-markerBytes-clip.Size(head))
 	omitted = max(omitted+int64(len(tail)-len(shown)), 1)
 	marker := fmt.Sprintf("[... %d bytes omitted ...]\n", omitted)
 	if len(head) > 0 && head[len(head)-1] != '\n' {
@@ -70,7 +75,7 @@ func (s Source) Since(from int64) (api.OutputText, int64, error) {
 // Tail gives the end of the output from an offset on, and the offset that follows it.
 func (s Source) Tail(from int64) (api.OutputText, int64, error) {
 	end, err := s.ending(from)
-	shown := lastLines(end.text, api.SnapshotBytes)
+	shown := lastLines(end.text, s.Room)
 	omitted := end.Start - from + int64(len(end.text)-len(shown))
 	return api.OutputText{Text: string(shown), Truncated: omitted > 0, OmittedBytes: omitted, DroppedBytes: s.Dropped(0)}, end.End, err
 }
@@ -83,12 +88,12 @@ func (s Source) Page(from int64) (api.OutputText, int64, error) {
 	if len(kept) == 0 {
 		return page, 0, nil
 	}
-	span := spool.Span{Start: kept[0].Start, End: min(kept[0].End, kept[0].Start+api.SnapshotBytes)}
+	span := spool.Span{Start: kept[0].Start, End: min(kept[0].End, kept[0].Start+int64(s.Room))}
 	raw, err := s.read(span)
 	if err != nil {
 		return page, 0, err
 	}
-	for size := len(raw); ; size /= 2 {
+	for size := len(raw); ; {
 		part, next := raw[:size], span.Start+int64(size)
 		if next < kept[0].End {
 			if size = bytes.LastIndexByte(part, '\n') + 1; size == 0 {
@@ -101,14 +106,17 @@ func (s Source) Page(from int64) (api.OutputText, int64, error) {
 		if span.Start > 0 {
 			part = fromCharacter(part)
 		}
-		// Stray bytes grow threefold.
-		if text := render(part); len(text) <= api.SnapshotBytes {
+		text := render(part)
+		encoded := clip.Size(text)
+		if encoded <= s.Room {
 			page.Text = string(text)
 			if rest := s.Kept(next); len(rest) > 0 {
 				return page, rest[0].Start, nil
 			}
 			return page, 0, nil
 		}
+		// Escapes and stray bytes grow. Shrink in proportion, and by enough to need few tries.
+		size = max(min(size*s.Room/encoded, size-size/32), 1)
 	}
 }
 
@@ -125,8 +133,8 @@ func (s Source) ending(from int64) (excerpt, error) {
 		return excerpt{Span: spool.Span{Start: end, End: end}}, nil
 	}
 	span := kept[len(kept)-1]
-	if span.Len() > 2*window { // else too little would be left for a head
-		span.Start = span.End - window
+	if span.Len() > 2*s.window() { // else too little would be left for a head
+		span.Start = span.End - s.window()
 	}
 	raw, err := s.read(span)
 	if err != nil {
@@ -149,24 +157,21 @@ func (s Source) read(span spool.Span) ([]byte, error) {
 	return raw, err
 }
 
-// firstLines cuts text to size, at the end of a line if one is near.
-func firstLines(text []byte, size int) []byte {
-	if len(text) <= size {
-		return text
+// firstLines cuts text to fit room as JSON, at the end of a line if one is near.
+func firstLines(text []byte, room int) []byte {
+	start := clip.Fit(text, room)
+	if end := bytes.LastIndexByte(start, '\n') + 1; len(start) < len(text) && end > 0 && len(start)-end < lineSlack {
+		return start[:end]
 	}
-	text = text[:size]
-	if end := bytes.LastIndexByte(text, '\n') + 1; end > 0 && size-end < lineSlack {
-		return text[:end]
-	}
-	return text[:whole(text)]
+	return start
 }
 
-// lastLines cuts text to size from the front, at the start of a line if one is near.
-func lastLines(text []byte, size int) []byte {
-	if len(text) <= size {
-		return text
+// lastLines cuts text from the front to fit room as JSON, at the start of a line if one is near.
+func lastLines(text []byte, room int) []byte {
+	if end := clip.FitTail(text, room); len(end) < len(text) {
+		return fromLine(end)
 	}
-	return fromLine(text[len(text)-size:])
+	return text
 }
 
 func fromLine(text []byte) []byte {

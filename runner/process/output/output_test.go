@@ -9,8 +9,11 @@ import (
 	"unicode/utf8"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/process/spool"
 )
+
+const testRoom = 30_000
 
 func stored(t testing.TB, raw string, limit int64) Source {
 	folder := t.TempDir()
@@ -19,7 +22,7 @@ func stored(t testing.TB, raw string, limit int64) Source {
 		t.Fatal(err)
 	}
 	t.Cleanup(reader.Close)
-	return Source{Reader: reader, Final: true}
+	return Source{Reader: reader, Final: true, Room: testRoom}
 }
 
 func TestTextReadsAsOnATerminal(t *testing.T) {
@@ -69,15 +72,36 @@ func numbered(size int) string {
 
 func TestASnapshotKeepsHeadAndTailAndCountsTheRest(t *testing.T) {
 	marker := regexp.MustCompile(`\[\.\.\. \d+ bytes omitted \.\.\.\]\n`)
-	for _, size := range []int{api.SnapshotBytes, api.SnapshotBytes + 1, window + 1, 2 * window, 2*window + 1, 3 << 20} {
+	for _, size := range []int{testRoom / 2, testRoom, minWindow + 1, 2 * minWindow, 2*minWindow + 1, 3 << 20} {
 		raw := numbered(size)
 		got, next, err := stored(t, raw, 1<<20).Since(0)
 		parts := marker.Split(got.Text, -1)
 		head, tail := parts[0], parts[len(parts)-1]
-		if err != nil || next != int64(size) || len(got.Text) > api.SnapshotBytes || got.Truncated != (size > api.SnapshotBytes) ||
-			!strings.HasPrefix(raw, head) || !strings.HasSuffix(raw, tail) || len(head) < headBytes-lineSlack ||
+		if err != nil || next != int64(size) || clip.Size(got.Text) > testRoom || got.Truncated != (clip.Size(raw) > testRoom) ||
+			!strings.HasPrefix(raw, head) || !strings.HasSuffix(raw, tail) || clip.Size(head) < testRoom/headShare-lineSlack ||
 			len(strings.Join(parts, ""))+int(got.OmittedBytes) != size {
 			t.Errorf("%d bytes: head %d, tail %d, omitted %d, %v", size, len(head), len(tail), got.OmittedBytes, err)
+		}
+	}
+}
+
+func TestTextUsesItsRoomToTheLastByte(t *testing.T) {
+	source := stored(t, strings.Repeat(`"`, testRoom/2), 1<<20)
+	if got, _, _ := source.Since(0); got.Truncated || len(got.Text) != testRoom/2 {
+		t.Errorf("text that just fits was cut to %d bytes", len(got.Text))
+	}
+	source.Room--
+	if got, _, _ := source.Since(0); !got.Truncated {
+		t.Error("text that is a byte too long was not cut")
+	}
+	source = stored(t, numbered(5<<20), 64<<20)
+	for _, source.Room = range []int{testRoom, 1 << 20} {
+		for name, read := range map[string]func(int64) (api.OutputText, int64, error){
+			"snapshot": source.Since, "tail": source.Tail, "page": source.Page,
+		} {
+			if got, _, _ := read(0); clip.Size(got.Text) > source.Room || clip.Size(got.Text) < source.Room*9/10 {
+				t.Errorf("a %s takes %d of %d bytes", name, clip.Size(got.Text), source.Room)
+			}
 		}
 	}
 }
@@ -99,7 +123,8 @@ func TestPagesJoinIntoTheWholeText(t *testing.T) {
 }
 
 func TestAnyBytesGiveBoundedTextAndPagingEnds(t *testing.T) {
-	pieces := []string{"\x1b", "[", "]", "\x1b[999C", "\x1b[9A", "\x1b[1K", "\x1b[2K", "\x1b[J", "\r", "\n", "\b", "\x00", "é", "\xe6\x97", "\x80", "word "}
+	pieces := []string{"\x1b", "[", "]", "\x1b[999C", "\x1b[9A", "\x1b[1K", "\x1b[2K", "\x1b[J", "\r", "\n", "\b", "\x00", "é", "\xe6\x97", "\x80", "word ",
+		`"`, `\`, "\t", "\u2028"}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 40 {
 		var raw strings.Builder
@@ -108,9 +133,9 @@ func TestAnyBytesGiveBoundedTextAndPagingEnds(t *testing.T) {
 			raw.WriteString(pieces[some[random.IntN(len(some))]])
 		}
 		source := stored(t, raw.String(), 8+random.Int64N(100_000))
-		source.Final = random.IntN(2) == 0
+		source.Final, source.Room = random.IntN(2) == 0, 1024+random.IntN(40_000)
 		check := func(text api.OutputText, next int64, err error) int64 {
-			if err != nil || len(text.Text) > api.SnapshotBytes || !utf8.ValidString(text.Text) || strings.ContainsAny(text.Text, "\x1b\r\x00") {
+			if err != nil || clip.Size(text.Text) > source.Room || !utf8.ValidString(text.Text) || strings.ContainsAny(text.Text, "\x1b\r\x00") {
 				t.Fatalf("pieces %v: %d bytes, %v", some, len(text.Text), err)
 			}
 			return next

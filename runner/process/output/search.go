@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 )
 
 const (
@@ -86,7 +87,7 @@ func Failures(line []byte) int {
 // from, which is zero when all were found.
 func (s Source) Search(ctx context.Context, from int64, match Matcher) (api.OutputMatches, int64, error) {
 	found := api.OutputMatches{Matches: []api.OutputMatch{}}
-	room := api.SnapshotBytes
+	room := s.Room
 	for _, span := range s.Kept(from) {
 		lines := bufio.NewReaderSize(io.NewSectionReader(s, span.Start, span.Len()), partBytes)
 		for offset, count := span.Start, 0; offset < span.End; count++ {
@@ -98,11 +99,13 @@ func (s Source) Search(ctx context.Context, from int64, match Matcher) (api.Outp
 				return found, 0, err
 			}
 			if matched {
-				if room -= len(text); room < 0 || len(found.Matches) == maxMatches {
+				line := api.OutputMatch{OffsetBytes: offset, Text: text}
+				room -= clip.JSONSize(line) + len(",")
+				if count := len(found.Matches); room < 0 && count > 0 || count == maxMatches {
 					found.Truncated = true
 					return found, offset, nil
 				}
-				found.Matches = append(found.Matches, api.OutputMatch{OffsetBytes: offset, Text: text})
+				found.Matches = append(found.Matches, line)
 			}
 			offset += size
 		}

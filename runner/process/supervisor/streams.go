@@ -32,14 +32,14 @@ type streams struct {
 	buffer  []byte
 }
 
-func openStreams(terminal bool, to sink) (*streams, error) {
-	s := &streams{sink: to, buffer: make([]byte, readSize), input: input{terminal: terminal}}
+func openStreams(spec wire.Spec, to sink) (*streams, error) {
+	s := &streams{sink: to, buffer: make([]byte, readSize), input: input{terminal: spec.TTY}}
 	var out *os.File
 	var err error
-	if terminal {
+	if spec.TTY {
 		out, s.child[0], err = openTerminal()
 		s.input.file, s.child[1] = out, s.child[0]
-	} else if s.child[0], s.input.file, err = os.Pipe(); err == nil {
+	} else if err = s.openInput(spec); err == nil {
 		out, s.child[1], err = os.Pipe()
 	}
 	if err != nil {
@@ -50,6 +50,18 @@ func openStreams(terminal bool, to sink) (*streams, error) {
 		return nil, err
 	}
 	return s, s.out.Control(widen)
+}
+
+// openInput gives a command that gets no input /dev/null, and not an empty pipe:
+// programs such as rg read a pipe in place of the files they would otherwise search.
+func (s *streams) openInput(spec wire.Spec) (err error) {
+	if spec.CloseStdin && len(spec.Stdin) == 0 {
+		s.input.closed = true
+		s.child[0], err = os.Open(os.DevNull)
+		return err
+	}
+	s.child[0], s.input.file, err = os.Pipe()
+	return err
 }
 
 func openTerminal() (master, slave *os.File, err error) {

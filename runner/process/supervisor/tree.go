@@ -38,7 +38,7 @@ func startTree(spec wire.Spec, to sink) (command, *api.Error) {
 		t.oomKills = countOOMKills()
 	}
 	var err error
-	if t.streams, err = openStreams(spec.TTY, to); err != nil {
+	if t.streams, err = openStreams(spec, to); err != nil {
 		return nil, api.Errorf(api.SpawnFailed, "The command's input and output could not be opened: %s.", cause(err))
 	}
 	var refusal *api.Error
