@@ -47,6 +47,9 @@ func readDocument(path string) (*document, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(d.text, new(json.RawMessage))); bad {
+		if strings.Contains(syntax.Error(), "exceeded max depth") { // encoding/json blames a valid character
+			return nil, fmt.Errorf("%s line %d: lists or objects are nested too deeply", path, d.lineAt(syntax.Offset-1))
+		}
 		return nil, fmt.Errorf("%s line %d: %w", path, d.lineAt(syntax.Offset-1), syntax)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(d.text))
@@ -54,10 +57,27 @@ func readDocument(path string) (*document, error) {
 	if err := decoder.Decode(&d.root); err != nil || d.root == nil {
 		return nil, fmt.Errorf("%s line 1: must be a JSON object", path)
 	}
-	if version, set := d.root["schemaVersion"]; set && version != json.Number("1") && version != json.Number(strconv.Itoa(schemaVersion)) {
-		return nil, d.mistake("schemaVersion", fmt.Errorf("is %v, and this release reads %d", version, schemaVersion))
+	if version, set := d.root["schemaVersion"]; set {
+		if err := checkSchemaVersion(version); err != nil {
+			return nil, d.mistake("schemaVersion", err)
+		}
 	}
 	return d, nil
+}
+
+func checkSchemaVersion(value any) error {
+	if _, quoted := value.(string); quoted {
+		return fmt.Errorf("must be a number without quotes, such as %d", schemaVersion)
+	}
+	number, _ := value.(json.Number)
+	version, err := strconv.Atoi(number.String())
+	if err != nil {
+		return fmt.Errorf("must be a whole number, such as %d", schemaVersion)
+	}
+	if version < 1 || version > schemaVersion {
+		return fmt.Errorf("is %d, and this release reads %d", version, schemaVersion)
+	}
+	return nil
 }
 
 // revision changes with the file's text.

@@ -15,7 +15,8 @@ import (
 )
 
 // Live follows the files. Each read costs a stat and sees every write that came
-// before it. While a file is bad or gone, the last good values stay.
+// before it. While a file is bad, unreadable or gone, the last good values stay
+// and each read tries it again.
 type Live struct {
 	Env
 	log      *slog.Logger
@@ -128,7 +129,11 @@ type loaded[T any] struct {
 	// stamps were taken before the files were read, so no write is missed.
 	stamps [2]stamp
 	stored bool
+	// failure is why the last reload failed, or "". The cause may pass while the stamps stay the same.
+	failure string
 }
+
+func (l *loaded[T]) upToDate(stamps [2]stamp) bool { return l.failure == "" && stamps == l.stamps }
 
 // stamp is zero for a file that is not there.
 type stamp struct {
@@ -158,7 +163,7 @@ func (f *followed[T]) start() error {
 	stamps := f.stamps(nil)
 	value, err := f.load(nil)
 	if err == nil {
-		f.current.Store(&loaded[T]{value, stamps, stamps[0] != stamp{}})
+		f.current.Store(&loaded[T]{value: value, stamps: stamps, stored: stamps[0] != stamp{}})
 	}
 	return err
 }
@@ -167,14 +172,14 @@ func (f *followed[T]) get(log *slog.Logger) *T {
 	last := f.current.Load()
 	if last == nil {
 		return nil
-	} else if f.stamps(last.value) == last.stamps {
+	} else if last.upToDate(f.stamps(last.value)) {
 		return last.value
 	}
 	f.reloading.Lock()
 	defer f.reloading.Unlock()
 	last = f.current.Load()
 	stamps := f.stamps(last.value)
-	if stamps == last.stamps {
+	if last.upToDate(stamps) {
 		return last.value
 	}
 	value, err := f.load(last.value)
@@ -183,10 +188,15 @@ func (f *followed[T]) get(log *slog.Logger) *T {
 		// Some editors remove a file to save it, and the defaults would switch container mode off.
 		err = fmt.Errorf("%s is gone", f.path)
 	}
+	next := &loaded[T]{value: value, stamps: stamps, stored: last.stored || stored}
 	if err != nil {
-		value = last.value
-		log.Error("keeping the last good settings", "error", err)
+		next.value, next.failure = last.value, err.Error()
+		if stamps != last.stamps || next.failure != last.failure {
+			log.Error("keeping the last good settings", "error", err)
+		}
+	} else if last.failure != "" {
+		log.Info("the settings load again", "file", f.path)
 	}
-	f.current.Store(&loaded[T]{value, stamps, last.stored || stored})
-	return value
+	f.current.Store(next)
+	return next.value
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -60,6 +61,35 @@ func TestABadOrMissingFileKeepsTheLastGoodValuesAndIsLoggedOnce(t *testing.T) {
 	unchanged(4)
 	write(t, e, ConfigFile, `{}`)
 	equal(t, live.Settings().Sandbox.Mode, "")
+}
+
+// withoutFileDescriptors runs do while every open fails with EMFILE.
+func withoutFileDescriptors(t *testing.T, do func()) {
+	var limit syscall.Rlimit
+	equal(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit), nil)
+	equal(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}), nil)
+	defer func() { equal(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit), nil) }()
+	do()
+}
+
+func TestAReloadThatFailedForAPassingReasonIsTriedAgain(t *testing.T) {
+	e := newEnv(t)
+	write(t, e, ConfigFile, `{"allowedRoots": ["/kept", "/removed"]}`)
+	var log bytes.Buffer
+	live := must(e.Open(&log))
+	secrets := live.Secrets()
+	write(t, e, ConfigFile, `{"allowedRoots": ["/kept"]}`)
+	must(e.EnsurePassword())
+	withoutFileDescriptors(t, func() {
+		for range 3 {
+			equal(t, live.Settings().AllowedRoots, []string{"/kept", "/removed"})
+			equal(t, live.Secrets() == secrets, true)
+		}
+	})
+	equal(t, live.Settings().AllowedRoots, []string{"/kept"})
+	equal(t, live.Secrets().HasPassword(), true)
+	equal(t, strings.Count(log.String(), "too many open files"), 2)
+	equal(t, strings.Count(log.String(), "load again"), 2)
 }
 
 func TestWatchHearsOfAChange(t *testing.T) {

@@ -67,7 +67,10 @@ func (e Env) load(running *Settings) (*Settings, error) {
 		}
 	}
 	if s.followsTunnel() {
-		saved, _ := os.ReadFile(s.tunnelFile()) // absent without a tunnel
+		saved, err := os.ReadFile(s.tunnelFile()) // absent without a tunnel
+		if err != nil && running != nil && !errors.Is(err, os.ErrNotExist) && !errors.Is(err, os.ErrPermission) {
+			return nil, err // so that the reload is tried again, and the origin is not lost
+		}
 		s.TunnelOrigin, _ = publicOrigin(strings.TrimSpace(string(saved)))
 	}
 	return s, nil

@@ -174,3 +174,23 @@ func TestPolicyLaysAProjectsSandboxOverTheBuiltInRunnersOnly(t *testing.T) {
 	equal(t, s.Policy(BuiltInRunner, "").Sandbox, api.Sandbox{Image: "base"})
 	equal(t, s.Policy("laptop", "/code/ab"), api.Policy{Roots: []string{"/code"}, Context: s.Context, Limits: s.Limits})
 }
+
+func TestAFileThatCannotBeUsedIsGivenTheRightCause(t *testing.T) {
+	deep := strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000)
+	for content, want := range map[string]string{
+		`{"schemaVersion": "2"}`:  "line 1: schemaVersion: must be a number without quotes, such as 2",
+		`{"schemaVersion": 2.0}`:  "line 1: schemaVersion: must be a whole number, such as 2",
+		`{"schemaVersion": [2]}`:  "line 1: schemaVersion: must be a whole number, such as 2",
+		`{"schemaVersion": null}`: "line 1: schemaVersion: must be a whole number, such as 2",
+		`{"schemaVersion": 3}`:    "line 1: schemaVersion: is 3, and this release reads 2",
+		"{\n\"x\": " + deep + "}": "line 2: lists or objects are nested too deeply",
+	} {
+		e := newEnv(t)
+		write(t, e, ConfigFile, content)
+		write(t, e, AuthFile, content)
+		_, err := e.Load()
+		wantError(t, err, ConfigFile+" "+want)
+		_, err = e.LoadSecrets()
+		wantError(t, err, AuthFile+" "+want)
+	}
+}
