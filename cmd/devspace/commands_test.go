@@ -56,7 +56,7 @@ func (o owner) try(line string) (stdout, stderr string, err error) {
 	root.SetIn(strings.NewReader(o.stdin))
 	root.SetOut(&out)
 	root.SetErr(&remarks)
-	err = root.ExecuteContext(o.Context())
+	err = execute(o.Context(), root)
 	return out.String(), remarks.String(), err
 }
 
@@ -120,6 +120,23 @@ func TestAMistypedCommandFails(t *testing.T) {
 	o.runs("version", version)
 	o.runs("__complete config set sandbox.m", "sandbox.mode")
 	o.runs("__complete config set widgets c", "changes")
+}
+
+func TestHelpFailsForAnUnknownName(t *testing.T) {
+	o := newOwner(t)
+	for line, parent := range map[string]string{
+		"help nope": "devspace", "nope --help": "devspace", "help config nope": "devspace config",
+		"config nope --help": "devspace config", "runner -h=true nope": "devspace runner",
+		"help runner pair nope": "devspace runner pair", "completion nope": "devspace completion",
+	} {
+		o.fails(line, `unknown command "nope" for "`+parent+`"`)
+	}
+	o.fails("help confg", "config")
+	o.runs("help", "Available Commands")
+	o.runs("help runner install", "--root", "--help")
+	o.runs("config --help", "Available Commands")
+	o.runs("config set port --help", "devspace config set")
+	o.runs("__complete help runner ins", "install")
 }
 
 func TestInitFromAScript(t *testing.T) {

@@ -22,7 +22,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal ends the command's context, and a second one the process.
 	context.AfterFunc(ctx, stop)
-	if err := rootCommand().ExecuteContext(ctx); err != nil {
+	if err := execute(ctx, rootCommand()); err != nil {
 		fmt.Fprintln(os.Stderr, "devspace:", err)
 		os.Exit(1)
 	}
@@ -39,6 +39,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
+	root.SetHelpCommand(helpCommand())
 	root.AddCommand(
 		serveCommand(), runnerCommand(), adminCommand(), initCommand(), configCommand(), doctorCommand(), auditCommand(), grantsCommand(), passwordCommand(),
 		backupCommand(), restoreCommand(), versionCommand(),
