@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
+	"log/slog"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"devspace/runner/link"
 	"devspace/server/config"
 	"devspace/server/doctor"
 )
@@ -35,7 +33,7 @@ func runnerCommand() *cobra.Command {
 		Use:   "runner",
 		Short: "Attach this machine's folders and tools to a server",
 		Long: "Attach this machine's folders and tools to a server. Commands then run as you, with your PATH and keys.\n" +
-			"The first start needs a token, which is remembered.",
+			"The first start needs a token, which is remembered once the server has accepted it.",
 		Example: "  DEVSPACE_RUNNER_TOKEN=$(docker compose exec -T server devspace runner pair laptop) devspace runner --root ~/code",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -43,6 +41,7 @@ func runnerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			slog.SetDefault(cfg.Logger()) // for libraries that use the global logger
 			return attach(cmd.Context(), cmd.OutOrStdout(), cfg, flags)
 		},
 	}
@@ -64,7 +63,7 @@ func attach(ctx context.Context, out io.Writer, cfg *config.Live, flags runnerFl
 		}
 		fmt.Fprintln(out, "No folder is served yet. Add a root: DEVSPACE_ROOT=~/code docker compose up")
 	}
-	paired, err := currentPairing(ctx, settings, flags.server)
+	paired, err := currentPairing(ctx, cfg, flags.server)
 	if err != nil {
 		return err
 	}
@@ -73,21 +72,20 @@ func attach(ctx context.Context, out io.Writer, cfg *config.Live, flags runnerFl
 		return err
 	}
 	defer func() { err = errors.Join(err, closeRunner(attached, settings)) }()
-	if err := paired.remember(settings); err != nil {
+	dialer, err := paired.dialer(cfg)
+	if err != nil {
 		return err
 	}
-	dialer := link.Dialer{Log: log, Token: func() (string, error) { return paired.Token, nil }}
-	if dialer.Server, err = url.Parse(paired.Server); err != nil {
-		return err
-	}
-	if paired.Token == "" {
-		dialer.Token = func() (string, error) { return readToken(settings.Runner.TokenFile) }
-	}
-	// Health checks look for this file.
-	marker := filepath.Join(runnerDir(settings, false), "attached")
+	marker, remembered := attachedMarker(settings), false
 	dialer.Linked = func(up bool) {
 		if up {
-			log.Info("attached to the server", "server", paired.Server)
+			if !remembered {
+				err := paired.remember(settings)
+				if remembered = err == nil; !remembered {
+					log.Error("could not remember the pairing, so the next start needs the token again", "error", err)
+				}
+			}
+			log.Info("attached to the server", "server", dialer.Server.Redacted())
 			_ = os.WriteFile(marker, nil, 0o600)
 		} else {
 			log.Info("detached from the server")
@@ -96,7 +94,7 @@ func attach(ctx context.Context, out io.Writer, cfg *config.Live, flags runnerFl
 	}
 	_ = os.Remove(marker)
 	if err := dialer.Run(ctx, attached); err != nil {
-		return fmt.Errorf("%w: %s", err, pairingHint)
+		return paired.refused(settings, err)
 	}
 	return nil
 }

@@ -13,15 +13,19 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"devspace/runner/link"
 	"devspace/server/config"
 )
 
 const (
 	systemdUnit  = "devspace-runner.service"
 	launchdLabel = "devspace.runner"
+	// attachTimeout is how long `runner install` waits for the service to attach.
+	attachTimeout = 30 * time.Second
 )
 
 // loginService is how one operating system starts the runner at login.
@@ -30,6 +34,8 @@ type loginService struct {
 	render func(argv, environment []string) string
 	// stop may fail, since the service may not be loaded.
 	start, stop [][]string
+	// log tells the user where the runner's log is.
+	log string
 }
 
 func findLoginService(goos string) (loginService, error) {
@@ -43,6 +49,7 @@ func findLoginService(goos string) (loginService, error) {
 		return loginService{
 			path: path, render: func(argv, environment []string) string { return launchdPlist(argv, environment, log) },
 			start: [][]string{{"launchctl", "bootstrap", domain, path}}, stop: [][]string{{"launchctl", "bootout", domain, path}},
+			log: log,
 		}, nil
 	}
 	configHome, err := os.UserConfigDir()
@@ -50,6 +57,7 @@ func findLoginService(goos string) (loginService, error) {
 		path: filepath.Join(configHome, "systemd/user", systemdUnit), render: systemdService,
 		start: [][]string{{"systemctl", "--user", "daemon-reload"}, {"systemctl", "--user", "enable", "--now", systemdUnit}},
 		stop:  [][]string{{"systemctl", "--user", "disable", "--now", systemdUnit}},
+		log:   "`journalctl --user -u " + systemdUnit + "`",
 	}, err
 }
 
@@ -60,7 +68,7 @@ func runnerInstallCommand() *cobra.Command {
 		Short: "Start the runner now and at each login, with this shell's PATH",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			argv, err := serviceArguments(cmd.Context(), flags)
+			cfg, err := config.Process.OpenSettings(cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -68,15 +76,11 @@ func runnerInstallCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_ = runEach(cmd.Context(), service.stop)
-			if err := replaceFile(service.path, []byte(service.render(argv, serviceEnvironment(os.Environ()))), 0o600); err != nil {
+			if err := service.install(cmd.Context(), cfg, flags); err != nil {
 				return err
 			}
-			if err := runEach(cmd.Context(), service.start); err != nil {
-				return fmt.Errorf("wrote %s, but could not start it: %w", service.path, err)
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "The runner is started, and will be at each login (%s).\n", service.path)
-			return err
+			say(cmd, "The runner is attached, and will start at each login (%s).", service.path)
+			return nil
 		},
 	}
 	flags.bind(cmd)
@@ -102,25 +106,74 @@ func runnerUninstallCommand() *cobra.Command {
 	}
 }
 
-// serviceArguments stores the pairing, so that the service's file holds no token, and gives its command line.
-func serviceArguments(ctx context.Context, flags runnerFlags) ([]string, error) {
-	settings, err := config.Process.Load()
+// install leaves an installed runner alone until the server has accepted the pairing.
+func (s loginService) install(ctx context.Context, cfg *config.Live, flags runnerFlags) error {
+	argv, err := serviceArguments(cfg.Settings(), flags)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	if err := storeWorkingPairing(ctx, cfg, flags.server); err != nil {
+		return err
+	}
+	_ = runEach(ctx, s.stop)
+	if err := replaceFile(s.path, []byte(s.render(argv, serviceEnvironment(os.Environ()))), 0o600); err != nil {
+		return err
+	}
+	marker := attachedMarker(cfg.Settings())
+	earlier := modifiedAt(marker) // a runner that crashed, or one in a terminal, has left it
+	if err := runEach(ctx, s.start); err != nil {
+		return fmt.Errorf("wrote %s, but could not start it: %w", s.path, err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, attachTimeout)
+	defer cancel()
+	for {
+		if now := modifiedAt(marker); !now.IsZero() && !now.Equal(earlier) {
+			return nil
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("started %s, but the runner has not attached: stop any other runner with this token "+
+				"or state folder, and see %s", s.path, s.log)
+		}
+	}
+}
+
+// modifiedAt is zero for a file that is not there.
+func modifiedAt(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// storeWorkingPairing lets the service's file do without a token.
+func storeWorkingPairing(ctx context.Context, cfg *config.Live, serverFlag string) error {
+	paired, err := currentPairing(ctx, cfg, serverFlag)
+	if err != nil {
+		return err
+	}
+	dialer, err := paired.dialer(cfg)
+	if err != nil {
+		return err
+	}
+	if err := dialer.Check(ctx); errors.Is(err, link.ErrRefused) {
+		return paired.refused(cfg.Settings(), err)
+	} else if err != nil {
+		return fmt.Errorf("nothing was installed, since the runner cannot attach to %s: %w", dialer.Server.Redacted(), err)
+	}
+	return paired.remember(cfg.Settings())
+}
+
+// serviceArguments gives the service's command line.
+func serviceArguments(settings *config.Settings, flags runnerFlags) ([]string, error) {
 	roots, err := absoluteFolders(flags.roots)
 	if err != nil {
 		return nil, err
 	}
 	if len(roots) == 0 && len(settings.AllowedRoots) == 0 {
 		return nil, errors.New("name a folder to serve: devspace runner install --root DIR")
-	}
-	paired, err := currentPairing(ctx, settings, flags.server)
-	if err != nil {
-		return nil, err
-	}
-	if err := paired.remember(settings); err != nil {
-		return nil, err
 	}
 	self, err := os.Executable()
 	argv := []string{self, "runner"}

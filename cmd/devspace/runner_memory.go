@@ -12,6 +12,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2"
+
+	"devspace/runner/link"
 	"devspace/runner/sandbox"
 	"devspace/server/config"
 )
@@ -29,15 +32,35 @@ func pairingPath(settings *config.Settings) string {
 	return filepath.Join(runnerDir(settings, false), "pairing.json")
 }
 
-// currentPairing lays what is given now over what was remembered.
-func currentPairing(ctx context.Context, settings *config.Settings, serverFlag string) (pairing, error) {
+// attachedMarker exists while the runner is attached. Health checks and `runner install` look for it.
+func attachedMarker(settings *config.Settings) string {
+	return filepath.Join(runnerDir(settings, false), "attached")
+}
+
+// rememberedPairing is empty for a runner that has never attached.
+func rememberedPairing(settings *config.Settings) (pairing, error) {
+	stored, err := os.ReadFile(pairingPath(settings))
+	if errors.Is(err, fs.ErrNotExist) {
+		return pairing{}, nil
+	} else if err != nil {
+		return pairing{}, err
+	}
 	var last pairing
-	if stored, err := os.ReadFile(pairingPath(settings)); err == nil {
-		if err := json.Unmarshal(stored, &last); err != nil {
-			return last, fmt.Errorf("%s is damaged; remove it and pair again: %w", pairingPath(settings), err)
+	if err := json.Unmarshal(stored, &last); err != nil {
+		return pairing{}, fmt.Errorf("%s is empty or damaged (%w)", pairingPath(settings), err)
+	}
+	return last, nil
+}
+
+// currentPairing lays what is given now over what was remembered.
+func currentPairing(ctx context.Context, cfg *config.Live, serverFlag string) (pairing, error) {
+	settings := cfg.Settings()
+	last, err := rememberedPairing(settings)
+	if err != nil {
+		if settings.Runner.Token == "" && settings.Runner.TokenFile == "" {
+			return last, fmt.Errorf("%w: %s", err, pairingHint)
 		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return last, err
+		cfg.Logger().Warn("ignoring the remembered pairing", "error", err)
 	}
 	thisMachine := fmt.Sprintf("http://127.0.0.1:%d", settings.ControlPort)
 	now := pairing{Server: cmp.Or(serverFlag, settings.Runner.ServerURL, last.Server, thisMachine), Token: settings.Runner.Token}
@@ -56,7 +79,28 @@ func currentPairing(ctx context.Context, settings *config.Settings, serverFlag s
 	return now, nil
 }
 
+func (p pairing) dialer(cfg *config.Live) (link.Dialer, error) {
+	server, err := url.Parse(p.Server)
+	token := func() (string, error) { return p.Token, nil }
+	if p.Token == "" {
+		token = func() (string, error) { return readToken(cfg.Settings().Runner.TokenFile) }
+	}
+	return link.Dialer{Server: server, Token: token, Log: cfg.Logger()}, err
+}
+
+// refused adds the way out to the server's refusal of this pairing.
+func (p pairing) refused(settings *config.Settings, err error) error {
+	if last, _ := rememberedPairing(settings); settings.Runner.Token != "" && last.Token != "" && last.Token != p.Token {
+		return fmt.Errorf("%w: unset DEVSPACE_RUNNER_TOKEN to use the remembered one, or %s", err, pairingHint)
+	}
+	return fmt.Errorf("%w: %s", err, pairingHint)
+}
+
+// remember is for a pairing that the server has accepted, so that a mistyped one never replaces a good one.
 func (p pairing) remember(settings *config.Settings) error {
+	if last, _ := rememberedPairing(settings); p.Token == "" && p.Server == last.Server {
+		return nil // a start with a token file has nothing to add, and must not erase a remembered token
+	}
 	encoded, err := json.Marshal(p)
 	if err != nil {
 		return err
@@ -69,14 +113,19 @@ func readToken(path string) (string, error) {
 	return strings.TrimSpace(string(token)), err
 }
 
-// replaceFile writes a file that no reader sees half written.
+// replaceFile writes a file that neither a reader nor a crash finds half written. The umask does not apply to mode.
 func replaceFile(path string, content []byte, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	draft := path + ".new"
-	if err := os.WriteFile(draft, content, mode); err != nil {
+	draft, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(mode))
+	if err != nil {
 		return err
 	}
-	return os.Rename(draft, path)
+	defer func() { _ = draft.Cleanup() }()
+	if _, err := draft.Write(content); err != nil {
+		return err
+	}
+	return draft.CloseAtomicallyReplace()
 }

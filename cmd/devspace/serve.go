@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"sync"
 	"time"
@@ -30,6 +31,7 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			slog.SetDefault(cfg.Logger()) // for libraries that use the global logger
 			return serve(cmd.Context(), cfg, true, func(ctx context.Context) error {
 				err := greet(cmd.OutOrStdout(), cfg)
 				go tunnel.Follow(ctx, cfg, func(status tunnel.Status, settings *config.Settings) {

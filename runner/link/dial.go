@@ -43,7 +43,7 @@ type Dialer struct {
 func (d Dialer) Run(ctx context.Context, handler http.Handler) error {
 	delay, reported := backoff.Delay{First: firstRedial, Max: lastRedial}, ""
 	for {
-		conn, err := d.dial(ctx)
+		conn, err := d.dial(ctx, http.Header{})
 		switch {
 		case errors.Is(err, ErrRefused):
 			return err
@@ -65,14 +65,39 @@ func (d Dialer) Run(ctx context.Context, handler http.Handler) error {
 	}
 }
 
-func (d Dialer) dial(ctx context.Context) (net.Conn, error) {
+// Check asks once whether the server accepts the token. It does not attach, and disturbs no runner that is attached.
+func (d Dialer) Check(ctx context.Context) error {
+	conn, err := d.dial(ctx, http.Header{checkHeader: {"1"}})
+	if err == nil {
+		return conn.Close() // an older server does not know the header
+	}
+	// The server answers Conflict only to a token that it knows.
+	answer, answered := errors.AsType[*statusError](err)
+	if answered && (answer.status == http.StatusNoContent || answer.status == http.StatusConflict) {
+		return nil
+	}
+	return err
+}
+
+// statusError is the server's answer to a dial that it did not turn into a link.
+type statusError struct {
+	status int
+	reason []byte
+}
+
+func (e *statusError) Error() string {
+	return fmt.Sprintf("%d %s: %s", e.status, http.StatusText(e.status), e.reason)
+}
+
+func (d Dialer) dial(ctx context.Context, header http.Header) (net.Conn, error) {
 	token, err := d.Token()
 	if err != nil {
 		return nil, err
 	}
 	target := d.Server.JoinPath(Path)
 	target.Scheme = map[string]string{"http": "ws", "https": "wss"}[target.Scheme]
-	header := http.Header{"Authorization": {"Bearer " + token}, versionHeader: {strconv.Itoa(api.Version)}}
+	header.Set("Authorization", "Bearer "+token)
+	header.Set(versionHeader, strconv.Itoa(api.Version))
 	// No proxy: the token must reach the control port and nothing else.
 	dialer := websocket.Dialer{HandshakeTimeout: 10 * time.Second, ReadBufferSize: bufferBytes, WriteBufferSize: bufferBytes}
 	socket, response, err := dialer.DialContext(ctx, target.String(), header)
@@ -87,6 +112,6 @@ func (d Dialer) dial(ctx context.Context) (net.Conn, error) {
 		return nil, ErrRefused
 	default:
 		reason, _ := io.ReadAll(response.Body) // the dialer keeps at most 1 KiB of it, in memory
-		return nil, fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(reason))
+		return nil, &statusError{response.StatusCode, bytes.TrimSpace(reason)}
 	}
 }

@@ -148,6 +148,17 @@ func TestAWrongTokenIsFinal(t *testing.T) {
 	}
 }
 
+func TestACheckTriesTheTokenWithoutAttaching(t *testing.T) {
+	dialer, clients := listen(t)
+	if err := dialer.Check(t.Context()); err != nil || len(clients) > 0 {
+		t.Errorf("got %v and %d links", err, len(clients))
+	}
+	dialer.Token = func() (string, error) { return "bad", nil }
+	if err := dialer.Check(t.Context()); !errors.Is(err, ErrRefused) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAnotherLinkVersionIsRefusedWithTheRemedy(t *testing.T) {
 	request, response := httptest.NewRequest(http.MethodGet, Path, nil), httptest.NewRecorder()
 	request.Header.Set(versionHeader, "99")

@@ -19,8 +19,12 @@ const Path = "/runner"
 
 const (
 	versionHeader = "Devspace-Link-Version"
+	checkHeader   = "Devspace-Link-Check"
 	bufferBytes   = 32 << 10
 )
+
+// ErrOnlyChecked is Accept's error for a Dialer.Check, which wants no connection.
+var ErrOnlyChecked = errors.New("the runner only checked its token")
 
 // Accept turns an authenticated request into a runner's connection. On an error it has already answered.
 func Accept(w http.ResponseWriter, r *http.Request) (net.Conn, error) {
@@ -28,6 +32,10 @@ func Accept(w http.ResponseWriter, r *http.Request) (net.Conn, error) {
 		err := fmt.Errorf("the server speaks link version %d and the runner %.20q: install the same release on both", api.Version, theirs)
 		http.Error(w, err.Error(), http.StatusUpgradeRequired)
 		return nil, err
+	}
+	if r.Header.Get(checkHeader) != "" {
+		w.WriteHeader(http.StatusNoContent)
+		return nil, ErrOnlyChecked
 	}
 	upgrader := websocket.Upgrader{ReadBufferSize: bufferBytes, WriteBufferSize: bufferBytes}
 	socket, err := upgrader.Upgrade(w, r, nil)

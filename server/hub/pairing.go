@@ -94,7 +94,8 @@ func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "This is not the token of a paired runner.", http.StatusUnauthorized)
 		return
 	case err != nil:
-		http.Error(w, "The database is unreachable.", http.StatusServiceUnavailable)
+		h.log.Warn("could not look up a runner's token", "error", err)
+		http.Error(w, "The server cannot use its database; its log says why.", http.StatusServiceUnavailable)
 		return
 	case h.answers(r.Context(), name):
 		http.Error(w, fmt.Sprintf("A runner is attached as %q already: pair this one under a name of its own.", name), http.StatusConflict)
@@ -104,7 +105,7 @@ func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = h.attach(r.Context(), name, tokenHash, conn)
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, link.ErrOnlyChecked) {
 		h.log.Warn("a runner could not attach", "runner", name, "error", err)
 	}
 }

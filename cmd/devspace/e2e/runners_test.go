@@ -111,22 +111,48 @@ func TestRunnerInstallWritesAServiceWithThePathAndNoToken(t *testing.T) {
 		tools.write(manager, "#!/bin/sh\necho \"$@\" >> "+tools.path("calls")+"\n")
 		must(t, os.Chmod(tools.path(manager), 0o755))
 	}
-	p := newProgram(t, []string{"HOME=" + home, "XDG_CONFIG_HOME=", "PATH=" + tools.dir, "DEVSPACE_RUNNER_TOKEN=dsr_secret"}, "runner")
-	said := p.cli("runner", "install", "--root", root.dir)
+	s := startServer(t, "DEVSPACE_BUILTIN_RUNNER=0")
+	token := strings.TrimSpace(s.cli("runner", "pair", "laptop"))
+	env := []string{"HOME=" + home, "XDG_CONFIG_HOME=", "PATH=" + tools.dir}
+	p := newProgram(t, append([]string{"DEVSPACE_RUNNER_TOKEN=" + token}, env...), "runner")
+	var said string
+	installed := make(chan error, 1)
+	go func() {
+		var err error
+		said, err = p.try("runner", "install", "--root", root.dir, "--server", s.control)
+		installed <- err
+	}()
+	// The test starts the runner in the service manager's place, with neither the token nor the address.
+	eventually(t, "the service to be started", func() bool {
+		calls, _ := os.ReadFile(tools.path("calls"))
+		return strings.Contains(string(calls), "enable --now") || strings.Contains(string(calls), "bootstrap")
+	})
+	newProgram(t, env, "runner", "--root", root.dir).launch()
+	must(t, <-installed)
 	path := said[strings.Index(said, "(")+1 : strings.LastIndex(said, ")")]
 	service, err := os.ReadFile(path)
 	must(t, err)
 	quoted := strings.Contains(string(service), `my 100%% \"$$code\""`) || strings.Contains(string(service), `my 100% &#34;$code&#34;<`)
-	if !quoted || !strings.Contains(string(service), tools.dir) || strings.Contains(string(service), "dsr_secret") {
+	if !quoted || !strings.Contains(string(service), tools.dir) || strings.Contains(string(service), token) {
 		t.Errorf("the service is:\n%s", service)
-	}
-	if calls := tools.read("calls"); !strings.Contains(calls, "enable --now") && !strings.Contains(calls, "bootstrap") {
-		t.Errorf("it was not started: %s", calls)
 	}
 	p.cli("runner", "uninstall")
 	if _, err := os.Stat(path); err == nil {
 		t.Error("uninstall left the service")
 	}
+}
+
+func TestAMistypedTokenLeavesTheRememberedPairing(t *testing.T) {
+	t.Parallel()
+	s := startServer(t, "DEVSPACE_BUILTIN_RUNNER=0")
+	runner := s.attachRunner("laptop", s.root)
+	runner.stop()
+	runner.env = append(runner.env, "DEVSPACE_RUNNER_TOKEN=dsr_typo")
+	if _, err := runner.try(runner.args...); err == nil || !strings.Contains(err.Error(), "unset DEVSPACE_RUNNER_TOKEN") {
+		t.Errorf("got %v", err)
+	}
+	runner.env = append(runner.env, "DEVSPACE_RUNNER_TOKEN=", "DEVSPACE_SERVER_URL=")
+	s.awaitAttachment("laptop", runner.launch)
 }
 
 func TestAHostRunnerLeavesTheStacksFolderOut(t *testing.T) {
