@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"devspace/runner/api"
+	"devspace/runner/edit"
 	"devspace/runner/patch"
 )
 
@@ -16,7 +17,9 @@ func (r *Runner) applyPatch(ctx context.Context, request api.PatchRequest) (api.
 		if err := c.gate(parsed.Paths()); err != nil {
 			return api.PatchResult{}, err
 		}
-		return r.journal.Apply(c.Root, request.Attempt, parsed, request.IfMatch)
+		return r.journal.Apply(c.Root, request.Attempt, parsed, edit.Options{
+			IfMatch: request.IfMatch, RefuseDoubtful: request.RefuseDoubtful, Room: request.Workspace.Room(),
+		})
 	})
 }
 

@@ -16,6 +16,8 @@ type PatchRequest struct {
 	Attempt   Attempt   `json:"attempt"`
 	Patch     string    `json:"patch"`
 	IfMatch   Expected  `json:"ifMatch"`
+	// RefuseDoubtful refuses a hunk whose place is in doubt, which is otherwise applied with a warning.
+	RefuseDoubtful bool `json:"refuseDoubtful,omitempty"`
 }
 
 // PatchResult is the receipt of a patch.
@@ -23,6 +25,8 @@ type PatchResult struct {
 	Files []FileEffect `json:"files"`
 	// Changes are the same files as a review lists them.
 	Changes []FileChange `json:"changes"`
+	// Warnings say where the patch may have done something other than was meant.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // FileEffect is what a patch did to one file.
@@ -33,6 +37,17 @@ type FileEffect struct {
 	Operation  string       `json:"operation"`
 	Version    *FileVersion `json:"version"`
 	FuzzyMatch bool         `json:"fuzzyMatch,omitempty"`
+	// Hunks are in the file's order. MoreHunks counts those that there was no room to list.
+	Hunks     []HunkPlace `json:"hunks,omitempty"`
+	MoreHunks int         `json:"moreHunks,omitempty"`
+}
+
+// HunkPlace is where a hunk went.
+type HunkPlace struct {
+	// Line is the first changed line, counted in the new file.
+	Line int `json:"line"`
+	// Under is the first line of the enclosing definition.
+	Under string `json:"under,omitempty"`
 }
 
 // PatchLookup names an applied patch by the id of its Attempt.

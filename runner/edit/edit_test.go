@@ -34,7 +34,7 @@ func planned(t *testing.T) (*files.Root, *Plan) {
 	p, err := patch.Parse("*** Begin Patch\n*** Add File: a\n+new\n*** Add File: b\n+new\n*** Add File: c\n+new\n*** End Patch")
 	must(t, err)
 	old := hashOf([]byte("old\n"))
-	prepared, err := Prepare(root, p, api.Expected{ByPath: map[string]string{"a": old, "b": old, "c": ""}})
+	prepared, err := Prepare(root, p, Options{IfMatch: api.Expected{ByPath: map[string]string{"a": old, "b": old, "c": ""}}})
 	must(t, err)
 	return root, prepared.Plan
 }

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"path"
 	"strconv"
 	"strings"
@@ -12,8 +13,18 @@ import (
 
 // Prepared is a patch that has passed every check.
 type Prepared struct {
-	Plan    *Plan
-	effects []effect
+	Plan     *Plan
+	effects  []effect
+	warnings []string
+}
+
+// Options are the terms on which a patch is applied.
+type Options struct {
+	IfMatch api.Expected
+	// RefuseDoubtful refuses a hunk whose place is in doubt, which is otherwise applied with a warning.
+	RefuseDoubtful bool
+	// Room is the size that an answer may take. The lists of hunks, warnings and problems each get a share of it.
+	Room int
 }
 
 type effect struct {
@@ -23,7 +34,7 @@ type effect struct {
 }
 
 // Prepare checks paths, versions and hunks, in that order, and changes nothing. A failure is an *api.Error.
-func Prepare(root *files.Root, p patch.Patch, ifMatch api.Expected) (*Prepared, error) {
+func Prepare(root *files.Root, p patch.Patch, options Options) (*Prepared, error) {
 	if len(p.Files) > MaxFiles {
 		return nil, api.Errorf(api.InvalidPatch, "The patch has more than 5,000 file sections; split it into several patches.")
 	}
@@ -33,38 +44,63 @@ func Prepare(root *files.Root, p patch.Patch, ifMatch api.Expected) (*Prepared, 
 	if err != nil {
 		return nil, err
 	}
-	if err := k.checkVersions(p.Paths(), targets, ifMatch); err != nil {
+	if err := k.checkVersions(p.Paths(), targets, options.IfMatch); err != nil {
 		return nil, err
 	}
-	prepared := &Prepared{}
+	prepared, err := k.applySections(p, targets, options)
+	if err != nil {
+		return nil, err
+	}
+	prepared.Plan, err = k.plan()
+	return prepared, err
+}
+
+// applySections goes on past a bad section, so that one refusal names them all.
+func (k *sketch) applySections(p patch.Patch, targets map[string]*target, options Options) (*Prepared, error) {
+	var prepared Prepared
+	var bad refusals
+	failed, hunkRoom, moreWarnings := map[*entry]bool{}, options.Room/4, 0
 	for _, f := range p.Files {
-		t := targets[f.Path]
+		t, to := targets[f.Path], targets[cmp.Or(f.MoveTo, f.Path)]
+		if failed[t.self] || failed[to.self] {
+			// It builds on a section that was refused, so its own faults cannot be told.
+			failed[t.self], failed[to.self] = true, true
+			continue
+		}
 		f.Path = t.name
-		e := effect{FileEffect: api.FileEffect{Path: t.name, Operation: string(f.Operation)}}
+		how := patch.Options{RefuseDoubtful: options.RefuseDoubtful, EarlierProblems: len(bad.found)}
+		e := effect{FileEffect: api.FileEffect{Path: to.name, Operation: string(f.Operation)}}
+		var report patch.Report
+		var err error
 		switch f.Operation {
 		case patch.Add:
 			e.file, err = k.add(f, t)
 		case patch.Delete:
 			err = t.remove()
 		case patch.Update:
-			e.file, e.FuzzyMatch, err = k.update(f, t)
+			e.file, report, err = k.update(f, t, how)
 		case patch.Move:
-			to := targets[f.MoveTo]
-			e.Path, e.PreviousPath = to.name, t.name
-			e.file, e.FuzzyMatch, err = k.move(f, t, to)
+			e.PreviousPath = t.name
+			e.file, report, err = k.move(f, t, to, how)
 		}
 		if err != nil {
-			return nil, err
+			if !bad.add(err) {
+				return nil, cmp.Or(bad.err(options.Room), err)
+			}
+			failed[t.self], failed[to.self] = true, true
+			continue
 		}
+		e.FuzzyMatch, hunkRoom = report.Fuzzy, fitHunks(&e.FileEffect, report.Hunks, report.HunkCount, hunkRoom)
 		prepared.effects = append(prepared.effects, e)
+		prepared.warnings, moreWarnings = append(prepared.warnings, report.Warnings...), moreWarnings+report.MoreWarnings
 	}
-	prepared.Plan, err = k.plan()
-	return prepared, err
+	prepared.warnings = fitWarnings(prepared.warnings, moreWarnings, options.Room/8)
+	return &prepared, bad.err(options.Room)
 }
 
 // Result is the receipt, once the transaction has run.
 func (p *Prepared) Result(t *Transaction) api.PatchResult {
-	result := api.PatchResult{Changes: p.Plan.changes()}
+	result := api.PatchResult{Changes: p.Plan.changes(), Warnings: p.warnings}
 	for _, e := range p.effects {
 		if e.file != nil && e.file.after.Kind == file {
 			mtime, written := t.mtimes[e.file.path]
@@ -150,36 +186,36 @@ func (t *target) remove() error {
 	return nil
 }
 
-func (k *sketch) update(f patch.File, t *target) (e *entry, fuzzy bool, err error) {
+func (k *sketch) update(f patch.File, t *target, how patch.Options) (e *entry, report patch.Report, err error) {
 	if e, err = t.current(); err != nil {
-		return nil, false, err
+		return nil, report, err
 	}
 	if err := e.mustHaveContent(t.name); err != nil {
-		return nil, false, err
+		return nil, report, err
 	}
 	if e.after.Kind == link {
-		return nil, false, refuse(t.name, "is a link that this patch moves; edit the file under its own path")
+		return nil, report, refuse(t.name, "is a link that this patch moves; edit the file under its own path")
 	}
 	content := k.contents[e.after.Hash]
 	if f.HasHunks() {
-		if content, fuzzy, err = f.Edit(content); err != nil {
-			return nil, false, err
+		if content, report, err = f.Edit(content, how); err != nil {
+			return nil, report, err
 		}
 	}
-	return e, fuzzy, k.write(e, f, content)
+	return e, report, k.write(e, f, content)
 }
 
-func (k *sketch) move(f patch.File, from, to *target) (e *entry, fuzzy bool, err error) {
+func (k *sketch) move(f patch.File, from, to *target, how patch.Options) (e *entry, report patch.Report, err error) {
 	source, destination := from.self, to.self
 	if err := source.mustHaveContent(from.name); err != nil {
-		return nil, false, err
+		return nil, report, err
 	}
 	if source.before.hasContent() && source.origin != source.path && source.written {
-		return nil, false, refuse(from.name, "is moved after an earlier section of the patch replaced it, which would lose the old file; move it first")
+		return nil, report, refuse(from.name, "is moved after an earlier section of the patch replaced it, which would lose the old file; move it first")
 	}
 	if f.HasHunks() || f.Executable != nil {
-		if _, fuzzy, err = k.update(f, from); err != nil {
-			return nil, false, err
+		if _, report, err = k.update(f, from, how); err != nil {
+			return nil, report, err
 		}
 	}
 	e = destination
@@ -187,20 +223,20 @@ func (k *sketch) move(f patch.File, from, to *target) (e *entry, fuzzy bool, err
 		e = from.through
 	}
 	if source == destination {
-		return e, fuzzy, nil
+		return e, report, nil
 	}
 	if err := k.mayReplace(destination, to.name); err != nil {
-		return nil, false, err
+		return nil, report, err
 	}
 	if destination.after.Kind == link && (to.through == nil || to.through.before.Kind != file) {
-		return nil, false, refuse(to.name, "is a link that has no version to replace; delete it first")
+		return nil, report, refuse(to.name, "is a link that has no version to replace; delete it first")
 	}
 	if source.after.Kind == link {
 		relative := !path.IsAbs(string(k.contents[source.after.Hash]))
 		if destination == from.through || relative && path.Dir(source.path) != path.Dir(destination.path) {
-			return nil, false, refuse(from.name, "is a link, which would no longer lead to its file from there; use a command")
+			return nil, report, refuse(from.name, "is a link, which would no longer lead to its file from there; use a command")
 		}
 	}
 	destination.after, destination.origin, destination.written = source.after, source.origin, true
-	return e, fuzzy, from.remove()
+	return e, report, from.remove()
 }

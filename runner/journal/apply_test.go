@@ -109,7 +109,7 @@ func TestPipeIsRefusedWithoutOpeningIt(t *testing.T) {
 	w := newWorld(t, nil)
 	p, ifMatch := w.parse("*** Add File: pipe")
 	w.must(unix.Mkfifo(w.at("pipe"), 0o600))
-	_, err := w.Apply(w.root, w.attempt(), p, ifMatch)
+	_, err := w.Apply(w.root, w.attempt(), p, given(ifMatch))
 	w.refused(err, api.InvalidPatch, "not a regular file")
 }
 
@@ -123,7 +123,7 @@ func TestVersions(t *testing.T) {
 		if move {
 			p = two
 		}
-		_, err := w.Apply(w.root, w.attempt(), p, ifMatch)
+		_, err := w.Apply(w.root, w.attempt(), p, given(ifMatch))
 		return err
 	}
 	w.refused(try(false, api.Expected{}), api.IfMatchRequired, `"a"`)
@@ -149,7 +149,7 @@ func TestResult(t *testing.T) {
 	}
 	want := api.PatchResult{
 		Files: []api.FileEffect{
-			{Path: "u", Operation: "update", Version: version("u"), FuzzyMatch: true},
+			{Path: "u", Operation: "update", Version: version("u"), FuzzyMatch: true, Hunks: []api.HunkPlace{{Line: 1}}},
 			{Path: "n", PreviousPath: "m", Operation: "move", Version: version("n")},
 			{Path: "d", Operation: "delete"},
 			{Path: "e", Operation: "add", Version: version("e")},
@@ -225,7 +225,7 @@ func TestLimits(t *testing.T) {
 		deepFiles(50),
 	} {
 		p, ifMatch := w.parse(body)
-		_, err := edit.Prepare(w.root, p, ifMatch)
+		_, err := edit.Prepare(w.root, p, given(ifMatch))
 		w.must(err)
 	}
 }

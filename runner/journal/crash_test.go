@@ -84,7 +84,7 @@ func runChild(encoded string) {
 		var p patch.Patch
 		p, err = patch.Parse("*** Begin Patch\n" + todo.Patch + "\n*** End Patch")
 		check(err)
-		_, err = j.Apply(root, todo.Attempt, p, todo.IfMatch)
+		_, err = j.Apply(root, todo.Attempt, p, given(todo.IfMatch))
 	}
 	check(err)
 }

@@ -83,7 +83,7 @@ func TestContainmentWhileAFolderIsSwappedForALink(t *testing.T) {
 		})
 		for range 300 {
 			a := w.attempt()
-			if _, err := w.Apply(w.root, a, p, ifMatch); err == nil {
+			if _, err := w.Apply(w.root, a, p, given(ifMatch)); err == nil {
 				for range 1000 {
 					if w.Undo(w.root, a.ID) == nil {
 						break

@@ -142,12 +142,16 @@ func (w *world) parse(body string) (patch.Patch, api.Expected) {
 	return p, ifMatch
 }
 
+func given(ifMatch api.Expected) edit.Options {
+	return edit.Options{IfMatch: ifMatch, Room: api.Workspace{}.Room()}
+}
+
 func hash(content string) string { return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(content))) }
 
 func (w *world) try(a api.Attempt, body string) (api.PatchResult, error) {
 	w.Helper()
 	p, ifMatch := w.parse(body)
-	return w.Apply(w.root, a, p, ifMatch)
+	return w.Apply(w.root, a, p, given(ifMatch))
 }
 
 // patched applies a patch and gives its attempt's id.

@@ -25,9 +25,9 @@ const (
 
 // Apply applies a patch wholly or not at all, and at most once for the attempt.
 // The caller holds the root's lock.
-func (j *Journal) Apply(root *files.Root, a api.Attempt, p patch.Patch, ifMatch api.Expected) (api.PatchResult, error) {
+func (j *Journal) Apply(root *files.Root, a api.Attempt, p patch.Patch, options edit.Options) (api.PatchResult, error) {
 	return firstTime(j, a, func() (api.PatchResult, error) {
-		result, err := j.apply(root, a.ID, p, ifMatch)
+		result, err := j.apply(root, a.ID, p, options)
 		if err == nil {
 			return result, nil
 		}
@@ -45,11 +45,11 @@ func (j *Journal) void(id string) {
 	}
 }
 
-func (j *Journal) apply(root *files.Root, id string, p patch.Patch, ifMatch api.Expected) (result api.PatchResult, err error) {
+func (j *Journal) apply(root *files.Root, id string, p patch.Patch, options edit.Options) (result api.PatchResult, err error) {
 	if err := j.Ready(root.Dir()); err != nil {
 		return result, err
 	}
-	prepared, err := edit.Prepare(root, p, ifMatch)
+	prepared, err := edit.Prepare(root, p, options)
 	if err != nil {
 		return result, err
 	}

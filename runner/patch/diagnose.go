@@ -8,6 +8,9 @@ import (
 	"devspace/runner/api"
 )
 
+// MaxProblems is the most bad hunks that the refusal of one patch explains.
+const MaxProblems = 20
+
 const (
 	maxCandidates  = 20
 	nearestLines   = 12
@@ -23,19 +26,67 @@ type Nearest struct {
 	Text string `json:"text"`
 }
 
-func (pl *placer) ambiguous(p *placement) *api.Error {
+// BadHunks is the refusal of the hunks of one file. It unwraps to the first.
+type BadHunks struct {
+	// Explained are in the order of the patch, each with the details path and hunk.
+	Explained []*api.Error
+	// More counts the bad hunks past MaxProblems.
+	More int
+}
+
+func (b *BadHunks) Error() string { return fmt.Sprint(b.Unwrap()) }
+
+func (b *BadHunks) Unwrap() error {
+	if len(b.Explained) == 0 {
+		return errUnexplained
+	}
+	return b.Explained[0]
+}
+
+// errUnexplained stands for a fault past MaxProblems. It is shared, so it never gets details.
+var errUnexplained = invalid("A hunk cannot be placed.")
+
+// explaining reports whether a further bad hunk gets an explanation, which takes a pass over the file.
+func (pl *placer) explaining() bool { return pl.earlierProblems+len(pl.bad.Explained) < MaxProblems }
+
+func (pl *placer) reject(p *placement, err *api.Error) {
+	if !pl.explaining() {
+		pl.bad.More++
+		return
+	}
+	if pl.budget <= 0 {
+		err = invalid("%s is too repetitive for hunk %d to be placed quickly; "+
+			"send fewer hunks at a time, each with a distinctive line.", Quote(pl.path), p.number)
+	}
+	pl.bad.Explained = append(pl.bad.Explained, err.With("path", pl.path).With("hunk", p.number))
+}
+
+// failure gives the bad hunks so far, or nil.
+func (pl *placer) failure() error {
+	if len(pl.bad.Explained) == 0 && pl.bad.More == 0 {
+		return nil
+	}
+	slices.SortStableFunc(pl.bad.Explained, func(a, b *api.Error) int {
+		return a.Details["hunk"].(int) - b.Details["hunk"].(int)
+	})
+	return &pl.bad
+}
+
+func (pl *placer) ambiguous(p *placement, starts []int) *api.Error {
 	var lines []int
-	for at := p.start; at >= 0 && len(lines) < maxCandidates; at = p.run.first(at+1, p.latest) {
+	for _, at := range starts {
 		lines = append(lines, at+1)
 	}
-	return invalid("Hunk %d of %s fits in more than one place, at lines %s.", p.number, Quote(pl.path),
-		strings.ReplaceAll(strings.Trim(fmt.Sprint(lines), "[]"), " ", ", ")).
+	return invalid("Hunk %d of %s fits in more than one place, at %s.", p.number, Quote(pl.path), listLines(lines)).
 		Advise(`Add context lines, or an "@@ line" anchor that names a line above the right place, and call again.`).
 		With("candidateLines", lines)
 }
 
 func (pl *placer) missingAnchor(p *placement, anchor string, from int) *api.Error {
-	if at := pl.lineStarting(anchor, 0, false); at >= 0 {
+	if !pl.explaining() {
+		return errUnexplained
+	}
+	if at := pl.lineStarting(anchor, 0, pl.doc.count(), false); at >= 0 {
 		return invalid("The anchor %s of hunk %d of %s is at line %d, above an earlier anchor or hunk; put them in the file's order.",
 			excerpt(anchor), p.number, Quote(pl.path), at+1).With("nearest", pl.nearest(at, 1))
 	}
@@ -62,6 +113,9 @@ func (pl *placer) meantBy(anchor string, from int) int {
 
 // misfit explains a hunk that fits nowhere from an index on.
 func (pl *placer) misfit(p *placement, old []string, from int) *api.Error {
+	if !pl.explaining() {
+		return errUnexplained
+	}
 	subject := fmt.Sprintf("Hunk %d of %s", p.number, Quote(pl.path))
 	count := pl.doc.count()
 	if count == 0 {

@@ -40,6 +40,13 @@ func decode(raw []byte) *document {
 		even := len(raw) &^ 1
 		d.bom, d.tail, d.text = string(raw[:2]), string(raw[even:]), d.narrow(raw[2:even])
 	}
+	return d.split()
+}
+
+// splitLines gives the document of a text that is already decoded.
+func splitLines(text string) *document { return (&document{text: text}).split() }
+
+func (d *document) split() *document {
 	separator := "\n"
 	if d.crOnly = !strings.Contains(d.text, "\n") && strings.Contains(d.text, "\r"); d.crOnly {
 		separator = "\r"

@@ -23,27 +23,34 @@ func (f File) Content(replaced []byte) []byte {
 	return doc.encode(text)
 }
 
-// Edit applies the hunks to a file's bytes, and reports whether any matched only loosely.
-func (f File) Edit(old []byte) (edited []byte, fuzzy bool, err error) {
+// Options say how Edit treats a patch's faults.
+type Options struct {
+	// RefuseDoubtful refuses a hunk whose place is in doubt, which is otherwise applied with a warning.
+	RefuseDoubtful bool
+	// EarlierProblems is the number of faults already found in the patch. They count toward MaxProblems.
+	EarlierProblems int
+}
+
+// Edit applies the hunks to a file's bytes. Hunks that cannot be placed are refused together, as *BadHunks.
+func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
 	doc := decode(old)
 	if doc.binary() {
-		return nil, false, invalid("%s holds NUL bytes, so it is binary or in an encoding that has no BOM; a patch can only move, replace or delete it.",
-			Quote(f.Path)).With("path", f.Path)
+		return nil, Report{}, invalid("%s holds NUL bytes, so it is binary or in an encoding that has no BOM; "+
+			"a patch can only move, replace or delete it.", Quote(f.Path)).With("path", f.Path)
 	}
-	placements, err := f.place(doc)
+	placements, err := f.place(doc, options)
 	if err != nil {
-		return nil, false, err
+		return nil, Report{}, err
 	}
 	w := writer{doc: doc, lastEnd: cmp.Or(doc.end(0), "\n"), hasStrays: !utf8.ValidString(doc.text)}
 	w.out.Grow(len(doc.text) + len(doc.text)/16)
 	unended := doc.count() > 0 && doc.end(doc.count()-1) == ""
 	for _, p := range placements {
 		if !w.apply(p) {
-			return nil, false, invalid("Hunk %d of %s adds U+FFFD, which a read shows in place of bytes that are not valid text, so those bytes would be lost.",
+			return nil, Report{}, invalid("Hunk %d of %s adds U+FFFD, which a read shows in place of bytes that are not valid text, so those bytes would be lost.",
 				p.number, Quote(f.Path)).With("path", f.Path).With("hunk", p.number).
 				Advise("Leave the words that hold U+FFFD as they are, or convert the file to UTF-8 with a command first.")
 		}
-		fuzzy = fuzzy || p.run.level != exact
 		if p.oldUnended != p.newUnended {
 			unended = p.newUnended
 		}
@@ -52,7 +59,8 @@ func (f File) Edit(old []byte) (edited []byte, fuzzy bool, err error) {
 	if !unended {
 		w.endLine()
 	}
-	return doc.encode(w.out.String()), fuzzy, nil
+	text := w.out.String()
+	return doc.encode(text), f.report(placements, splitLines(text)), nil
 }
 
 // writer builds the edited text. It holds back each line's end, since the last may have to go without.
@@ -103,7 +111,8 @@ func (w *writer) apply(p *placement) bool {
 	}
 	// The lines from replaced up to at were removed, and no new line stands for them yet.
 	at, replaced := p.start, p.start
-	for _, line := range p.reindented(w.doc) {
+	p.lines = p.reindented(w.doc)
+	for _, line := range p.lines {
 		kind, text := line[0], line[1:]
 		if kind == ' ' {
 			at++

@@ -21,8 +21,8 @@ func apply(text, before string) (after string, fuzzy bool, err error) {
 	if err != nil {
 		return "", false, err
 	}
-	edited, fuzzy, err := p.Files[0].Edit([]byte(before))
-	return string(edited), fuzzy, err
+	edited, report, err := p.Files[0].Edit([]byte(before), Options{})
+	return string(edited), report.Fuzzy, err
 }
 
 func refusal(t *testing.T, err error, words string) *api.Error {

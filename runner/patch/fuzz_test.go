@@ -26,7 +26,7 @@ func survives(t *testing.T, text string, before []byte) {
 	}
 	for _, f := range p.Files {
 		f.Content(before)
-		after, _, err := f.Edit(before)
+		after, _, err := f.Edit(before, Options{})
 		switch {
 		case err != nil && api.CodeOf(err) != api.InvalidPatch:
 			t.Fatal(err)

@@ -109,6 +109,7 @@ func (r *hunkReader) header(line string) {
 			return 1
 		}
 		r.numbered, r.index, r.oldLeft, r.newLeft = true, number(m[1]), number(m[2]), number(m[3])
+		r.heading = strings.TrimSpace(line[len(m[0]):])
 		if r.oldLeft > 0 {
 			r.index-- // an empty range names the line before it
 		}

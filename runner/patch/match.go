@@ -161,12 +161,30 @@ func (p pattern) last(low, high int) int {
 	return -1
 }
 
-// lineStarting gives the first line from an index on that starts with text, or -1.
+// all gives the first starts from low to high at which the run fits, up to a number.
+func (p pattern) all(low, high, most int) []int {
+	var starts []int
+	for at := p.first(low, high); at >= 0 && len(starts) < most; at = p.first(at+1, high) {
+		starts = append(starts, at)
+	}
+	return starts
+}
+
+// around gives the starts from low to high that are closest to an index, up to a number on each side of it.
+func (p pattern) around(index, low, high, most int) []int {
+	var starts []int
+	for at := p.last(low, min(index-1, high)); at >= 0 && len(starts) < most; at = p.last(low, at-1) {
+		starts = append(starts, at)
+	}
+	return append(starts, p.all(max(index, low), high, most)...)
+}
+
+// lineStarting gives the first line from one index up to another that starts with text, or -1.
 // With wholeWord, the text must not stop in the middle of a word.
-func (m *matcher) lineStarting(text string, from int, wholeWord bool) int {
+func (m *matcher) lineStarting(text string, from, to int, wholeWord bool) int {
 	text = folded.key(text)
 	last, _ := utf8.DecodeLastRuneInString(text)
-	for i := from; i < m.doc.count() && m.budget > 0; i++ {
+	for i := from; i < min(to, m.doc.count()) && m.budget > 0; i++ {
 		line := m.doc.line(i)
 		m.budget -= 8 + len(line)
 		if rest, ok := strings.CutPrefix(folded.key(line), text); ok {

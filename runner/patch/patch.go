@@ -52,7 +52,9 @@ type hunk struct {
 	// numbered hunks come with the index in the file at which their author saw them.
 	numbered bool
 	index    int
-	atEnd    bool
+	// heading is the text after a numbered hunk's second "@@".
+	heading string
+	atEnd   bool
 	// oldUnended and newUnended record "\ No newline at end of file" for each side.
 	oldUnended, newUnended bool
 }

@@ -19,6 +19,23 @@ type placement struct {
 	floor int
 	// pinned hunks have only one place: an anchor or the file's end decides.
 	pinned bool
+	// anchorLines has the index at which each anchor was found.
+	anchorLines []int
+	doubt       *doubt
+}
+
+// growth is the number of lines that the hunk adds, less those that it removes.
+func (p *placement) growth() int {
+	growth := 0
+	for _, line := range p.lines {
+		switch line[0] {
+		case '+':
+			growth++
+		case '-':
+			growth--
+		}
+	}
+	return growth
 }
 
 func (p *placement) end() int { return p.start + len(p.run.ids) }
@@ -40,11 +57,17 @@ type placer struct {
 	// scope maps the previous hunk's anchors to their lines, for a hunk that names them again.
 	scope map[string]int
 	// spent are anchors that start no line further on, so that naming one in every hunk costs one search.
-	spent map[string]bool
+	spent  map[string]bool
+	blocks *blocks
+	// headings has the lines that start with each heading, and lastUnder the line of each anchor that last held a hunk.
+	headings        map[string][]int
+	lastUnder       map[string]int
+	earlierProblems int
+	bad             BadHunks
 }
 
 // place finds the one place of each hunk, and gives them in the file's order.
-func (f File) place(doc *document) ([]*placement, error) {
+func (f File) place(doc *document, options Options) ([]*placement, error) {
 	m := newMatcher(doc, f.hunks)
 	written := make([]int, len(f.hunks))
 	for i := range written {
@@ -53,15 +76,20 @@ func (f File) place(doc *document) ([]*placement, error) {
 	// Going only forward, a hunk whose number says that it is further up could land on a twin below.
 	byLine := func(a, b int) int { return f.hunks[a].index - f.hunks[b].index }
 	if !slices.ContainsFunc(f.hunks, func(h hunk) bool { return !h.numbered }) && !slices.IsSortedFunc(written, byLine) {
-		if placed, err := f.placeInOrder(m, slices.SortedStableFunc(slices.Values(written), byLine)); err == nil {
+		if placed, err := f.placeInOrder(m, slices.SortedStableFunc(slices.Values(written), byLine), options); err == nil {
 			return placed, nil
 		}
 	}
-	return f.placeInOrder(m, written)
+	return f.placeInOrder(m, written, options)
 }
 
-func (f File) placeInOrder(m *matcher, order []int) ([]*placement, error) {
-	pl, doc := &placer{matcher: m, path: f.Path, previous: &placement{}, spent: map[string]bool{}}, m.doc
+// placeInOrder goes on past a bad hunk, so that one refusal names them all.
+func (f File) placeInOrder(m *matcher, order []int, options Options) ([]*placement, error) {
+	doc := m.doc
+	pl := &placer{
+		matcher: m, path: f.Path, previous: &placement{}, spent: map[string]bool{}, blocks: newBlocks(doc, &m.budget),
+		headings: map[string][]int{}, lastUnder: map[string]int{}, earlierProblems: options.EarlierProblems,
+	}
 	var placed, appended []*placement
 	for _, i := range order {
 		h := f.hunks[i]
@@ -72,7 +100,10 @@ func (f File) placeInOrder(m *matcher, order []int) ([]*placement, error) {
 			continue
 		}
 		if err := pl.placeEarliest(p); err != nil {
-			return nil, pl.blame(p, err)
+			if pl.reject(p, err); pl.budget <= 0 {
+				return nil, pl.failure()
+			}
+			continue
 		}
 		placed, pl.previous = append(placed, p), p
 	}
@@ -83,22 +114,39 @@ func (f File) placeInOrder(m *matcher, order []int) ([]*placement, error) {
 		}
 		limit = min(p.floor, p.latest)
 	}
+	if pl.settle(placed); options.RefuseDoubtful && pl.budget > 0 {
+		for _, p := range placed {
+			if p.doubt != nil {
+				pl.reject(p, p.doubt.refusal(p, f.Path))
+			}
+		}
+	}
+	return append(placed, appended...), pl.failure()
+}
+
+// settle gives each hunk its final place, and then notes which are in doubt.
+func (pl *placer) settle(placed []*placement) {
 	pl.previous = &placement{}
 	for _, p := range placed {
 		if err := pl.settleTies(p); err != nil || pl.budget <= 0 {
-			return nil, pl.blame(p, err)
+			pl.reject(p, err)
+		}
+		if pl.previous = p; pl.budget <= 0 {
+			return
+		}
+	}
+	pl.previous = &placement{}
+	for i, p := range placed {
+		next := pl.doc.count()
+		if i+1 < len(placed) {
+			next = placed[i+1].start
+		}
+		if pl.checkAnchors(p, next); pl.budget <= 0 {
+			pl.reject(p, nil)
+			return
 		}
 		pl.previous = p
 	}
-	return append(placed, appended...), nil
-}
-
-func (pl *placer) blame(p *placement, err *api.Error) error {
-	if pl.budget <= 0 {
-		err = invalid("%s is too repetitive for hunk %d to be placed quickly; send fewer hunks at a time, each with a distinctive line.",
-			Quote(pl.path), p.number)
-	}
-	return err.With("path", pl.path).With("hunk", p.number)
 }
 
 func (pl *placer) placeEarliest(p *placement) *api.Error {
@@ -116,7 +164,10 @@ func (pl *placer) placeEarliest(p *placement) *api.Error {
 		case anchor >= 0:
 			p.start = anchor + 1
 		default:
-			p.start = min(p.index, pl.doc.count())
+			// Authors take the end of a file for one more line, so one too many is no sign of a mistake.
+			if p.start = min(p.index, pl.doc.count()); p.index > p.start+1 {
+				p.doubt = &doubt{reason: "it has no context, and its line number is past the end of the file"}
+			}
 		}
 		if p.start < pl.previous.changesEnd() {
 			return invalid("Hunk %d of %s adds lines above a change by the hunk before it; put hunks in the file's order.", p.number, Quote(pl.path))
@@ -178,7 +229,7 @@ func (pl *placer) followAnchors(p *placement) (int, *api.Error) {
 			found = again
 		}
 		if found < 0 {
-			found = pl.lineStarting(anchor, from, false)
+			found = pl.lineStarting(anchor, from, pl.doc.count(), false)
 		}
 		if found < 0 {
 			return 0, pl.missingAnchor(p, anchor, from)
@@ -186,7 +237,7 @@ func (pl *placer) followAnchors(p *placement) (int, *api.Error) {
 		if found >= from {
 			p.floor = min(p.floor, found+1)
 		}
-		at, scope[anchor] = found, found
+		at, scope[anchor], p.anchorLines = found, found, append(p.anchorLines, found)
 	}
 	if at >= 0 {
 		pl.scope = scope
@@ -208,41 +259,7 @@ func (pl *placer) findAnchor(anchor string, from int, nested bool) int {
 	if pl.spent[anchor] {
 		return -1
 	}
-	at := pl.lineStarting(anchor, from, true)
+	at := pl.lineStarting(anchor, from, pl.doc.count(), true)
 	pl.spent[anchor] = at < 0
 	return at
-}
-
-// settleTies picks among the places that leave room for all the other hunks, or refuses to.
-func (pl *placer) settleTies(p *placement) *api.Error {
-	if p.latest == p.start {
-		return nil
-	}
-	// A line number may have moved the previous hunk down.
-	p.start = p.run.first(max(p.start, min(pl.previous.end(), p.latest)), p.latest)
-	if p.start == p.latest {
-		return nil
-	}
-	if p.numbered {
-		expected := p.index
-		if pl.previous.numbered {
-			expected += pl.previous.start - pl.previous.index
-		}
-		for _, want := range []int{p.index, expected} {
-			if want >= p.start && want <= p.latest && p.run.fitsAt(want) {
-				p.start = want
-				return nil
-			}
-		}
-		above, below := p.run.last(p.start, min(expected, p.latest)), p.run.first(max(expected, p.start), p.latest)
-		switch {
-		case below < 0 || above >= 0 && expected-above < below-expected:
-			p.start = above
-			return nil
-		case above < 0 || below-expected < expected-above:
-			p.start = below
-			return nil
-		}
-	}
-	return pl.ambiguous(p)
 }

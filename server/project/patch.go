@@ -16,9 +16,12 @@ const (
 )
 
 // ApplyPatch applies a patch exactly once, and adds it to the execution's history.
-func (s *Service) ApplyPatch(ctx context.Context, ex *Execution, intent Intent, patch string, ifMatch api.Expected) (Done[api.PatchResult], error) {
+// It fills in the request's Workspace and Attempt.
+func (s *Service) ApplyPatch(
+	ctx context.Context, ex *Execution, intent Intent, request api.PatchRequest,
+) (Done[api.PatchResult], error) {
 	// The history is these texts end to end.
-	entry := []byte(strings.TrimSuffix(patch, "\n") + "\n")
+	entry := []byte(strings.TrimSuffix(request.Patch, "\n") + "\n")
 	return perform(ctx, s, ex, intent, effect[api.PatchResult]{kind: kindPatch, payload: entry,
 		send: func(ctx context.Context, to *link.Client, _ int64, attempt api.Attempt) (api.PatchResult, error) {
 			// Pending patches count, this one among them, so racing ones cannot pass the limit together.
@@ -30,7 +33,8 @@ func (s *Service) ApplyPatch(ctx context.Context, ex *Execution, intent Intent, 
 				return api.PatchResult{}, api.Errorf(api.HistoryLimit, "This chat's patch history is full: it holds %d patches or %d MiB.",
 					maxHistoryPatches, maxHistoryBytes>>20)
 			}
-			return link.Call(ctx, to, api.ApplyPatch, api.PatchRequest{Workspace: ex.Workspace, Attempt: attempt, Patch: patch, IfMatch: ifMatch})
+			request.Workspace, request.Attempt = ex.Workspace, attempt
+			return link.Call(ctx, to, api.ApplyPatch, request)
 		}})
 }
 
