@@ -92,6 +92,8 @@ type Snapshot struct {
 	InputRevision int        `json:"inputRevision"`
 	Ending
 	BackgroundProcesses int `json:"backgroundProcesses,omitempty"`
+	// DiskFull means that this snapshot lacks output, and that the runner's state disk has refused some.
+	DiskFull bool `json:"diskFull,omitempty"`
 }
 
 // OutputText is output as a terminal would show it.
@@ -146,6 +148,8 @@ type OutputPage struct {
 	Search *OutputMatches `json:"search,omitempty"`
 	// NextOffset is set when there is more to read.
 	NextOffset int64 `json:"nextOffset,omitempty"`
+	// DiskFull means that the runner's state disk refused some of the command's output.
+	DiskFull bool `json:"diskFull,omitempty"`
 }
 
 // OutputMatches are the lines that a search of output found.

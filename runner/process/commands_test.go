@@ -248,6 +248,15 @@ func TestMistakesAreRefusedByName(t *testing.T) {
 	refused(t, err, api.SpawnFailed, "devspace-exec")
 }
 
+func TestAPanicWhileStoppingOneCommandSparesTheRunner(t *testing.T) {
+	t.Parallel()
+	c := newChat(t)
+	session := c.start("cat")
+	err := stop(t.Context(), append(c.liveCommands(), nil), 0)
+	equal(t, strings.HasPrefix(fmt.Sprint(err), "panic: "), true)
+	equal(t, c.poll(session, 0).Signal, "SIGTERM")
+}
+
 func TestSnapshotsShowEachByteOnce(t *testing.T) {
 	t.Parallel()
 	c := newChat(t)

@@ -67,6 +67,30 @@ func TestAContainerHoldsOnlyItsProjectAndNoPrivilege(t *testing.T) {
 	equal(t, len(c.containers()), 0)
 }
 
+func TestNothingRunsWhileAMaskIsNotEmpty(t *testing.T) {
+	t.Parallel()
+	c := newContainerChat(t)
+	c.place.Hidden = []string{filepath.Dir(c.save("stack/.env", "secret", 0o644))}
+	c.giveAway(c.place.Project)
+	c.start("cat")
+	inspect := func(format string) string { return docker(t, "inspect", "--format", format, c.containers()[0]) }
+	equal(t, inspect("{{.HostConfig.SecurityOpt}}"), "[no-new-privileges label=disable]")
+	mask := strings.Fields(inspect(fmt.Sprintf(
+		"{{range .Mounts}}{{if eq .Destination %q}}{{.Type}} {{.RW}} {{.Name}}{{end}}{{end}}", c.place.Hidden[0])))
+	equal(t, mask[0]+" "+mask[1], "volume false")
+
+	// This is what an engine does that copies the covered files into the mask.
+	docker(t, "run", "--rm", "--network", "none", "--volume", mask[2]+":/mask", c.place.Sandbox.Image, "touch", "/mask/.env")
+	for _, chat := range []*chat{c, c.another(t)} { // in a container that runs, and in a new one
+		_, err := chat.try(api.CommandRequest{Program: "touch", Args: []string{"ran"}})
+		refused(t, err, api.SandboxUnavailable, `"stack" must be hidden from commands, and it is not empty`)
+	}
+
+	must(t, c.Shutdown(t.Context()))
+	c.open()
+	equal(t, c.another(t).run("test ! -e ran && ls -A stack"), "")
+}
+
 func TestGitDataIsReadOnlyUntilTheOwnerSaysOtherwise(t *testing.T) {
 	t.Parallel()
 	c := newContainerChat(t)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"devspace/runner/api"
+	"devspace/runner/api/panics"
 	"devspace/runner/process/wire"
 )
 
@@ -116,13 +117,16 @@ func stop(ctx context.Context, commands []*command, grace time.Duration) error {
 	problems := make([]error, len(commands))
 	var all sync.WaitGroup
 	for i, c := range commands {
-		all.Go(func() {
-			err := c.send(ctx, wire.Request{Stop: true, Grace: grace})
-			if state, _ := c.await(ctx, done); !state.Done && err != nil {
-				problems[i] = fmt.Errorf("stopping session %d: %w", c.id.Session, err)
-			}
-		})
+		all.Go(func() { problems[i] = panics.Catch(func() error { return c.stop(ctx, grace) }) })
 	}
 	all.Wait()
 	return errors.Join(problems...)
+}
+
+func (c *command) stop(ctx context.Context, grace time.Duration) error {
+	err := c.send(ctx, wire.Request{Stop: true, Grace: grace})
+	if state, _ := c.await(ctx, done); !state.Done && err != nil {
+		return fmt.Errorf("stopping session %d: %w", c.id.Session, err)
+	}
+	return nil
 }

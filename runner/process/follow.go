@@ -13,6 +13,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/backoff"
+	"devspace/runner/api/panics"
 	"devspace/runner/process/spool"
 	"devspace/runner/process/wire"
 )
@@ -40,7 +41,9 @@ func (m *Manager) adopt(c *command) {
 func (m *Manager) follow(c *command, conn net.Conn) {
 	delay := backoff.Delay{First: time.Millisecond, Max: time.Second}
 	for {
-		if conn != nil && m.listen(c, conn) || m.settle(c) {
+		finished := false
+		panics.Log(m.log, "following a command", func() { finished = conn != nil && m.listen(c, conn) || m.settle(c) })
+		if finished {
 			return
 		}
 		time.Sleep(delay.Next())

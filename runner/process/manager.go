@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"devspace/runner/api"
+	"devspace/runner/api/panics"
 	"devspace/runner/sandbox"
 )
 
@@ -88,7 +89,9 @@ func Open(options Options) (*Manager, error) {
 			}
 		}
 	}
-	m.firstSweep.Go(func() { m.sandbox.Sweep(context.Background(), m.busy) })
+	m.firstSweep.Go(func() {
+		panics.Log(m.log, "removing stray containers", func() { m.sandbox.Sweep(context.Background(), m.busy) })
+	})
 	return m, nil
 }
 

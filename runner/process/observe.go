@@ -53,6 +53,7 @@ func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.PollAnswer
 	text.Offset = &from
 	answer := api.PollAnswer{Snapshot: api.Snapshot{
 		Status: status(state), Output: text, InputRevision: state.Revision, BackgroundProcesses: state.Background,
+		DiskFull: state.DiskFull && text.DroppedBytes > 0,
 	}}
 	if exited(state) {
 		answer.Ending = *state.Ending
@@ -145,7 +146,7 @@ func (m *Manager) Read(ctx context.Context, req api.OutputRequest) (api.OutputPa
 		return api.OutputPage{}, api.Errorf(api.OutputNotFound, "The output was removed, because of its age "+
 			"(DEVSPACE_COMPLETED_PROCESS_OUTPUT_TTL_SECONDS) or to make room (DEVSPACE_MAX_PROCESS_OUTPUT_STORAGE_BYTES).")
 	}
-	page := api.OutputPage{Status: status(state)}
+	page := api.OutputPage{Status: status(state), DiskFull: state.DiskFull}
 	var text api.OutputText
 	var found api.OutputMatches
 	switch req.Mode {

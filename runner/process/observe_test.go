@@ -73,10 +73,12 @@ func TestTheLargestFieldsFitTheRoomKeptForThem(t *testing.T) {
 		ExitCode: new(255), Signal: "SIGSTKFLT", TimedOut: true, OutOfMemory: true, OutcomeUnknown: true,
 		DurationMs: new(int64(most)),
 	}
-	snapshot := api.Snapshot{Status: api.Running, Output: text, InputRevision: most, Ending: ending, BackgroundProcesses: most}
+	snapshot := api.Snapshot{
+		Status: api.Running, Output: text, InputRevision: most, Ending: ending, BackgroundProcesses: most, DiskFull: true,
+	}
 	for _, answer := range []any{
 		api.PollAnswer{Snapshot: snapshot, Confirm: &api.Shown{Offset: most, Exit: true}},
-		api.OutputPage{Status: api.Running, Output: &text, Search: &api.OutputMatches{Truncated: true}, NextOffset: most},
+		api.OutputPage{Output: &text, Search: &api.OutputMatches{Truncated: true}, NextOffset: most, DiskFull: true},
 	} {
 		if size := clip.JSONSize(answer); size > fieldsBytes {
 			t.Errorf("the fields of %T take %d bytes", answer, size)

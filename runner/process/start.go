@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/panics"
 	"devspace/runner/process/wire"
 )
 
@@ -47,7 +48,7 @@ func (m *Manager) Start(ctx context.Context, req api.CommandRequest, place Place
 	defer cancel()
 	state, err := c.await(ctx, started)
 	if place.Sandbox.Mode != api.ModeContainer {
-		go m.launcher.replenish()
+		go panics.Log(m.log, "starting a spare supervisor", m.launcher.replenish)
 	}
 	switch {
 	case err != nil:
@@ -145,8 +146,7 @@ func (m *Manager) launch(ctx context.Context, c *command, spec wire.Spec, place 
 	}
 	if err := os.MkdirAll(c.folder, 0o700); err != nil {
 		m.log.Error("making a command's folder", "error", err)
-		return nil, api.Errorf(api.SpawnFailed, "The runner could not make the command's records.").
-			Advise("Ask the user to check the disk that holds DevSpace's state folder.")
+		return nil, wire.RecordsRefusal(err)
 	}
 	conn, err := m.launcher.launch(spec, engine)
 	if err != nil {

@@ -13,7 +13,10 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
@@ -78,8 +81,8 @@ type Engine struct {
 	tenants map[string]*tenant
 	// vacant is true once the engine is known to hold nothing of ours, and spares it further questions.
 	vacant bool
-	// networked is true once a container has used the open network.
-	networked bool
+	// shared is true once a container has used the open network or the mask volume, which Close removes.
+	shared bool
 }
 
 // A tenant is an execution that has run a command lately.
@@ -108,6 +111,17 @@ func (e *Engine) Connect(ctx context.Context, execution string, place Place) (*o
 	}
 	// The engine's own words name host paths.
 	e.options.Log.Error("providing a container", "error", err)
+	if mask, ok := errors.AsType[*maskError](err); ok {
+		return nil, unavailable("Nothing was run: %.100q must be hidden from commands, and it is not empty in the container.",
+			filepath.Base(mask.path)).
+			Advise("Ask the user to restart the runner, which renews its empty volume " + e.maskVolume() +
+				"; if that does not help, the engine cannot hide that path, and it must move out of the Project.")
+	}
+	// The engine sends its errors as text.
+	if strings.Contains(err.Error(), syscall.ENOSPC.Error()) {
+		return nil, unavailable("The container engine's disk is full, so it could not provide this Project's container.").
+			Advise("Ask the user to free some space there, then repeat the same call.")
+	}
 	if client.IsErrConnectionFailed(err) || errors.Is(err, errNoEngine) || ctx.Err() != nil {
 		return nil, unavailable("This Project's commands run in a container, and the container engine cannot be reached.")
 	}
@@ -132,11 +146,11 @@ func (e *Engine) connect(ctx context.Context, execution string, place Place) (*o
 	defer t.Unlock()
 	e.mu.Lock()
 	t.container, e.vacant = plan.name, false
-	e.networked = e.networked || !plan.host.NetworkMode.IsNone()
+	e.shared = e.shared || !plan.host.NetworkMode.IsNone() || len(plan.hello.Masks) > 0
 	e.mu.Unlock()
 
 	stream, err := d.enter(ctx, plan)
-	if err == nil || client.IsErrConnectionFailed(err) {
+	if _, unmasked := errors.AsType[*maskError](err); err == nil || unmasked || client.IsErrConnectionFailed(err) {
 		return stream, err
 	}
 	if !d.fallsIdle(ctx, plan.name) {

@@ -12,10 +12,16 @@ import (
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 
+	"devspace/runner/api/panics"
 	"devspace/runner/process/wire"
 )
 
 var errStaleMounts = errors.New("the container's mounts are not the planned ones")
+
+// A maskError says that a path which should be hidden is not empty in the container.
+type maskError struct{ path string }
+
+func (e *maskError) Error() string { return fmt.Sprintf("the mask over %q is not empty", e.path) }
 
 // enter starts the helper in a container and waits for its greeting.
 func (d *daemon) enter(ctx context.Context, plan plan) (*os.File, error) {
@@ -47,6 +53,9 @@ func (d *daemon) enter(ctx context.Context, plan plan) (*os.File, error) {
 	if path, stale := strings.CutPrefix(string(answer), wire.StaleMount); stale {
 		return nil, fmt.Errorf("%w: %q", errStaleMounts, path)
 	}
+	if path, shows := strings.CutPrefix(string(answer), wire.MaskNotEmpty); shows {
+		return nil, &maskError{path: strings.TrimSuffix(path, "\n")}
+	}
 	conn, direct := stream.Conn.(*net.UnixConn)
 	if string(answer) != wire.Greeting || !direct {
 		return nil, errors.Join(fmt.Errorf("devspace-exec did not start in the container: %q", answer), err)
@@ -62,7 +71,11 @@ func (d *daemon) attach(ctx context.Context, exec string) (types.HijackedRespons
 	}
 	results := make(chan result)
 	go func() {
-		stream, err := d.ContainerExecAttach(ctx, exec, container.ExecAttachOptions{})
+		var stream types.HijackedResponse
+		err := panics.Catch(func() (err error) {
+			stream, err = d.ContainerExecAttach(ctx, exec, container.ExecAttachOptions{})
+			return err
+		})
 		select {
 		case results <- result{stream, err}:
 		case <-ctx.Done():

@@ -60,8 +60,10 @@ func (e *Engine) plan(d *daemon, execution string, place Place) (plan, error) {
 		Labels:     map[string]string{ExecutionLabel: execution, InstallationLabel: e.options.Installation},
 	}
 	p.host = container.HostConfig{
-		NetworkMode: network.NetworkNone, CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
-		Init: new(false), LogConfig: container.LogConfig{Type: "none"},
+		NetworkMode: network.NetworkNone, CapDrop: []string{"ALL"},
+		// Under SELinux a labelled container cannot read a bind mount, and relabelling would change the user's files.
+		SecurityOpt: []string{"no-new-privileges", "label=disable"},
+		Init:        new(false), LogConfig: container.LogConfig{Type: "none"},
 		Resources: container.Resources{
 			Memory: settings.MemoryBytes, MemorySwap: settings.MemoryBytes, NanoCPUs: int64(settings.CPUs * 1e9), PidsLimit: &settings.PIDs,
 		},
@@ -78,14 +80,14 @@ func (e *Engine) plan(d *daemon, execution string, place Place) (plan, error) {
 	if d.remapped {
 		p.host.UsernsMode = "host" // a remapped user could not write the Project
 	}
-	if err := p.mount(d, place); err != nil {
+	if err := e.mount(&p, d, place); err != nil {
 		return p, err
 	}
 	p.name = "devspace-" + digest(p.config, p.host, p.hello, helper.Size(), helper.ModTime().Unix())
 	return p, nil
 }
 
-func (p *plan) mount(d *daemon, place Place) error {
+func (e *Engine) mount(p *plan, d *daemon, place Place) error {
 	mounts, err := layOut(place)
 	if err != nil {
 		return err
@@ -101,7 +103,11 @@ func (p *plan) mount(d *daemon, place Place) error {
 		entry := mount.Mount{Type: mount.TypeBind, Target: path, ReadOnly: mounts[path] != writable}
 		switch {
 		case mounts[path] == masked && info.IsDir():
-			entry.Type = mount.TypeTmpfs
+			// Not a tmpfs, which Podman fills with the files that it covers.
+			entry.Type, entry.Source = mount.TypeVolume, e.maskVolume()
+			entry.VolumeOptions = &mount.VolumeOptions{
+				NoCopy: true, Labels: map[string]string{InstallationLabel: e.options.Installation},
+			}
 		case mounts[path] == masked:
 			entry.Source = os.DevNull
 		default:
@@ -114,6 +120,9 @@ func (p *plan) mount(d *daemon, place Place) error {
 		if p.host.Mounts = append(p.host.Mounts, entry); entry.ReadOnly {
 			p.hello.ReadOnly = append(p.hello.ReadOnly, path)
 		}
+		if mounts[path] == masked {
+			p.hello.Masks = append(p.hello.Masks, path)
+		}
 	}
 	return nil
 }
@@ -124,6 +133,9 @@ func errMoved() error {
 }
 
 func (e *Engine) networkName() string { return "devspace-open-" + digest(e.options.Installation) }
+
+// maskVolume names the empty volume that covers hidden folders. The engine makes it when it is first mounted.
+func (e *Engine) maskVolume() string { return "devspace-empty-" + digest(e.options.Installation) }
 
 func digest(parts ...any) string {
 	hash := sha256.New()

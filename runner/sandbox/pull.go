@@ -12,6 +12,7 @@ import (
 	"github.com/docker/docker/api/types/image"
 
 	"devspace/runner/api"
+	"devspace/runner/api/panics"
 )
 
 const (
@@ -72,7 +73,7 @@ func (p *pulls) begin(d *daemon, name string, log *slog.Logger) *pull {
 	go func() {
 		defer close(current.done)
 		defer cancel()
-		if current.err = d.pull(ctx, name); current.err != nil {
+		if current.err = panics.Catch(func() error { return d.pull(ctx, name) }); current.err != nil {
 			log.Error("pulling the sandbox image", "image", name, "error", current.err)
 			return
 		}

@@ -10,6 +10,8 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
+
+	"devspace/runner/api/panics"
 )
 
 // Remove takes away the containers of some executions. What it fails to remove is a stray for Sweep.
@@ -69,15 +71,18 @@ func (e *Engine) sweep(ctx context.Context, d *daemon, c container.Summary, busy
 	return nil
 }
 
-// Close removes every container, and the network. The Projects' volumes stay.
+// Close removes every container, the network and the mask volume. The Projects' volumes stay.
 func (e *Engine) Close(ctx context.Context) {
 	e.pulls.cancel()
 	e.mu.Lock()
-	e.vacant = e.vacant && !e.networked
+	e.vacant = e.vacant && !e.shared
 	e.mu.Unlock()
 	e.tidy(ctx, func(ctx context.Context, d *daemon) error {
 		err := e.removeWhere(ctx, d, "", func(container.Summary) bool { return true })
 		if gone := d.NetworkRemove(ctx, e.networkName()); !errdefs.IsNotFound(gone) {
+			err = errors.Join(err, gone)
+		}
+		if gone := d.VolumeRemove(ctx, e.maskVolume(), false); !errdefs.IsNotFound(gone) {
 			err = errors.Join(err, gone)
 		}
 		return err
@@ -117,9 +122,12 @@ func (e *Engine) removeWhere(ctx context.Context, d *daemon, execution string, d
 	var all sync.WaitGroup
 	for i, c := range containers {
 		all.Go(func() {
-			if doomed(c) {
-				problems[i] = d.remove(ctx, c.ID)
-			}
+			problems[i] = panics.Catch(func() error {
+				if !doomed(c) {
+					return nil
+				}
+				return d.remove(ctx, c.ID)
+			})
 		})
 	}
 	all.Wait()

@@ -7,6 +7,7 @@ import (
 
 	"devspace/db/store"
 	"devspace/runner/api"
+	"devspace/runner/api/panics"
 	"devspace/runner/link"
 	"devspace/server/hub"
 )
@@ -183,7 +184,7 @@ func (s *Service) watch(runner, threadRef string, id api.CommandID) {
 	if _, watching := s.watched.LoadOrStore(key, true); watching {
 		return
 	}
-	go func() {
+	go panics.Log(s.Log, "waiting for a command's end", func() {
 		defer s.watched.Delete(key)
 		ending, err := link.Call(s.stopping, attached.Link, api.AwaitExit, id)
 		if api.CodeOf(err) == api.UnknownSession {
@@ -192,7 +193,7 @@ func (s *Service) watch(runner, threadRef string, id api.CommandID) {
 		if err == nil {
 			s.recordEnding(s.stopping, threadRef, id, ending)
 		}
-	}()
+	})
 }
 
 // StopAll ends every command on every attached runner.

@@ -118,6 +118,9 @@ func snapshotReply(polled project.Polled, op *operation) reply {
 	}{polled.Snapshot, polled.Session, outputID(polled.Session), api.From(api.SourceProcess), op}}
 }
 
+const diskFullClause = "; some output was lost because the disk that holds the runner's state folder was full, " +
+	"so ask the user to free space there"
+
 func describeSnapshot(snapshot api.Snapshot) string {
 	var sentence string
 	switch {
@@ -141,6 +144,9 @@ func describeSnapshot(snapshot api.Snapshot) string {
 	}
 	if snapshot.Output.OmittedBytes > snapshot.Output.DroppedBytes {
 		sentence += "; some output is left out here, and read_process_output can search it by outputId"
+	}
+	if snapshot.DiskFull {
+		sentence += diskFullClause
 	}
 	return sentence + "."
 }

@@ -119,5 +119,8 @@ func readKept(ctx context.Context, c *call, at outputPosition) (reply, error) {
 		data["nextCursor"] = c.sealCursor(c.execution.ID, at)
 		sentence += "; more follows at nextCursor"
 	}
+	if page.DiskFull {
+		data["diskFull"], sentence = true, sentence+diskFullClause
+	}
 	return reply{sentence: sentence + ".", data: data}, nil
 }

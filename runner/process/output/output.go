@@ -38,6 +38,28 @@ func (s Source) window() int64 { return int64(max(minWindow, 2*s.Room)) }
 
 // Since gives the start and the end of the output from an offset on, and the offset that follows it.
 func (s Source) Since(from int64) (api.OutputText, int64, error) {
+	kept := s.Kept(from)
+	if len(kept) == 0 || kept[len(kept)-1].End == s.Size {
+		return s.startAndEnd(from)
+	}
+	// Only a failed write, as on a full disk, drops the newest bytes. What is kept must not pass for the end.
+	s.Room, s.Final = s.Room-markerBytes, true
+	text, next, err := s.startAndEnd(from)
+	text.Text += marker(text.Text, s.Size-next)
+	text.Truncated, text.OmittedBytes, text.DroppedBytes = true, text.OmittedBytes+s.Size-next, s.Dropped(from)
+	return text, s.Size, err
+}
+
+// marker gives the line that follows a text and stands for omitted bytes.
+func marker(before string, omitted int64) string {
+	line := fmt.Sprintf("[... %d bytes omitted ...]\n", omitted)
+	if before != "" && before[len(before)-1] != '\n' {
+		return "\n" + line
+	}
+	return line
+}
+
+func (s Source) startAndEnd(from int64) (api.OutputText, int64, error) {
 	end, err := s.ending(from)
 	if err != nil {
 		return api.OutputText{}, 0, err
@@ -64,11 +86,7 @@ func (s Source) Since(from int64) (api.OutputText, int64, error) {
 	}
 	shown := lastLines(tail, s.Room-markerBytes-clip.Size(head))
 	omitted = max(omitted+int64(len(tail)-len(shown)), 1)
-	marker := fmt.Sprintf("[... %d bytes omitted ...]\n", omitted)
-	if len(head) > 0 && head[len(head)-1] != '\n' {
-		marker = "\n" + marker
-	}
-	text := string(head) + marker + string(shown)
+	text := string(head) + marker(string(head), omitted) + string(shown)
 	return api.OutputText{Text: text, Truncated: true, OmittedBytes: omitted, DroppedBytes: s.Dropped(from)}, end.End, nil
 }
 

@@ -106,6 +106,16 @@ func TestTextUsesItsRoomToTheLastByte(t *testing.T) {
 	}
 }
 
+func TestASnapshotMarksAnEndThatWasNotStored(t *testing.T) {
+	source := stored(t, "kept\nhal", 1000)
+	source.Size += 70
+	got, next, err := source.Since(0)
+	want := api.OutputText{Text: "kept\nhal\n[... 70 bytes omitted ...]\n", Truncated: true, OmittedBytes: 70, DroppedBytes: 70}
+	if err != nil || got != want || next != 78 {
+		t.Errorf("got %+v, next %d, %v", got, next, err)
+	}
+}
+
 func TestPagesJoinIntoTheWholeText(t *testing.T) {
 	for _, raw := range []string{numbered(200_000), strings.Repeat("日本語", 30_000), strings.Repeat("\x1b[1mé\x1b[0m", 20_000), strings.Repeat("a\xff", 50_000)} {
 		source, text := stored(t, raw, 1<<20), ""

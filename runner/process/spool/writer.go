@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"devspace/runner/api/disk"
 )
 
 const (
@@ -25,6 +27,7 @@ type Writer struct {
 	file               *os.File
 	room               int64
 	tail               []string
+	diskFull           bool
 }
 
 // NewWriter makes a Writer that keeps at most limit bytes in folder.
@@ -42,7 +45,8 @@ func (w *Writer) Append(data []byte) int64 {
 			if w.written > 0 {
 				w.written = max(w.written, end-tailFiles*w.tailSize)
 			}
-			if w.nextFile() != nil {
+			if err := w.nextFile(); err != nil {
+				w.diskFull = w.diskFull || disk.IsFull(err)
 				break
 			}
 		}
@@ -51,13 +55,16 @@ func (w *Writer) Append(data []byte) int64 {
 		w.written += int64(n)
 		w.room -= int64(n)
 		if err != nil {
-			w.room = 0
+			w.room, w.diskFull = 0, w.diskFull || disk.IsFull(err)
 			break
 		}
 	}
 	w.written = end
 	return end
 }
+
+// DiskFull reports whether any output was dropped because the disk had no room for it.
+func (w *Writer) DiskFull() bool { return w.diskFull }
 
 func (w *Writer) nextFile() error {
 	if w.file != nil {

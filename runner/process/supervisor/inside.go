@@ -4,12 +4,15 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"os/signal"
 	"runtime"
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"devspace/runner/process/wire"
 )
@@ -63,6 +66,12 @@ func runInside() error {
 		_, err := os.Stdout.WriteString(wire.StaleMount + path + "\n")
 		return err
 	}
+	for _, mask := range hello.Masks {
+		if !showsNothing(mask) {
+			_, err := os.Stdout.WriteString(wire.MaskNotEmpty + mask + "\n")
+			return err
+		}
+	}
 	if _, err := os.Stdout.WriteString(wire.Greeting); err != nil {
 		return err
 	}
@@ -102,6 +111,25 @@ func staleMount(hello wire.Hello) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// showsNothing reports whether a command would find a folder or file empty, or could not reach it.
+func showsNothing(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return errors.Is(err, syscall.EACCES)
+	}
+	if !info.IsDir() {
+		return info.Size() == 0
+	}
+	folder, err := os.Open(path)
+	if err != nil {
+		// A folder that can be entered but not listed still gives its files by name.
+		return errors.Is(unix.Access(path, unix.X_OK), syscall.EACCES)
+	}
+	defer folder.Close()
+	_, err = folder.Readdirnames(1)
+	return errors.Is(err, io.EOF)
 }
 
 // runInit keeps a container alive. It inherits only the processes of a

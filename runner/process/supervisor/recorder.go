@@ -68,7 +68,7 @@ func (r *recorder) output(data []byte) {
 	written := r.spool.Append(data)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.state.Written = written
+	r.state.Written, r.state.DiskFull = written, r.spool.DiskFull()
 	for _, runner := range r.runners {
 		nudge(runner.wrote)
 	}

@@ -67,8 +67,7 @@ func supervise(start func(wire.Spec, sink) (command, *api.Error)) error {
 	}
 	records, err := openRecorder(spec)
 	if err != nil {
-		return refuse(runner, api.Errorf(api.SpawnFailed, "The runner could not make the command's records: %s.", cause(err)).
-			Advise("Ask the user to check the disk that holds DevSpace's state folder."))
+		return refuse(runner, wire.RecordsRefusal(err))
 	}
 	defer records.close()
 	running, refusal := start(spec, records)

@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"devspace/runner/api"
+	"devspace/runner/api/disk"
 )
 
 // SocketName is where, in a command's folder, its supervisor listens for a restarted runner.
@@ -19,6 +22,20 @@ const recordName = "state.v1"
 
 // ErrLocked means that a live process holds a command's folder.
 var ErrLocked = errors.New("the command's folder is locked")
+
+// RecordsRefusal says why a command's folder or first record could not be made. It names no path.
+func RecordsRefusal(err error) *api.Error {
+	if disk.IsFull(err) {
+		return api.Errorf(api.SpawnFailed, "The disk that holds the runner's state folder is full, so the command was not started.").
+			Advise("Ask the user to free some space there, then repeat the same call.")
+	}
+	cause := "an unexpected error"
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		cause = errno.Error()
+	}
+	return api.Errorf(api.SpawnFailed, "The runner could not make the command's records: %s.", cause).
+		Advise("Ask the user to check the disk that holds DevSpace's state folder.")
+}
 
 // Lock takes a command's folder until the file is closed. A supervisor is
 // alive exactly as long as it holds this lock.

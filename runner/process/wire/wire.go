@@ -31,6 +31,8 @@ type Hello struct {
 	Inodes map[string]uint64 `json:"inodes,omitempty"`
 	// ReadOnly are the mounts that protect something. One vanishes when the host replaces what it covered.
 	ReadOnly []string `json:"readOnly,omitempty"`
+	// Masks are the mounts that hide something, and so must show nothing.
+	Masks []string `json:"masks,omitempty"`
 }
 
 // Greeting is RoleInside's answer to a Hello. It then says nothing until it has a Spec.
@@ -38,6 +40,9 @@ const Greeting = "devspace-exec 1\n"
 
 // StaleMount, with a path, is its answer when the mounts are not as the Hello says.
 const StaleMount = "stale mount: "
+
+// MaskNotEmpty, with a path, is its answer when one of the Hello's Masks shows something.
+const MaskNotEmpty = "mask not empty: "
 
 // The size of a command's terminal.
 const (
@@ -120,6 +125,8 @@ type State struct {
 	OutputLimit int64     `json:"outputLimit"`
 	// Written counts all output, dropped bytes too.
 	Written int64 `json:"written,omitempty"`
+	// DiskFull means that some output was dropped because the disk had no room for it.
+	DiskFull bool `json:"diskFull,omitempty"`
 }
 
 // CheckRevision refuses an input that expects another revision than the current one.
