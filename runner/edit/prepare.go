@@ -44,6 +44,9 @@ func Prepare(root *files.Root, p patch.Patch, options Options) (*Prepared, error
 	if err != nil {
 		return nil, err
 	}
+	if err := k.refuseLookalikes(p, targets); err != nil {
+		return nil, err
+	}
 	if err := k.checkVersions(p.Paths(), targets, options.IfMatch); err != nil {
 		return nil, err
 	}
@@ -74,7 +77,7 @@ func (k *sketch) applySections(p patch.Patch, targets map[string]*target, option
 		var err error
 		switch f.Operation {
 		case patch.Add:
-			e.file, err = k.add(f, t)
+			e.file, report, err = k.add(f, t)
 		case patch.Delete:
 			err = t.remove()
 		case patch.Update:
@@ -114,15 +117,15 @@ func (p *Prepared) Result(t *Transaction) api.PatchResult {
 	return result
 }
 
-func (k *sketch) add(f patch.File, t *target) (*entry, error) {
-	e, err := t.current()
-	if err != nil {
-		return nil, err
+func (k *sketch) add(f patch.File, t *target) (e *entry, report patch.Report, err error) {
+	if e, err = t.current(); err != nil {
+		return nil, report, err
 	}
 	if err := k.mayReplace(e, t.name); err != nil {
-		return nil, err
+		return nil, report, err
 	}
-	content := f.Content(k.contents[e.after.Hash])
+	replaced := k.contents[e.after.Hash]
+	content, report := f.Content(replaced), f.ReportOver(replaced)
 	if e.after.Kind != file {
 		// A file that is deleted and added again is being rewritten, and keeps its mode.
 		if e.after = e.before; e.before.Kind != file {
@@ -130,7 +133,7 @@ func (k *sketch) add(f patch.File, t *target) (*entry, error) {
 		}
 	}
 	e.origin = ""
-	return e, k.write(e, f, content)
+	return e, report, k.write(e, f, content)
 }
 
 // mayReplace refuses to put a file where that would lose more than the version that ifMatch named.

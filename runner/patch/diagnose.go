@@ -88,10 +88,10 @@ func (pl *placer) missingAnchor(p *placement, anchor string, from int) *api.Erro
 	}
 	if at := pl.lineStarting(anchor, 0, pl.doc.count(), false); at >= 0 {
 		return invalid("The anchor %s of hunk %d of %s is at line %d, above an earlier anchor or hunk; put them in the file's order.",
-			excerpt(anchor), p.number, Quote(pl.path), at+1).With("nearest", pl.nearest(at, 1))
+			excerpt(anchor), p.number, Quote(pl.path), at+1).With("nearest", pl.doc.nearest(at, 1))
 	}
 	return invalid("The anchor %s of hunk %d is not a line of %s, nor the start of one; copy it from the file or leave it out.",
-		excerpt(anchor), p.number, Quote(pl.path)).With("nearest", pl.nearest(pl.meantBy(anchor, from), 1))
+		excerpt(anchor), p.number, Quote(pl.path)).With("nearest", pl.doc.nearest(pl.meantBy(anchor, from), 1))
 }
 
 // meantBy gives the line that holds the longest start of an anchor, if that is more than half of it, and else the one most like it.
@@ -127,7 +127,7 @@ func (pl *placer) misfit(p *placement, old []string, from int) *api.Error {
 		if at >= from && p.atEnd {
 			why = "but is marked as the end of the file, which that is not"
 		}
-		return invalid("%s fits at line %d, %s.", subject, at+1, why).With("nearest", pl.nearest(at, len(old)))
+		return invalid("%s fits at line %d, %s.", subject, at+1, why).With("nearest", pl.doc.nearest(at, len(old)))
 	}
 	start := pl.mostAgreeing(run, from)
 	if start < 0 {
@@ -151,7 +151,7 @@ func (pl *placer) misfit(p *placement, old []string, from int) *api.Error {
 	skipped := max(0, same-nearestLines/2)
 	return invalid("%s fits nowhere: at the closest place it expects %s, but %s.", subject, excerpt(old[same]), has).
 		Advise("Copy the context and removed lines exactly from nearest.text or a fresh read, and call again.").
-		With("nearest", pl.nearest(start+skipped, len(old)-skipped+1))
+		With("nearest", pl.doc.nearest(start+skipped, len(old)-skipped+1))
 }
 
 // mostAgreeing gives the start at which the most lines of a run are in place, or -1 if none is.
@@ -206,10 +206,10 @@ func (pl *placer) mostLike(text string, from int) int {
 	return best
 }
 
-func (pl *placer) nearest(start, length int) Nearest {
+func (d *document) nearest(start, length int) Nearest {
 	var lines []string
-	for i := start; i < min(start+min(length, nearestLines), pl.doc.count()); i++ {
-		lines = append(lines, shown(clip(pl.doc.line(i), nearestColumns)))
+	for i := start; i < min(start+min(length, nearestLines), d.count()); i++ {
+		lines = append(lines, shown(clip(d.line(i), nearestColumns)))
 	}
 	return Nearest{Line: start + 1, Text: strings.Join(lines, "\n")}
 }

@@ -43,9 +43,17 @@ func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
 		return nil, Report{}, err
 	}
 	w := writer{doc: doc, lastEnd: cmp.Or(doc.end(0), "\n"), hasStrays: !utf8.ValidString(doc.text)}
+	w.converts = !doc.crOnly && f.convertsLineEnds()
 	w.out.Grow(len(doc.text) + len(doc.text)/16)
 	unended := doc.count() > 0 && doc.end(doc.count()-1) == ""
 	for _, p := range placements {
+		var ok bool
+		if p.lines, ok = p.inFileStyle(doc, p.reindented(doc)); !ok {
+			return nil, Report{}, invalid("Hunk %d of %s is not indented as the file is, and its new lines would mix "+
+				"tabs and spaces.", p.number, Quote(f.Path)).With("path", f.Path).With("hunk", p.number).
+				With("nearest", doc.nearest(p.start, len(p.run.ids))).
+				Advise("Indent every line of the hunk as nearest.text is, with the same tabs or spaces, and call again.")
+		}
 		if !w.apply(p) {
 			return nil, Report{}, invalid("Hunk %d of %s adds U+FFFD, which a read shows in place of bytes that are not valid text, so those bytes would be lost.",
 				p.number, Quote(f.Path)).With("path", f.Path).With("hunk", p.number).
@@ -60,7 +68,15 @@ func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
 		w.endLine()
 	}
 	text := w.out.String()
-	return doc.encode(text), f.report(placements, splitLines(text)), nil
+	warning, err := f.checkLineEnds(doc, text, w.converts)
+	if err = cmp.Or(err, f.keepsOneEncoding(doc, placements, text)); err != nil {
+		return nil, Report{}, err
+	}
+	report := f.report(placements, splitLines(text))
+	if warning != "" {
+		report.Warnings = append(report.Warnings, warning)
+	}
+	return doc.encode(text), report, nil
 }
 
 // writer builds the edited text. It holds back each line's end, since the last may have to go without.
@@ -72,6 +88,8 @@ type writer struct {
 	lastEnd   string
 	open      bool
 	hasStrays bool
+	// converts is set if new lines end as they do in the patch.
+	converts bool
 }
 
 func (w *writer) endLine() {
@@ -111,8 +129,7 @@ func (w *writer) apply(p *placement) bool {
 	}
 	// The lines from replaced up to at were removed, and no new line stands for them yet.
 	at, replaced := p.start, p.start
-	p.lines = p.reindented(w.doc)
-	for _, line := range p.lines {
+	for i, line := range p.lines {
 		kind, text := line[0], line[1:]
 		if kind == ' ' {
 			at++
@@ -138,6 +155,11 @@ func (w *writer) apply(p *placement) bool {
 		if replaced < at {
 			end = w.doc.end(replaced)
 			replaced++
+		}
+		if w.converts {
+			if end = "\n"; p.crlf[i] {
+				end = "\r\n"
+			}
 		}
 		w.write(text, end)
 	}

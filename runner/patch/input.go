@@ -138,7 +138,12 @@ func (r *hunkReader) take(in *input) error {
 				r.gaps = append(r.gaps, last+1+i)
 			}
 		}
-		r.keepBlanks()
+		if r.keepBlanks(); line != in.lines[in.next] {
+			if r.crlf == nil {
+				r.crlf = map[int]bool{}
+			}
+			r.crlf[len(r.lines)] = true
+		}
 		r.add(line)
 	case r.spaceless || r.headed && len(r.lines) == 0:
 		// In a hunk that began well, such a line may have lost a "+" or a "-" instead.

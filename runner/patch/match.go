@@ -60,6 +60,9 @@ type index struct {
 	places [][]int32
 }
 
+// baseBudget is the comparisons that any file gets. A larger one gets more.
+const baseBudget = 20_000_000
+
 // matcher finds runs of lines in one file.
 type matcher struct {
 	doc     *document
@@ -70,7 +73,7 @@ type matcher struct {
 }
 
 func newMatcher(doc *document, hunks []hunk) *matcher {
-	m := &matcher{doc: doc, hunks: hunks, budget: 20_000_000 + 32*len(doc.text)}
+	m := &matcher{doc: doc, hunks: hunks, budget: baseBudget + 32*len(doc.text)}
 	for _, h := range hunks {
 		m.budget += 32 * len(h.lines)
 	}

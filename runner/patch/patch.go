@@ -47,6 +47,8 @@ type hunk struct {
 	anchors []string
 	// lines each start with ' ', '-' or '+'.
 	lines []string
+	// crlf has the indexes in lines of those that the patch ends with CRLF.
+	crlf map[int]bool
 	// gaps are the indexes in lines of the empty lines between two additions: context, or additions that lost their "+".
 	gaps []int
 	// numbered hunks come with the index in the file at which their author saw them.

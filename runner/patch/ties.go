@@ -66,6 +66,9 @@ func (pl *placer) underHeading(p *placement) []int {
 	}
 	lines, known := pl.headings[p.heading]
 	if !known {
+		if pl.budget < baseBudget/2 {
+			return nil // the hunk is then in doubt, which beats refusing the file as too repetitive
+		}
 		lines = pl.linesStarting(p.heading, 0, pl.doc.count(), len(p.heading) < gitHeadingBytes)
 		pl.headings[p.heading] = lines
 	}

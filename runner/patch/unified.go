@@ -10,7 +10,10 @@ const noFile = "/dev/null"
 
 // section is what the header of one file in a unified diff says.
 type section struct {
-	old, new         string
+	old, new string
+	// git is set if there is a "diff --git" line, and gitOld and gitNew are its names.
+	git              bool
+	gitOld, gitNew   string
 	renameFrom       string
 	renameTo         string
 	created, deleted bool
@@ -59,8 +62,8 @@ func atFileNames(in *input) bool {
 func readSection(in *input) (section, error) {
 	var s section
 	if names, git := strings.CutPrefix(in.peek(0), "diff --git "); git {
-		// The names may hold spaces, but they are equally long unless later lines give them again.
-		s.old, s.new = fileName(names[:len(names)/2]), fileName(names[len(names)/2:])
+		s.gitOld, s.gitNew = gitNames(names)
+		s.git, s.old, s.new = true, s.gitOld, s.gitNew
 		for in.next++; in.more(); in.next++ {
 			if known, err := s.extendedHeader(in); err != nil {
 				return s, err
@@ -121,8 +124,9 @@ func fileName(field string) string {
 }
 
 func (s section) file() File {
-	from, oldPrefixed := strings.CutPrefix(s.old, "a/")
-	to, newPrefixed := strings.CutPrefix(s.new, "b/")
+	oldPrefix, newPrefix := s.prefixes()
+	from, oldPrefixed := strings.CutPrefix(s.old, oldPrefix)
+	to, newPrefixed := strings.CutPrefix(s.new, newPrefix)
 	f := File{Operation: Update, Path: to, Executable: s.executable}
 	switch {
 	case s.renameFrom != "" || s.renameTo != "":
@@ -145,7 +149,9 @@ func endsSection(in *input, r *hunkReader) bool {
 	if atFileNames(in) {
 		// A removed "-- x" and an added "++ y" look the same.
 		s := section{old: fileName(line[4:]), new: fileName(in.peek(1)[4:])}
-		plain := s.old == s.new || s.old == noFile || s.new == noFile || strings.HasPrefix(s.old, "a/") && strings.HasPrefix(s.new, "b/")
+		from, to := s.prefixes()
+		plain := s.old == s.new || s.old == noFile || s.new == noFile ||
+			strings.HasPrefix(s.old, from) && strings.HasPrefix(s.new, to)
 		return plain || strings.HasPrefix(in.peek(2), "@@") && (r.oldLeft != 1 || r.newLeft != 1)
 	}
 	if line == "-- " { // the signature of git format-patch, above Git's version

@@ -1,0 +1,77 @@
+package patch
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// isLegacy reports whether the file is in an encoding other than UTF-8 or UTF-16, such as Latin-1 or Shift-JIS.
+// Some bytes of such a file pass for UTF-8 by chance, and a UTF-8 file may have a damaged character, so the majority
+// decides.
+func (d *document) isLegacy() bool {
+	if d.bom != "" {
+		return false
+	}
+	valid, stray := 0, 0
+	for i, r := range d.text {
+		switch {
+		case r == utf8.RuneError && !strings.HasPrefix(d.text[i:], replacement):
+			stray++
+		case r >= utf8.RuneSelf:
+			valid++
+		}
+	}
+	// ISO-2022-JP has only ASCII bytes, and switches to Japanese with this escape.
+	return stray > 0 && stray >= valid || valid == 0 && strings.Contains(d.text, "\x1b$B")
+}
+
+// newCharacter gives the first character outside ASCII that a hunk adds, and did not copy from its old lines.
+func (h hunk) newCharacter() (rune, bool) {
+	copied := map[rune]bool{utf8.RuneError: true}
+	for _, line := range h.old() {
+		for _, r := range line {
+			if r >= utf8.RuneSelf {
+				copied[r] = true
+			}
+		}
+	}
+	for _, line := range h.lines {
+		for _, r := range line {
+			if r >= utf8.RuneSelf && !copied[r] {
+				return r, true
+			}
+		}
+	}
+	return 0, false
+}
+
+// keepsOneEncoding refuses hunks that put UTF-8 beside text in a legacy encoding.
+func (f File) keepsOneEncoding(doc *document, placements []*placement, edited string) error {
+	if !doc.isLegacy() || utf8.ValidString(edited) && !strings.Contains(edited, "\x1b$B") {
+		return nil
+	}
+	for _, p := range placements {
+		if r, found := p.newCharacter(); found {
+			return invalid("Hunk %d of %s adds %q (%U) as UTF-8, but the file is in another encoding, "+
+				"so it would hold two.", p.number, Quote(f.Path), r, r).With("path", f.Path).With("hunk", p.number).
+				Advise("Add only ASCII, or use a command such as iconv to convert the file to UTF-8 and back.")
+		}
+	}
+	return nil
+}
+
+// ReportOver tells what adding the file does to the encoding of the text file that it replaces.
+func (f File) ReportOver(replaced []byte) Report {
+	doc := decode(replaced)
+	isWide := func(r rune) bool { return r >= utf8.RuneSelf }
+	if doc.binary() || !doc.isLegacy() || !strings.ContainsFunc(f.content, isWide) {
+		return Report{}
+	}
+	warning := fmt.Sprintf("%s was in another encoding and is now UTF-8; check that what reads it expects that.",
+		Quote(f.Path))
+	if strings.Contains(f.content, replacement) {
+		warning += " It now holds U+FFFD, which a read shows in place of the old characters."
+	}
+	return Report{Warnings: []string{warning}}
+}
