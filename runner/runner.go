@@ -70,7 +70,7 @@ func Open(options Options) (_ *Runner, err error) {
 	r.options.Hidden = withTargets(options.Hidden)
 	r.reviews = git.Reviews{Dir: filepath.Join(dir, "reviews"), Log: options.Log}
 	r.worktrees = git.Worktrees{Home: filepath.Join(dir, "worktrees"), Log: options.Log}
-	if r.journal, err = journal.Open(filepath.Join(dir, "journal")); err != nil {
+	if r.journal, err = journal.Open(filepath.Join(dir, "journal"), options.Log); err != nil {
 		return nil, err
 	}
 	r.engine = sandbox.New(sandbox.Options{

@@ -5,6 +5,7 @@ package edit
 import (
 	"bytes"
 	"errors"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -49,7 +50,7 @@ func TestAFileSystemWithOnlyThePlainRename(t *testing.T) {
 	} {
 		root, plan := planned(t)
 		must(t, os.WriteFile(filepath.Join(root.Dir(), edited), []byte("mine\n"), 0o600))
-		run := plan.Transaction(root, "test")
+		run := plan.Transaction(root, "test", slog.New(slog.DiscardHandler))
 		if err := run.Run(); api.CodeOf(err) == api.VersionConflict {
 			must(t, run.Rollback())
 		} else {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"path"
 	"slices"
@@ -80,9 +79,14 @@ func (t *Transaction) restoreFile(i int, s step, final bool) error {
 		return nil
 	}
 	// It is the only copy, and its place holds someone else's work.
+	return t.keep(i, spare, "a file could not go back to its place, so it was kept under another name")
+}
+
+// keep gives the file at a step's spare a lasting name nearby, and logs why.
+func (t *Transaction) keep(i int, spare spot, why string) error {
+	s := t.plan.Steps[i]
 	kept := spot{spare.dir, fmt.Sprintf("%.40s.kept-%.8s-%d", path.Base(s.Path), t.name, i)}
-	slog.Warn("a file could not go back to its place, so it was kept under another name",
-		"project", t.plan.Root, "path", s.Path, "kept", path.Join(s.Home, kept.name))
+	t.log.Warn(why, "project", t.plan.Root, "path", s.Path, "kept", path.Join(s.Home, kept.name))
 	return spare.renameToVacant(kept)
 }
 
@@ -104,14 +108,14 @@ func (t *Transaction) swapBack(i int, s step, target, draft, spare spot) (blocke
 	ours := s.is(now.node, s.After)
 	switch {
 	case displaced && (ours || s.is(now.node, s.Before)):
-		_, err = swap(target, spare, now.node, held.node, s.Path)
+		_, err = swap(target, spare, now.node, held.node, s.Path, nil)
 	case ours:
 		if s.Before.hasContent() && !s.is(held.node, s.Before) {
 			// The old file is gone: something cleaned the Project, or the file system has no exchange.
 			err = t.rewrite(s.Before, draft, spare)
 		}
 		if err == nil {
-			_, err = swap(target, spare, now.node, s.Before, s.Path)
+			_, err = swap(target, spare, now.node, s.Before, s.Path, nil)
 		}
 	}
 	return now.Kind == folder, err

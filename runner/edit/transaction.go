@@ -7,11 +7,13 @@ import (
 	"log/slog"
 	"os"
 	"path"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/disk"
 	"devspace/runner/files"
 	"devspace/runner/patch"
 )
@@ -38,17 +40,29 @@ type Transaction struct {
 	// dirty are the folders whose entries changed.
 	dirty  map[string]bool
 	mtimes map[string]int64
+	// moved are the paths that files are moved away from.
+	moved map[string]bool
+	// waited is the time spent waiting for other programs to close files.
+	waited time.Duration
+	log    *slog.Logger
 }
 
 // Transaction takes up a Plan under a name that no other run has. It must be closed.
-func (p *Plan) Transaction(root *files.Root, name string) *Transaction {
-	return &Transaction{plan: p, tree: newTree(root), name: name, reached: len(p.Steps), dirty: map[string]bool{}, mtimes: map[string]int64{}}
+func (p *Plan) Transaction(root *files.Root, name string, log *slog.Logger) *Transaction {
+	t := &Transaction{
+		plan: p, tree: newTree(root), name: name, reached: len(p.Steps), log: log,
+		dirty: map[string]bool{}, mtimes: map[string]int64{}, moved: map[string]bool{},
+	}
+	for _, s := range p.Steps {
+		t.moved[s.MovedFrom] = true
+	}
+	return t
 }
 
 // Close releases the open folders.
 func (t *Transaction) Close() { t.tree.close() }
 
-// Run makes every change durable. After a failure, which is an *api.Error, the caller rolls back.
+// Run makes every change durable. After a failure, which holds an *api.Error, the caller rolls back.
 func (t *Transaction) Run() error {
 	t.reached = 0
 	var syncs errgroup.Group
@@ -62,7 +76,11 @@ func (t *Transaction) Run() error {
 		}
 		Checkpoint("made", s.Path)
 	}
-	return explain(".", t.Sync())
+	if err := t.Sync(); err != nil {
+		return explain(".", err)
+	}
+	Checkpoint("synced", "")
+	return t.checkOldFiles()
 }
 
 func (t *Transaction) temporaries(i int) (draft, spare spot, err error) {
@@ -122,7 +140,7 @@ func (t *Transaction) make(i int, s step) error {
 		}
 		Checkpoint("readied", s.Path)
 	}
-	moved, err := swap(target, spare, s.Before, s.After, s.Path)
+	moved, err := t.swapUnwritten(target, spare, s)
 	if moved {
 		t.reached = i + 1
 	}
@@ -142,15 +160,8 @@ func (t *Transaction) setFolder(target spot, name string, to node) error {
 }
 
 // swap puts in, which is at spare, in the place of out, which is at target.
-// If something other than out comes out, it goes straight back.
-func swap(target, spare spot, out, in node, name string) (moved bool, err error) {
-	check := func(s spot) error {
-		seen, err := s.look()
-		if err == nil && (!seen.sameContent(out) || seen.Mode != out.Mode) {
-			return errChanged
-		}
-		return err
-	}
+// If something other than out comes out, or wanted says that a writer is opening it, it goes straight back.
+func swap(target, spare spot, out, in node, name string, wanted func() bool) (moved bool, err error) {
 	putBack := func() error { return renameWith(spare, target, exchange) }
 	switch {
 	case out.Kind == absent:
@@ -160,7 +171,7 @@ func swap(target, spare spot, out, in node, name string) (moved bool, err error)
 		err, putBack = target.rename(spare), func() error { return spare.renameToVacant(target) }
 	default:
 		if err = renameWith(spare, target, exchange); unsupported(err) {
-			if err = check(target); err == nil {
+			if err = target.holds(out); err == nil {
 				err = spare.rename(target)
 			}
 			return err == nil, err
@@ -170,7 +181,10 @@ func swap(target, spare spot, out, in node, name string) (moved bool, err error)
 		return false, err
 	}
 	Checkpoint("swapped", name)
-	if err = check(spare); err != nil {
+	if wanted != nil && wanted() {
+		return putBack() != nil, errOpenForWriting
+	}
+	if err = spare.holds(out); err != nil {
 		return putBack() != nil, err
 	}
 	return true, nil
@@ -193,14 +207,16 @@ func (t *Transaction) Sync() error {
 	return nil
 }
 
-// Tidy removes the old files once the transaction is committed.
+// Tidy removes the old files once the transaction is committed, but for one that was written meanwhile.
 func (t *Transaction) Tidy() error {
 	for i, s := range t.plan.Steps {
 		if !s.Before.hasContent() {
 			continue
 		}
 		_, spare, err := t.temporaries(i)
-		if err == nil {
+		if err == nil && t.writtenLate(s, spare) {
+			err = t.keep(i, spare, "a file was written while a patch replaced it, so the old one was kept")
+		} else if err == nil {
 			err = spare.remove()
 		}
 		if err != nil && !missing(err) {
@@ -222,6 +238,10 @@ func explain(name string, err error) error {
 	switch {
 	case errors.Is(err, errChanged), missing(err), errors.Is(err, os.ErrExist), errno == unix.EISDIR:
 		refusal = api.Errorf(api.VersionConflict, "%s was changed by something else during this call.", quoted)
+	case errors.Is(err, errOpenForWriting):
+		refusal = api.Errorf(api.VersionConflict,
+			"%s is open for writing in another program, whose next writes would be lost.", quoted).
+			Advise("Stop that program or let it finish, read the file again, and repeat the patch.")
 	case errors.Is(err, errOwner):
 		refusal = api.Errorf(api.PathDenied, "%s belongs to another user, and the runner cannot rewrite it under that owner.", quoted).
 			Advise("Ask the user to take ownership of the file.")
@@ -230,12 +250,28 @@ func explain(name string, err error) error {
 			Advise("Ask the user to make the file readable and its folder writable, then repeat the same call.")
 	case errno == unix.ENAMETOOLONG, errno == unix.EILSEQ, errno == unix.EINVAL:
 		refusal = api.Errorf(api.PathDenied, "%s is not a name that the file system takes: %v.", quoted, errno).Advise("Use another name.")
-	case errno == unix.ENOSPC, errno == unix.EDQUOT, errno == unix.EFBIG:
+	case disk.IsFull(err):
+		refusal = api.Errorf(api.ToolFailed, "The Project's disk is full, so there is no room to write %s: %v.",
+			quoted, errno).Advise("Ask the user to free disk space, then repeat the same call.")
+	case errno == unix.EFBIG:
 		refusal = api.Errorf(api.ToolFailed, "There is no room to write %s: %v.", quoted, errno).
-			Advise("Ask the user to free disk space, then repeat the same call.")
+			Advise("Ask the user to raise the limit on the size of files, then repeat the same call.")
 	default:
-		slog.Error("could not change a file", "path", name, "error", err)
 		refusal = api.Errorf(api.ToolFailed, "%s could not be changed because the file system failed.", quoted)
+		if errno != 0 {
+			refusal = api.Errorf(api.ToolFailed, "%s could not be changed: %v.", quoted, errno)
+		}
+		return &Fault{Refusal: refusal.With("path", name), Cause: err}
 	}
 	return refusal.With("path", name)
 }
+
+// Fault is a failure of the file system that nobody expected. Its Cause may name host paths, so it is only for a log.
+type Fault struct {
+	Refusal *api.Error
+	Cause   error
+}
+
+func (f *Fault) Error() string { return f.Refusal.Error() }
+
+func (f *Fault) Unwrap() error { return f.Refusal }

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
 	"time"
 
 	"github.com/google/uuid"
 
 	"devspace/runner/api"
+	"devspace/runner/api/disk"
 )
 
 // voidSuffix names the empty file that says an attempt had no effect and never
@@ -27,7 +27,7 @@ func Once[Out any](j *Journal, a api.Attempt, act func() (Out, error)) (Out, err
 		claim := j.path(attemptsDir, a.ID)
 		if err := j.mark(a.ID); err != nil {
 			_ = os.Remove(claim) // if it stays it reads as unknown, which is safe
-			return *new(Out), unrecorded(err)
+			return *new(Out), j.unrecorded(err)
 		}
 		out, err := act()
 		// The claim alone reads as unknown, so what follows needs no sync, and may fail.
@@ -41,7 +41,7 @@ func Once[Out any](j *Journal, a api.Attempt, act func() (Out, error)) (Out, err
 			}
 		}
 		if lost != nil {
-			slog.Warn("could not record how an attempt ended", "attempt", a.ID, "error", lost)
+			j.log.Warn("could not record how an attempt ended", "attempt", a.ID, "error", lost)
 		}
 		return out, err
 	})
@@ -163,8 +163,12 @@ func (j *Journal) hold(ctx context.Context, id string) (release func(), err erro
 }
 
 // unrecorded refuses an effect that could not be recorded first.
-func unrecorded(cause error) error {
-	slog.Error("could not write to the journal", "error", cause)
+func (j *Journal) unrecorded(cause error) error {
+	j.log.Error("could not write to the journal", "error", cause)
+	if disk.IsFull(cause) {
+		return api.Errorf(api.ToolFailed, "The disk of the runner's state folder is full, so nothing was done.").
+			Advise("Ask the user to free disk space, then repeat the same call.")
+	}
 	return api.Errorf(api.ToolFailed, "The runner could not write to its state folder, so nothing was done.").
-		Advise("Ask the user to check that the disk has room, then repeat the same call.")
+		Advise("Ask the user to check the runner's log and its state folder, then repeat the same call.")
 }

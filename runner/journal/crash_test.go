@@ -70,7 +70,7 @@ func runChild(encoded string) {
 			check(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1, Max: 1}))
 		}
 	}
-	j, err := Open(todo.Journal)
+	j, err := Open(todo.Journal, noLog)
 	check(err)
 	check(j.Ready(todo.Project))
 	root, err := files.Open(todo.Project, nil)
@@ -235,11 +235,11 @@ func TestRecoveryKeepsOutsideEdits(t *testing.T) {
 
 func TestRecoveryPutsBackAnOutsideEditThatWasSwappedOut(t *testing.T) {
 	w := newWorld(t, oldTree)
-	editor, err := os.OpenFile(w.at("u"), os.O_WRONLY|os.O_APPEND, 0)
+	w.crash(job{Attempt: w.attempt(), Patch: "*** Update File: u\n-a", KillOn: "swapped u"})
+	// It stands for a descriptor from before the swap, on a system without leases.
+	swappedOut, err := filepath.Glob(w.at(".devspace-*.spare"))
 	w.must(err)
-	w.crash(job{Attempt: w.attempt(), Patch: everyStep, KillOn: "swapped u"})
-	_, err = editor.WriteString("mine\n")
-	w.must(errors.Join(err, editor.Close()))
+	w.must(os.WriteFile(swappedOut[0], []byte("a\nmine\n"), 0o600))
 	w.restart()
 	w.holds(with(oldTree, contents{"u": "a\nmine\n"}))
 }
@@ -288,7 +288,7 @@ func TestAPlanFromANewerReleaseIsLeftAlone(t *testing.T) {
 	w := newWorld(t, nil)
 	plan := w.path(pendingDir, w.attempt().ID)
 	w.must(os.WriteFile(plan, []byte(`{"format":2}`+"\n"), 0o600))
-	_, err := Open(w.dir)
+	_, err := Open(w.dir, noLog)
 	if there, _ := exists(plan); err == nil || !there {
 		t.Errorf("got %v; the plan is there: %v", err, there)
 	}

@@ -21,8 +21,9 @@ import (
 	"devspace/runner/patch"
 )
 
+var noLog = slog.New(slog.DiscardHandler)
+
 func TestMain(m *testing.M) {
-	slog.SetDefault(slog.New(slog.DiscardHandler))
 	if job := os.Getenv(childJob); job != "" {
 		runChild(job)
 		return
@@ -47,7 +48,7 @@ func newWorld(t testing.TB, tree contents) *world {
 	w.must(err)
 	w.must(os.Mkdir(w.project, 0o755))
 	w.write(tree)
-	w.Journal, err = Open(filepath.Join(base, "journal"))
+	w.Journal, err = Open(filepath.Join(base, "journal"), noLog)
 	w.must(err)
 	w.root, err = files.Open(w.project, nil)
 	w.must(err)
@@ -65,7 +66,7 @@ func (w *world) must(err error) {
 func (w *world) restart() {
 	w.Helper()
 	var err error
-	w.Journal, err = Open(w.dir)
+	w.Journal, err = Open(w.dir, noLog)
 	w.must(err)
 }
 

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -29,6 +30,7 @@ const (
 // Journal is safe for concurrent use.
 type Journal struct {
 	dir, store string
+	log        *slog.Logger
 	// inFlight maps an attempt's id to a channel that closes when its holder is done.
 	inFlight sync.Map
 	// unsettled maps the name of a transaction that is neither finished nor rolled back to its *unsettled.
@@ -41,8 +43,8 @@ type Journal struct {
 
 // Open opens or makes the journal in dir, which no other process may use, and
 // recovers interrupted patches. A Project that cannot be recovered is left to Ready.
-func Open(dir string) (*Journal, error) {
-	j := &Journal{dir: dir, undoLimit: maxUndoBytes}
+func Open(dir string, log *slog.Logger) (*Journal, error) {
+	j := &Journal{dir: dir, log: log, undoLimit: maxUndoBytes}
 	for _, step := range []func() error{j.openStore, j.recoverAll, j.trimUndo} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("open the journal: %w", err)

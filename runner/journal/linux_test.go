@@ -33,6 +33,9 @@ func TestAFullDisk(t *testing.T) {
 			w.write(oldTree)
 			w.restart()
 			todo.Attempt = w.attempt()
+			if todo.Disk != "" {
+				words = map[string]string{"state folder": "state folder is full", "no room": "Project's disk is full"}[words]
+			}
 			w.childSays(todo, words)
 			w.holds(oldTree)
 			if phase := w.phase(todo.Attempt); phase != api.NotStarted {

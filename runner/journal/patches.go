@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"log/slog"
 	"os"
 
 	"devspace/runner/api"
@@ -31,17 +30,24 @@ func (j *Journal) Apply(root *files.Root, a api.Attempt, p patch.Patch, options 
 		if err == nil {
 			return result, nil
 		}
-		if api.CodeOf(err) != api.OutcomeUnknown {
+		if j.logFault(err); api.CodeOf(err) != api.OutcomeUnknown {
 			j.void(a.ID)
 		}
 		return api.PatchResult{}, err
 	})
 }
 
+// logFault logs the cause of an unexpected failure of a Project's file system, which its refusal leaves out.
+func (j *Journal) logFault(err error) {
+	if fault, ok := errors.AsType[*edit.Fault](err); ok {
+		j.log.Error("could not change a file", "path", fault.Refusal.Details["path"], "error", fault.Cause)
+	}
+}
+
 // void spends the attempt of a patch that had no effect. Resolve makes that durable before it answers from it.
 func (j *Journal) void(id string) {
 	if err := os.WriteFile(j.path(attemptsDir, id+voidSuffix), nil, 0o600); err != nil {
-		slog.Warn("could not record how an attempt ended", "attempt", id, "error", err)
+		j.log.Warn("could not record how an attempt ended", "attempt", id, "error", err)
 	}
 }
 
@@ -77,7 +83,8 @@ func (j *Journal) Describe(attemptID string) (api.AppliedPatch, error) {
 
 // Undo puts back what a patch changed, wholly or not at all. Undoing it again does nothing.
 // The caller holds the root's lock.
-func (j *Journal) Undo(root *files.Root, attemptID string) error {
+func (j *Journal) Undo(root *files.Root, attemptID string) (err error) {
+	defer func() { j.logFault(err) }()
 	release, err := j.hold(context.Background(), attemptID)
 	if err != nil {
 		return err
@@ -120,10 +127,10 @@ func (j *Journal) applied(id string) (plan *edit.Plan, undone bool, err error) {
 // transact stores a plan, runs it and commits it by writing its receipt.
 func (j *Journal) transact(root *files.Root, name string, plan *edit.Plan, receipt func(*edit.Transaction) any) error {
 	if err := j.begin(name, plan); err != nil {
-		return unrecorded(errors.Join(err, j.discard(name)))
+		return j.unrecorded(errors.Join(err, j.discard(name)))
 	}
 	edit.Checkpoint("planned", "")
-	t := plan.Transaction(root, name)
+	t := plan.Transaction(root, name, j.log)
 	defer t.Close()
 	failure := t.Run()
 	if failure == nil {
@@ -135,7 +142,7 @@ func (j *Journal) transact(root *files.Root, name string, plan *edit.Plan, recei
 				j.postpone(name, plan.Dir(), errors.Join(err, stuck))
 				return api.Errorf(api.OutcomeUnknown, "The runner's disk failed while the patch was being committed.")
 			}
-			failure = unrecorded(err)
+			failure = j.unrecorded(err)
 		}
 	}
 	if err := j.settle(name, t, plan.Dir(), failure == nil); err != nil {

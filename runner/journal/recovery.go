@@ -2,7 +2,6 @@ package journal
 
 import (
 	"errors"
-	"log/slog"
 	"os"
 	"strings"
 	"sync"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/disk"
 	"devspace/runner/api/paths"
 	"devspace/runner/edit"
 )
@@ -65,13 +65,16 @@ func unavailable(cause error) error {
 	why := "The runner cannot use its state folder."
 	if public, ok := errors.AsType[*api.Error](cause); ok {
 		why = public.Message
+	} else if disk.IsFull(cause) {
+		why = "The disk of the runner's state folder is full."
 	}
 	return api.Errorf(api.ProjectUnavailable, "The Project is closed until an interrupted patch can be cleared up. %s", why).
 		Advise("Ask the user to put that right, then repeat the same call; recovery runs by itself.")
 }
 
 func (j *Journal) postpone(name, dir string, cause error) {
-	slog.Warn("an interrupted patch cannot be recovered yet", "project", dir, "attempt", name, "error", cause)
+	j.logFault(cause)
+	j.log.Warn("an interrupted patch cannot be recovered yet", "project", dir, "attempt", name, "error", cause)
 	j.unsettled.Store(name, &unsettled{dir: dir})
 }
 
@@ -131,7 +134,7 @@ func (j *Journal) recover(name string) (dir string, err error) {
 		return plan.Dir(), err
 	}
 	defer root.Close()
-	t := plan.Transaction(root, name)
+	t := plan.Transaction(root, name, j.log)
 	defer t.Close()
 	return plan.Dir(), j.settle(name, t, plan.Dir(), receipt != nil)
 }

@@ -3,7 +3,6 @@ package journal
 import (
 	"errors"
 	"io/fs"
-	"log/slog"
 	"os"
 	"slices"
 	"time"
@@ -48,7 +47,7 @@ func (j *Journal) keepForUndo(name string) error {
 	}
 	if j.undoBytes.Add(undoCost(info)) > j.undoLimit {
 		if err := j.trimUndo(); err != nil {
-			slog.Warn("could not drop old undo data", "error", err)
+			j.log.Warn("could not drop old undo data", "error", err)
 		}
 	}
 	return nil
