@@ -43,6 +43,7 @@ func BenchmarkGoSource(b *testing.B) {
 	benchmarkSearch(b, "regex", root, grepFor(`func \(\w+ \*Server\) \w+TLS`))
 	benchmarkSearch(b, "ignoreCase", root, grepFor("(?i)errserverclosed"))
 	benchmarkSearch(b, "alternation", root, grepFor("ErrServerClosed|ErrHandlerTimeout|ErrAbortHandler"))
+	benchmarkSearch(b, "word", root, grepFor(`\bErrServerClosed\b`))
 	benchmarkSearch(b, "glob", root, globFor("**/list*.go", ""))
 }
 

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -10,19 +9,56 @@ import (
 )
 
 // filter picks files by a model's globs: those that one of take matches, or all if there is none, less those of skip.
-type filter struct{ take, skip []rule }
+type filter struct {
+	take, skip rules
+	// namedFolders and namedFiles match what take spells out. That is searched even if it is ignored or a link.
+	namedFolders, namedFiles rules
+}
 
 // rule is one glob, which looks at a name alone or at the whole path in the Project.
 type rule struct {
 	*glob.Pattern
+	source string
 	byName bool
+	// folded is set if the glob went through foldName, and so must what it is matched against.
+	folded bool
 }
 
-func (r rule) matches(dir, name string) bool {
-	if r.byName {
-		return r.Match(name)
+func (r rule) fold(name string) string {
+	if r.folded {
+		return foldName(name)
 	}
-	return r.Match(join(dir, name))
+	return name
+}
+
+type rules []rule
+
+func (all rules) match(dir, name string) bool {
+	return slices.ContainsFunc(all, func(r rule) bool {
+		if r.byName {
+			return r.Match(r.fold(name))
+		}
+		return r.Match(r.fold(join(dir, name)))
+	})
+}
+
+// maxNamed bounds the rules for named folders, and those for named files, as each entry of a walk may meet them all.
+const maxNamed = 256
+
+// withParts adds a rule for each of sources, which are parts of the rule whole.
+func (all rules) withParts(whole rule, sources []string) rules {
+	for _, source := range sources {
+		if len(all) == maxNamed {
+			break
+		}
+		part := rule{source: source, byName: whole.byName, folded: whole.folded}
+		var err error
+		// Only a part that ends inside a class or an escape is invalid, and it names nothing.
+		if part.Pattern, err = glob.Compile(source, glob.Search); err == nil {
+			all = append(all, part)
+		}
+	}
+	return all
 }
 
 // globList reads a model's text as one glob or several. A name may hold what
@@ -56,21 +92,26 @@ func (r *Root) newFilter(globs []string, start string) (*filter, error) {
 	f := &filter{}
 	for _, pattern := range globs {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		rules, err := r.rules(pattern, start)
+		compiled, err := r.compileGlob(pattern, start)
 		if err != nil {
 			return nil, err
 		}
 		if negated {
-			f.skip = append(f.skip, rules...)
+			f.skip = append(f.skip, compiled...)
 		} else {
-			f.take = append(f.take, rules...)
+			f.take = append(f.take, compiled...)
 		}
+	}
+	for _, whole := range f.take {
+		folders, files := glob.Named(whole.source)
+		f.namedFolders, f.namedFiles = f.namedFolders.withParts(whole, folders), f.namedFiles.withParts(whole, files)
 	}
 	return f, nil
 }
 
-// rules compiles one glob. One that spells start out again is also tried from the root, as that is how results are shown.
-func (r *Root) rules(pattern, start string) ([]rule, error) {
+// compileGlob compiles one glob. One that spells start out again is also tried
+// from the root, as that is how results are shown.
+func (r *Root) compileGlob(pattern, start string) (rules, error) {
 	if inside, ok := cutFolder(pattern, r.dir); ok {
 		pattern, start = "/"+inside, "."
 	}
@@ -88,28 +129,33 @@ func (r *Root) rules(pattern, start string) ([]rule, error) {
 			spellings = append(spellings, pattern)
 		}
 	}
-	var rules []rule
+	var all rules
 	for _, spelling := range spellings {
-		compiled, err := glob.Compile(spelling, glob.Search)
-		if err != nil {
-			return nil, api.Errorf(api.InvalidPattern, `The glob is not valid, because %v; put a \ before a character to take it literally.`, err)
+		all = append(all, rule{source: spelling, byName: byName})
+		if mayHaveLookalike(spelling) {
+			all = append(all, rule{source: foldName(spelling), byName: byName, folded: true})
 		}
-		rules = append(rules, rule{compiled, byName})
 	}
-	return rules, nil
+	for i := range all {
+		var err error
+		if all[i].Pattern, err = glob.Compile(all[i].source, glob.Search); err != nil {
+			return nil, api.Errorf(api.InvalidPattern,
+				`The glob is not valid, because %v; put a \ before a character to take it literally.`, err)
+		}
+	}
+	return all, nil
 }
 
 func (f *filter) takes(dir, name string) bool {
-	matches := func(r rule) bool { return r.matches(dir, name) }
-	return (len(f.take) == 0 || slices.ContainsFunc(f.take, matches)) && !slices.ContainsFunc(f.skip, matches)
+	return (len(f.take) == 0 || f.take.match(dir, name)) && !f.skip.match(dir, name)
 }
 
-func (f *filter) mayTakeUnder(dir string) bool {
-	if slices.ContainsFunc(f.skip, func(r rule) bool { return r.matches(path.Dir(dir), path.Base(dir)) }) {
+func (f *filter) mayTakeUnder(dir, name string) bool {
+	if f.skip.match(dir, name) {
 		return false
 	}
-	dir += "/"
+	folder := join(dir, name) + "/"
 	return len(f.take) == 0 || slices.ContainsFunc(f.take, func(r rule) bool {
-		return r.byName || strings.HasPrefix(dir, r.Prefix()) || strings.HasPrefix(r.Prefix(), dir)
+		return r.byName || strings.HasPrefix(r.fold(folder), r.Prefix()) || strings.HasPrefix(r.Prefix(), r.fold(folder))
 	})
 }

@@ -112,6 +112,15 @@ func patternError(err error) error {
 	}
 	cause := "it cannot be read"
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
+		switch bad.Code {
+		case syntax.ErrLarge, syntax.ErrNestingDepth:
+			return api.Errorf(api.InvalidPattern, "The pattern is too large or too deeply nested once its repeats "+
+				"are written out; use + or * in place of large counts, or split it into several searches.")
+		case syntax.ErrInvalidRepeatSize:
+			return api.Errorf(api.InvalidPattern, "The count in `%s` is out of order or too large: counts, also nested "+
+				"ones multiplied, go up to 1,000. Use + or * instead.", excerpt([]byte(bad.Expr), 0, 0))
+		default:
+		}
 		cause = string(bad.Code) + " in `" + excerpt([]byte(bad.Expr), 0, 0) + "`"
 	}
 	return api.Errorf(api.InvalidPattern,

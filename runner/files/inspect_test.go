@@ -226,3 +226,15 @@ func TestLinksInSearchesAndListings(t *testing.T) {
 	equal(t, "ls", searched(t, root, api.Search{Operation: api.List}), ".git/\nbroken\nd/\nfile\nfolder/\ngit\nout\nup")
 	equal(t, "ls of a file", searched(t, root, api.Search{Operation: api.List, Path: "file"}), "not_directory")
 }
+
+func TestARefusedPatternNamesItsCause(t *testing.T) {
+	root := project(t, nil)
+	for pattern, cause := range map[string]string{
+		strings.Repeat("z{1000}", 50): "too large", strings.Repeat("(", 1001) + strings.Repeat(")", 1001): "too deeply nested",
+		"a{1001}": "up to 1,000", "(a{100}){100}": "up to 1,000", "(?=a)": "lookaround", `\w(`: "`\\w(`",
+	} {
+		if message := inspect(t, root, grepFor(pattern)).Error.Message; !strings.Contains(message, cause) {
+			t.Errorf("%.20s: %s", pattern, message)
+		}
+	}
+}

@@ -45,7 +45,7 @@ func (r *Root) spelling(dir, name string) (string, bool) {
 	if lstatAt(r.fd, join(dir, name), &stat) == nil {
 		return name, !r.hides(join(dir, name), &stat)
 	}
-	if isASCII(name) && !strings.Contains(name, " ") {
+	if !mayHaveLookalike(name) {
 		return "", false
 	}
 	entries, _ := r.entries(dir) // a folder that cannot be listed has nothing to point to
@@ -57,6 +57,8 @@ func (r *Root) spelling(dir, name string) (string, bool) {
 	}
 	return "", false
 }
+
+func mayHaveLookalike(name string) bool { return !isASCII(name) || strings.Contains(name, " ") }
 
 // foldName gives names that look the same one spelling: accents composed (NFC), and every space the ordinary one.
 func foldName(name string) string {

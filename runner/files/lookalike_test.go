@@ -64,3 +64,15 @@ func TestALeadingTildeIsRefused(t *testing.T) {
 	equal(t, "a name that only starts so", content(t, root, "~x"), "backup")
 	equal(t, "a search still enters it", searched(t, root, grepFor("real")), "~/x:1: real")
 }
+
+func TestAGlobMatchesANameThatLooksTheSame(t *testing.T) {
+	root := project(t, tree{decomposed + "/a.md": "x", "caf\u00e9.md": "", "Shot\u202f1.png": ""})
+	for pattern, want := range map[string]string{
+		composed + "/*.md": decomposed + "/a.md", "cafe\u0301*": "caf\u00e9.md", "Shot *.png": "Shot\u202f1.png",
+		"*.md,!" + composed: "caf\u00e9.md", "cafe*": "",
+	} {
+		equal(t, pattern, searched(t, root, globFor(pattern, "")), want)
+	}
+	include := api.Search{Operation: api.Grep, Pattern: "x", Include: composed}
+	equal(t, "include", searched(t, root, include), decomposed+"/a.md:1: x")
+}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,59 +13,18 @@ import (
 	"devspace/runner/files/ignore"
 )
 
-// entry is something in a folder.
-type entry struct {
-	// name ends in a slash for a folder, so that sorting names puts whole paths in order.
-	name string
-	kind fs.FileMode
-}
-
-// entries lists a folder in order, without what is hidden.
-func (r *Root) entries(dir string) ([]entry, error) {
-	folder, err := r.OpenDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
-	listed, err := folder.ReadDir(-1)
-	if err != nil {
-		return nil, err
-	}
-	entries := make([]entry, 0, len(listed))
-	for _, e := range listed {
-		name := e.Name()
-		if len(r.hidden) > 0 && r.hidesEntry(dir, e) {
-			continue
-		}
-		if e.IsDir() {
-			name += "/"
-		}
-		entries = append(entries, entry{name, e.Type()})
-	}
-	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
-	return entries, nil
-}
-
-func (r *Root) hidesEntry(dir string, e fs.DirEntry) bool {
-	name := join(dir, e.Name())
-	if !e.IsDir() && !slices.ContainsFunc(r.hidden, func(h hiddenPath) bool { return strings.EqualFold(h.path, name) }) {
-		return false
-	}
-	var stat unix.Stat_t
-	return lstatAt(r.fd, name, &stat) != nil || r.hides(name, &stat)
-}
-
-func join(dir, name string) string {
-	if dir == "." {
-		return name
-	}
-	return dir + "/" + name
-}
-
 // found is a file that a walk came to.
 type found struct {
 	// path is where it was met, and target where it is: they differ for a link.
 	path, target string
+}
+
+// place is a folder that a walk came to.
+type place struct {
+	found
+	// rules are the ignore rules in force there. If takeAll is set there are none, further down either.
+	rules   *ignore.Rules
+	takeAll bool
 }
 
 // walker visits the files under a folder in path order. It holds no folder open
@@ -79,6 +37,12 @@ type walker struct {
 	visit func(found) bool
 	// incomplete is set when a fault, or the end of the context, left something unseen.
 	incomplete bool
+
+	// links are the links to folders that the walk is inside of, so that a loop is not followed.
+	links []string
+	// denied is the refusal of a link that the filter names. It explains a walk that visited nothing.
+	denied  error
+	visited bool
 }
 
 // walk starts at a folder that was named outright, and so is searched even if it is ignored.
@@ -87,53 +51,59 @@ func (w *walker) walk(ctx context.Context, start string) error {
 	if err != nil {
 		return err
 	}
-	var rules *ignore.Rules
-	if !w.includeIgnored {
-		rules, w.includeIgnored = w.rulesAt(start, entries)
+	if w.folder(ctx, w.startAt(found{start, start}, entries), entries); !w.visited {
+		return w.denied
 	}
-	w.folder(ctx, start, entries, rules)
 	return nil
 }
 
-// rulesAt gives the rules in force inside start, or reports that all of start is ignored.
-func (w *walker) rulesAt(start string, entries []entry) (rules *ignore.Rules, ignored bool) {
-	rules = ignore.Above(w.root.dir)
-	if start == "." {
-		return w.enter(start, rules, entries), false
+// startAt finds the rules inside a named folder, from the root down.
+func (w *walker) startAt(start found, entries []entry) place {
+	if w.includeIgnored {
+		return place{found: start, takeAll: true}
+	}
+	rules := ignore.Above(w.root.dir)
+	if start.target == "." {
+		return w.enter(place{found: start, rules: rules}, entries)
 	}
 	dir := "."
-	for name := range strings.SplitSeq(start, "/") {
+	for name := range strings.SplitSeq(start.target, "/") {
 		if w.root.isTopLevel(dir) {
 			rules = ignore.Repository(w.hostPath(dir))
 		}
 		rules = w.withIgnoreFile(dir, rules)
 		if dir = join(dir, name); w.ignores(rules, dir, true) {
-			return nil, true
+			return place{found: start, takeAll: true}
 		}
 	}
-	rules = w.enter(start, rules, entries)
-	// "build/*" ignores a folder as surely as "build/": it takes any name, and spares nothing there.
-	spared := func(e entry) bool {
-		return !w.ignores(rules, join(start, strings.TrimSuffix(e.name, "/")), e.kind.IsDir())
-	}
-	if w.ignores(rules, join(start, "\x01"), true) && !slices.ContainsFunc(entries, spared) {
-		return nil, true
-	}
-	return rules, false
+	return w.enterNamed(place{found: start, rules: rules}, entries)
 }
 
-// enter gives the rules inside dir, from those outside it.
-func (w *walker) enter(dir string, rules *ignore.Rules, entries []entry) *ignore.Rules {
-	if w.includeIgnored {
-		return nil
+// enter replaces the rules from outside a folder with those inside it.
+func (w *walker) enter(at place, entries []entry) place {
+	if at.takeAll {
+		return at
 	}
 	if slices.ContainsFunc(entries, func(e entry) bool { return e.name == ".git" || e.name == ".git/" }) {
-		rules = ignore.Repository(w.hostPath(dir))
+		at.rules = ignore.Repository(w.hostPath(at.target))
 	}
 	if slices.Contains(entries, entry{name: ".gitignore"}) {
-		rules = w.withIgnoreFile(dir, rules)
+		at.rules = w.withIgnoreFile(at.target, at.rules)
 	}
-	return rules
+	return at
+}
+
+// enterNamed is enter for a named folder. "build/*" ignores one as surely as "build/" does:
+// it matches any name, and spares nothing there.
+func (w *walker) enterNamed(at place, entries []entry) place {
+	at = w.enter(at, entries)
+	spared := func(e entry) bool {
+		return !w.ignores(at.rules, join(at.target, strings.TrimSuffix(e.name, "/")), e.kind.IsDir())
+	}
+	if w.ignores(at.rules, join(at.target, "\x01"), true) && !slices.ContainsFunc(entries, spared) {
+		return place{found: at.found, takeAll: true}
+	}
+	return at
 }
 
 func (w *walker) withIgnoreFile(dir string, rules *ignore.Rules) *ignore.Rules {
@@ -151,46 +121,116 @@ func (w *walker) withIgnoreFile(dir string, rules *ignore.Rules) *ignore.Rules {
 	return rules.With(w.hostPath(dir), ignore.Text(file))
 }
 
-func (w *walker) hostPath(name string) string { return path.Join(w.root.dir, name) }
-
-func (w *walker) ignores(rules *ignore.Rules, name string, folder bool) bool {
-	return rules != nil && rules.Ignores(strings.TrimSuffix(w.root.dir, "/")+"/"+name, folder)
+func (w *walker) hostPath(name string) string {
+	if name == "." {
+		return w.root.dir
+	}
+	return strings.TrimSuffix(w.root.dir, "/") + "/" + name
 }
 
-func (w *walker) folder(ctx context.Context, dir string, entries []entry, rules *ignore.Rules) bool {
+func (w *walker) ignores(rules *ignore.Rules, name string, folder bool) bool {
+	return rules != nil && rules.Ignores(w.hostPath(name), folder)
+}
+
+func (w *walker) tracks(rules *ignore.Rules, name string) bool {
+	tracked, err := rules.Tracks(w.hostPath(name))
+	w.incomplete = w.incomplete || err != nil
+	return tracked
+}
+
+// child gives the entry of a folder that has this name.
+func (p place) child(name string) found {
+	shown := join(p.path, name)
+	if p.path == p.target {
+		return found{shown, shown}
+	}
+	return found{shown, join(p.target, name)}
+}
+
+// folder visits what is under a folder. Like the methods that it calls, it returns false to end the walk.
+func (w *walker) folder(ctx context.Context, at place, entries []entry) bool {
 	for _, e := range entries {
 		if ctx.Err() != nil {
 			w.incomplete = true
 			return false
 		}
-		name, isFolder := strings.CutSuffix(e.name, "/")
-		if name == ".git" || !isFolder && !w.filter.takes(dir, name) {
-			continue
-		}
-		name = join(dir, name)
-		if isFolder && !w.filter.mayTakeUnder(name) || w.ignores(rules, name, isFolder) {
-			continue
-		}
 		more := true
-		switch e.kind {
-		case fs.ModeDir:
-			inner, err := w.root.entries(name)
-			w.incomplete = w.incomplete || isFault(err)
-			more = w.folder(ctx, name, inner, w.enter(name, rules, inner))
-		case fs.ModeSymlink:
-			// A link to a folder is not entered: what it holds is met under its own name.
-			to, err := w.root.resolve(name, true)
-			if err == nil && to.kind == unix.S_IFREG && !slices.Contains(strings.Split(to.path, "/"), ".git") {
-				more = w.visit(found{name, to.path})
-			}
-		case 0:
-			more = w.visit(found{name, name})
+		switch name := strings.TrimSuffix(e.name, "/"); {
+		case name == ".git" && (e.kind != fs.ModeDir || !w.filter.namedFolders.match(at.path, name)):
+		case e.kind == fs.ModeDir:
+			more = w.subfolder(ctx, at, name)
+		case e.kind == fs.ModeSymlink:
+			more = w.link(ctx, at, name)
+		case e.kind == 0 && w.takesFile(at, name):
+			w.visited, more = true, w.visit(at.child(name))
 		}
 		if !more {
 			return false
 		}
 	}
 	return true
+}
+
+func (w *walker) takesFile(at place, name string) bool {
+	if !w.filter.takes(at.path, name) {
+		return false
+	}
+	target := join(at.target, name)
+	return !w.ignores(at.rules, target, false) || w.filter.namedFiles.match(at.path, name) || w.tracks(at.rules, target)
+}
+
+func (w *walker) subfolder(ctx context.Context, outer place, name string) bool {
+	if !w.filter.mayTakeUnder(outer.path, name) {
+		return true
+	}
+	at := place{outer.child(name), outer.rules, outer.takeAll}
+	named := w.filter.namedFolders.match(outer.path, name)
+	switch {
+	case !w.ignores(at.rules, at.target, true):
+	case named:
+		at.rules, at.takeAll = nil, true
+	case w.tracks(at.rules, at.target):
+		at.rules = at.rules.InsideIgnored()
+	default:
+		return true
+	}
+	entries := w.entries(at.target)
+	if named {
+		return w.folder(ctx, w.enterNamed(at, entries), entries)
+	}
+	return w.folder(ctx, w.enter(at, entries), entries)
+}
+
+// link visits a link to a file. One to a folder is entered only if it is named,
+// since what it holds is also met under its own name.
+func (w *walker) link(ctx context.Context, at place, name string) bool {
+	asFile := w.takesFile(at, name)
+	asFolder := w.filter.namedFolders.match(at.path, name) && w.filter.mayTakeUnder(at.path, name)
+	if !asFile && !asFolder {
+		return true
+	}
+	link := at.child(name)
+	to, err := w.root.resolve(link.target, true)
+	switch {
+	case err != nil && asFolder:
+		w.denied = err
+	case err != nil || slices.Contains(strings.Split(to.path, "/"), ".git"):
+	case to.kind == unix.S_IFREG && asFile:
+		w.visited = true
+		return w.visit(found{link.path, to.path})
+	case to.kind == unix.S_IFDIR && asFolder && !slices.Contains(w.links, link.target):
+		w.links = append(w.links, link.target)
+		defer func() { w.links = w.links[:len(w.links)-1] }()
+		entries := w.entries(to.path)
+		return w.folder(ctx, w.startAt(found{link.path, to.path}, entries), entries)
+	}
+	return true
+}
+
+func (w *walker) entries(dir string) []entry {
+	entries, err := w.root.entries(dir)
+	w.incomplete = w.incomplete || isFault(err)
+	return entries
 }
 
 // isFault tells a failure of the machine from a file that vanished, changed its kind or is not ours to read.

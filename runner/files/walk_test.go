@@ -30,10 +30,11 @@ func git(t *testing.T, dir string, args ...string) string {
 	return string(out)
 }
 
-// agreesWithGit compares every file that a search sees under dir with those that Git would add.
+// agreesWithGit compares every file that a search sees under dir with those that Git tracks or would add.
 func agreesWithGit(t *testing.T, what, dir string) {
 	t.Helper()
-	want := strings.FieldsFunc(git(t, dir, "ls-files", "-z", "--others", "--exclude-standard"), func(r rune) bool { return r == 0 })
+	want := strings.FieldsFunc(git(t, dir, "ls-files", "-z", "-co", "--exclude-standard"), func(r rune) bool { return r == 0 })
+	slices.Sort(want)
 	got := strings.FieldsFunc(searched(t, open(t, dir), globFor("*", "")), func(r rune) bool { return r == '\n' })
 	if !slices.Equal(got, want) {
 		t.Errorf("%s:\n got %q\nwant %q", what, got, want)
@@ -130,4 +131,58 @@ func TestWhatIsNamedIsSearched(t *testing.T) {
 
 	write(t, dir, tree{".gitignore": ""})
 	equal(t, "changed rules", searched(t, root, globFor("*", "logs")), "logs/a.log")
+}
+
+func TestTrackedFilesAreSearchedWhateverTheRulesSay(t *testing.T) {
+	dir := folder(t, tree{
+		".gitignore": "build/\n*.log\nvendor\n", "tools/build/pack.py": "x", "tools/build/out.py": "x", "tools/build/a/b/in": "",
+		"tools/build/a/out": "", "tools/build/.gitignore": "!out.py\n", "kept.log": "x", "kept.log.log": "x", "build/out": "x",
+	})
+	git(t, dir, "init")
+	git(t, dir, "add", "-f", "tools/build/pack.py", "tools/build/a/b/in", "kept.log")
+	git(t, dir, "commit", "-m", "start")
+	agreesWithGit(t, "top level", dir)
+	agreesWithGit(t, "a subfolder", dir+"/tools")
+	root := open(t, dir)
+	equal(t, "grep", searched(t, root, grepFor("^x")), "kept.log:1: x\ntools/build/pack.py:1: x")
+	equal(t, "from a path", searched(t, root, globFor("*.py", "tools")), "tools/build/pack.py")
+
+	worktree := folder(t, nil) + "/linked"
+	git(t, dir, "worktree", "add", worktree)
+	write(t, worktree, tree{".gitignore": "*\n", "only-here": ""})
+	git(t, worktree, "add", "-f", "only-here")
+	agreesWithGit(t, "a linked worktree", worktree)
+
+	git(t, dir, "clone", dir, "vendor/module")
+	git(t, dir, "add", "-f", "vendor/module")
+	equal(t, "a submodule", searched(t, root, globFor("*.log", "")), "kept.log\nvendor/module/kept.log")
+
+	write(t, dir, tree{".git/index": "damaged"})
+	equal(t, "a damaged index is marked", inspect(t, root, globFor("*", "")).Truncated, true)
+}
+
+func TestWhatAPatternSpellsOutIsSearched(t *testing.T) {
+	top := folder(t, tree{"outside/a.js": ""})
+	dir := top + "/p"
+	write(t, dir, tree{
+		".gitignore": "dist/\nout/*\nnode_modules\n*.min.js\n.env\n", "dist/js/a.js": "x", "out/b.js": "", ".env": "",
+		"pkg/one/dist/c.js": "", "node_modules/m/dist/d.js": "", "src/e.js": "x", "src/e.min.js": "", ".git/f.js": "",
+	})
+	link(t, dir, tree{"current": "src", "built": "dist", "away": "../outside", "git": ".git", "src/loop": "."})
+	root := open(t, dir)
+	for pattern, want := range map[string]string{
+		"**/*.js": "src/e.js", "*/*.js": "src/e.js", "d*/**": "", "src/*.js": "src/e.js", "!dist/**,*.js": "src/e.js",
+		"dist/**/*.js": "dist/js/a.js", "dist/": "dist/js/a.js", "./dist/js/a.js": "dist/js/a.js", "out/*": "out/b.js",
+		dir + "/dist/**": "dist/js/a.js", "{dist/js,o{ut,ther}}/*.js": "dist/js/a.js out/b.js", "dist/**,!js": "",
+		"pkg/*/dist/*": "pkg/one/dist/c.js", "**/dist/**": "dist/js/a.js pkg/one/dist/c.js",
+		"node_modules/m/**": "node_modules/m/dist/d.js", ".env": ".env", "src/e.min.js": "src/e.min.js",
+		"current/*.js": "current/e.js", "built/**": "built/js/a.js", "**/loop/*.js": "src/loop/e.js",
+		"away/*.js": "path_denied", "{away,src}/*.js": "src/e.js", "git/*": "", ".git/*": ".git/f.js",
+	} {
+		equal(t, pattern, strings.ReplaceAll(searched(t, root, globFor(pattern, "")), "\n", " "), want)
+	}
+	equal(t, "from a path", searched(t, root, globFor("one/dist/*", "pkg")), "pkg/one/dist/c.js")
+	for include, want := range map[string]string{"dist": "dist/js/a.js:1: x", "current/**": "current/e.js:1: x"} {
+		equal(t, include, searched(t, root, api.Search{Operation: api.Grep, Pattern: "^x", Include: include}), want)
+	}
 }

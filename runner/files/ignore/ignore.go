@@ -2,7 +2,7 @@
 //
 // Paths are absolute, so that the rules of a repository above the Project need
 // no special case. What is read here only decides what a search skips, and is
-// never shown. Git's index is not consulted.
+// never shown. Git's index says which files are tracked in spite of the rules.
 package ignore
 
 import (
@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"devspace/runner/files/glob"
@@ -27,6 +28,10 @@ type Rules struct {
 	// base is the length of the path of the rules' folder, with its slash.
 	base  int
 	rules []rule
+	// all is set under an ignored folder.
+	all bool
+	// repository is nil outside one.
+	repository *repository
 }
 
 type rule struct {
@@ -76,7 +81,11 @@ func Repository(top string) *Rules {
 		gitDir = follow(top, target)
 	}
 	common := follow(gitDir, read(gitDir+"/commondir", 0))
-	return (*Rules)(nil).With(top, read(userFile(), 0)).With(top, read(common+"/info/exclude", 0))
+	none := &Rules{repository: &repository{
+		base:  baseOf(top),
+		paths: sync.OnceValues(func() ([]string, error) { return trackedPaths(gitDir, common) }),
+	}}
+	return none.With(top, read(userFile(), 0)).With(top, read(common+"/info/exclude", 0))
 }
 
 var excludesFile = regexp.MustCompile(`(?im)^[ \t]*excludesFile[ \t]*=[ \t]*(?:"(.*)"|([^#;\r\n]*))`)
@@ -96,16 +105,30 @@ func userFile() string {
 	return name
 }
 
+// read returns a file of rules or settings. Like Git, it takes one that cannot be read for an empty one.
 func read(name string, flags int) string {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return ""
+	text, _ := readUpTo(name, flags, maxFileBytes)
+	return text
+}
+
+// readUpTo returns the start of a regular file.
+func readUpTo(name string, flags int, limit int64) (string, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
+		return "", syscall.EINVAL
 	}
 	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|flags, 0)
 	if err != nil {
-		return ""
+		return "", err
 	}
 	defer file.Close()
-	return Text(file)
+	var text strings.Builder
+	text.Grow(int(min(info.Size(), limit)))
+	_, err = io.Copy(&text, io.LimitReader(file, limit))
+	return text.String(), err
 }
 
 // Text reads an ignore file. Like Git, it takes one that cannot be read for an empty one.
@@ -116,7 +139,10 @@ func Text(file io.Reader) string {
 
 // With adds the text of dir's ignore file, whose rules outrank those so far.
 func (r *Rules) With(dir, text string) *Rules {
-	inner := &Rules{outer: r, base: len(strings.TrimSuffix(dir, "/")) + 1}
+	inner := &Rules{outer: r, base: baseOf(dir)}
+	if r != nil {
+		inner.all, inner.repository = r.all, r.repository
+	}
 	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
 		if rule, ok := parse(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")); ok {
 			inner.rules = append(inner.rules, rule)
@@ -127,6 +153,8 @@ func (r *Rules) With(dir, text string) *Rules {
 	}
 	return inner
 }
+
+func baseOf(dir string) int { return len(strings.TrimSuffix(dir, "/")) + 1 }
 
 func parse(line string) (r rule, ok bool) {
 	pattern := strings.TrimRight(line, " ")
@@ -146,6 +174,9 @@ func parse(line string) (r rule, ok bool) {
 
 // Ignores reports whether an entry of the rules' folder is ignored. The last rule that matches decides.
 func (r *Rules) Ignores(entry string, folder bool) bool {
+	if r != nil && r.all {
+		return true
+	}
 	name := entry[strings.LastIndexByte(entry, '/')+1:]
 	for ; r != nil; r = r.outer {
 		for _, rule := range slices.Backward(r.rules) {

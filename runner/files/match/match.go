@@ -1,8 +1,8 @@
 // Package match finds the lines of a text that match a pattern.
 //
-// The regexp package alone decides what matches. It is slow, so it sees only the
-// lines that hold something which every match must hold; that filter may pass
-// too many lines, never too few.
+// The regexp package decides what matches, except for word boundaries in a line that
+// is not ASCII. It is slow, so it sees only the lines that hold something which
+// every match must hold; that filter may pass too many lines, never too few.
 package match
 
 import (
@@ -32,14 +32,32 @@ var ErrMultiline = errors.New("the pattern needs a line break")
 
 // Matcher is a compiled pattern. It is safe for concurrent use.
 type Matcher struct {
-	re     *regexp.Regexp
+	re     expression
 	probes []probe
 	// quickBytes is the longest line that is sure to take little time.
 	quickBytes int
 	// keepCR is for a pattern that asks for a carriage return, which is otherwise part of the line end.
 	keepCR bool
 	// inner gives re for a piece of a line: one that is followed, preceded, or both, by more of it.
-	inner func() [3]*regexp.Regexp
+	inner func() [3]expression
+}
+
+// expression is a regexp, with its program if it has a \b or \B for findWithWords to judge.
+type expression struct {
+	*regexp.Regexp
+	program *syntax.Prog
+}
+
+func compile(pattern string) (expression, error) {
+	tree, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return expression{}, err
+	}
+	var re expression
+	if re.Regexp, err = regexp.Compile(pattern); err == nil && hasWordBoundary(tree) {
+		re.program, err = syntax.Compile(tree.Simplify())
+	}
+	return re, err
 }
 
 // Line is a line that matches.
@@ -63,6 +81,13 @@ func Compile(pattern string, literal, ignoreCase bool) (*Matcher, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The pattern was parsed as it came, so that an error quotes what the model wrote.
+	if wide := widenWords(pattern); wide != pattern {
+		if tree, err = syntax.Parse(wide, syntax.Perl); err != nil {
+			return nil, err
+		}
+		pattern = wide
+	}
 	if needsNewline(tree) {
 		return nil, ErrMultiline
 	}
@@ -72,15 +97,15 @@ func Compile(pattern string, literal, ignoreCase bool) (*Matcher, error) {
 		return nil, &syntax.Error{Code: syntax.ErrLarge, Expr: pattern}
 	}
 	m := &Matcher{probes: probesFor(analyze(simple).needed), quickBytes: quickSteps / steps, keepCR: mentionsCR(tree)}
-	if m.re, err = regexp.Compile(pattern); err != nil {
+	if m.re, err = compile(pattern); err != nil {
 		return nil, err
 	}
-	m.inner = sync.OnceValue(func() (inner [3]*regexp.Regexp) {
+	m.inner = sync.OnceValue(func() (inner [3]expression) {
 		source := tree.String()
 		// Asking for a character beyond the match keeps ^, $ and \b from taking a cut for an edge.
 		for i, wrapped := range []string{"(?:" + source + ").", ".(?:" + source + ")", ".(?:" + source + ")."} {
 			var err error
-			if inner[i], err = regexp.Compile(wrapped); err != nil {
+			if inner[i], err = compile(wrapped); err != nil {
 				inner[i] = m.re // it was already at regexp's limit of depth
 			}
 		}
@@ -129,7 +154,7 @@ func (m *Matcher) Piece(ctx context.Context, piece []byte, first, last bool) (Li
 	return m.find(ctx, m.inner()[2], piece)
 }
 
-func (m *Matcher) find(ctx context.Context, re *regexp.Regexp, line []byte) (Line, bool) {
+func (m *Matcher) find(ctx context.Context, re expression, line []byte) (Line, bool) {
 	if !utf8.Valid(line) {
 		line, _ = unicode.UTF8.NewDecoder().Bytes(line) // it replaces what it cannot decode
 	}
@@ -138,7 +163,9 @@ func (m *Matcher) find(ctx context.Context, re *regexp.Regexp, line []byte) (Lin
 		line = bare
 	}
 	var found []int
-	if _, literal := re.LiteralPrefix(); literal || len(line) <= m.quickBytes {
+	if re.program != nil && slices.ContainsFunc(line, func(b byte) bool { return b >= utf8.RuneSelf }) {
+		found = findWithWords(ctx, re.program, line)
+	} else if _, literal := re.LiteralPrefix(); literal || len(line) <= m.quickBytes {
 		found = re.FindIndex(line)
 	} else if found = re.FindReaderIndex(&stoppable{ctx, line}); ctx.Err() != nil {
 		found = nil

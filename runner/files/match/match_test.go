@@ -4,12 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/text/encoding/unicode"
 )
 
 type dice struct{ *rand.Rand }
@@ -54,11 +51,11 @@ func TestThePrefilterNeverChangesAResult(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got, want []string
-		plain, at := regexp.MustCompile(pattern), 0
+		plain, at := *m, 0
+		plain.probes = nil
 		for raw := range strings.Lines(text) {
-			line, _ := unicode.UTF8.NewDecoder().String(strings.TrimSuffix(strings.TrimSuffix(raw, "\n"), "\r"))
-			if found := plain.FindStringIndex(line); found != nil {
-				want = append(want, fmt.Sprint(at, at+len(raw), line, found))
+			for line := range plain.Lines(t.Context(), []byte(raw)) {
+				want = append(want, fmt.Sprint(at, at+len(raw), string(line.Text), []int{line.From, line.To}))
 			}
 			at += len(raw)
 		}
