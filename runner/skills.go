@@ -8,9 +8,13 @@ import (
 )
 
 func (r *Runner) searchSkills(_ context.Context, query api.SkillQuery) (api.SkillPage, error) {
-	return inCheckout(r, query.Workspace, func(c checkout) (api.SkillPage, error) { return skills.Search(c.Root, c.context, query) })
+	return inCheckout(r, query.Workspace, func(c checkout) (api.SkillPage, error) {
+		return skills.Search(c.Root, c.context, query)
+	})
 }
 
-func (r *Runner) loadSkill(_ context.Context, request api.SkillRequest) (api.Skill, error) {
-	return inCheckout(r, request.Workspace, func(c checkout) (api.Skill, error) { return skills.Load(c.Root, c.context, request.SkillID) })
+func (r *Runner) loadSkill(ctx context.Context, request api.SkillRequest) (api.Skill, error) {
+	return inCheckout(r, request.Workspace, func(c checkout) (api.Skill, error) {
+		return skills.Load(ctx, c.Root, c.context, request)
+	})
 }

@@ -45,4 +45,7 @@ type Skill struct {
 	ResourceRoot string     `json:"resourceRoot"`
 	Content      string     `json:"content"`
 	Provenance   Provenance `json:"provenance"`
+	// NextOffset and CutLines are those of a read, for a manifest too large to load whole.
+	NextOffset int   `json:"nextOffset,omitempty"`
+	CutLines   []int `json:"cutLines,omitempty"`
 }

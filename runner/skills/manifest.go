@@ -2,13 +2,8 @@ package skills
 
 import (
 	"io"
-	"io/fs"
-	"path"
-	"regexp"
 	"strings"
 	"unicode"
-
-	"go.yaml.in/yaml/v3"
 
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
@@ -16,70 +11,59 @@ import (
 )
 
 const (
-	maxManifestBytes    = 64 << 10
+	// maxWholeBytes is the largest manifest that is loaded whole.
+	maxWholeBytes       = 64 << 10
 	maxNameBytes        = 128
 	maxDescriptionBytes = 1024
+	// policyName is where Codex keeps a Skill's settings.
+	policyName = "agents/openai.yaml"
 )
 
 // manifest is a usable SKILL.md.
 type manifest struct {
-	name, description, content string
-	explicitOnly               bool
+	name, description string
+	explicitOnly      bool
+	// content is the whole text if whole is set, and else its start.
+	content string
+	whole   bool
 }
-
-var frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t]*(\r?\n(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\r?\n|\z)`)
 
 // manifest reads the Skill's SKILL.md. A failure is a sentence for the model.
 func (s skill) manifest() (manifest, error) {
 	file, err := s.openManifest()
 	if api.CodeOf(err) == api.PathDenied {
-		return manifest{}, unusable("SKILL.md is a link that leads outside; link the Skill's whole folder instead.")
+		return manifest{}, unusable("SKILL.md is a link that leads outside the Project, or to a place that is not served.")
 	} else if err != nil {
 		return manifest{}, unusable("SKILL.md is not a file that can be read.")
 	}
-	defer func() { _ = file.Close() }()
-	raw, err := io.ReadAll(io.LimitReader(file, maxManifestBytes+1))
+	content, whole, err := readStart(file)
 	if err != nil {
 		return manifest{}, files.Explain(manifestName, err)
 	}
-	if len(raw) > maxManifestBytes {
-		return manifest{}, unusable("SKILL.md is larger than 64 KiB.")
-	}
-	content, _ := files.Text(raw)
-	return parse(content)
+	m, err := parse(content)
+	m.content, m.whole = content, whole
+	return m, err
 }
 
-func (s skill) openManifest() (fs.File, error) {
-	if s.project == nil {
-		return s.open(manifestName)
+// isExplicitOnly reports whether the Skill is for use only when someone asks for it.
+func (s skill) isExplicitOnly(m manifest) bool {
+	if m.explicitOnly || s.origin == api.SourceRepository {
+		return true
 	}
-	// Repositories share one manifest between tools by linking to it.
-	file, _, err := s.project.OpenFile(path.Join(repositoryDir, s.name, manifestName))
-	return file, err
+	file, err := s.open(policyName)
+	if err != nil {
+		return false
+	}
+	text, _, err := readStart(file)
+	return err != nil || forbidsImplicitUse(text)
 }
 
-func parse(content string) (manifest, error) {
-	match := frontMatter.FindStringSubmatch(content)
-	if match == nil {
-		return manifest{}, unusable("SKILL.md does not start with front matter between two lines of ---.")
-	}
-	var fields struct {
-		Name         string `yaml:"name"`
-		Description  string `yaml:"description"`
-		ExplicitOnly string `yaml:"disable-model-invocation"`
-	}
-	if err := yaml.Unmarshal([]byte(match[1]), &fields); err != nil {
-		return manifest{}, unusable("The front matter is not valid YAML (" + oneLine(strings.TrimPrefix(err.Error(), "yaml: "), 200) +
-			"); a value that holds a colon or a bracket needs quotes.")
-	}
-	m := manifest{
-		name: oneLine(fields.Name, maxNameBytes), description: oneLine(fields.Description, maxDescriptionBytes), content: content,
-		explicitOnly: strings.EqualFold(fields.ExplicitOnly, "true") || strings.EqualFold(fields.ExplicitOnly, "yes"),
-	}
-	if m.name == "" || m.description == "" {
-		return manifest{}, unusable("The front matter needs both a name and a description.")
-	}
-	return m, nil
+// readStart returns the text of a file's first maxWholeBytes, and closes it.
+func readStart(file io.ReadCloser) (text string, whole bool, err error) {
+	defer func() { _ = file.Close() }()
+	raw, err := io.ReadAll(io.LimitReader(file, maxWholeBytes+1))
+	text, _ = files.Text(raw)
+	return text, len(raw) <= maxWholeBytes, err
 }
 
 func unusable(why string) error { return &api.Error{Code: api.SkillNotFound, Message: why} }

@@ -158,6 +158,8 @@ func (c *catalog) walk(s *source) {
 		linked    bool
 	}
 	queue, budget, overflowed := []folder{{name: ".", dir: s.resolve(".")}}, maxEntries, false
+	// Links can lead to a folder twice, or in a loop.
+	listed := map[string]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		f := queue[0]
 		if c.isDisabled(filepath.Join(s.top, f.name)) || c.isDisabled(f.dir) || c.visited[f.dir] {
@@ -174,9 +176,10 @@ func (c *catalog) walk(s *source) {
 			c.skills = append(c.skills, s.skill(f.name, f.dir))
 			continue
 		}
-		if f.linked || f.depth == maxDepth || overflowed {
+		if listed[f.dir] || f.depth == maxDepth || overflowed {
 			continue
 		}
+		listed[f.dir] = true
 		entries := list(f.dir, budget+1)
 		if overflowed = len(entries) > budget; overflowed {
 			c.skip(s, f.name, "The search for Skills stopped here, after 2,000 files and folders.")

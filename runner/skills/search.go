@@ -44,7 +44,7 @@ func Search(root *files.Root, settings api.ContextSettings, query api.SkillQuery
 		} else if score := m.score(wanted); all || score > 0 {
 			hits = append(hits, hit{api.SkillSummary{
 				SkillID: s.id, Name: m.name, Description: m.description, Trust: s.trust(),
-				ExplicitOnly: m.explicitOnly || s.origin == api.SourceRepository,
+				ExplicitOnly: s.isExplicitOnly(m),
 			}, score})
 		}
 	}

@@ -1,27 +1,30 @@
 // Package skills finds, ranks and loads Skills: folders that hold a SKILL.md.
 //
 // Every call scans the sources again, within fixed bounds, so nothing is stale.
-// A scan follows a link only if it leads straight to a Skill. A Skill's files are
-// read without leaving its folder, and a repository's without leaving the Project.
+// A scan follows links, a repository's only inside the Project. A Skill's files are
+// read without leaving its folder, or the one that its SKILL.md is linked to.
 package skills
 
 import (
-	"errors"
+	"context"
 	"io/fs"
-	"path"
+	"math"
 	"slices"
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/files"
 )
 
 // Scheme starts the path of a file in a Skill.
 const Scheme = "skill://"
 
-// Load gives one Skill's manifest.
-func Load(root *files.Root, settings api.ContextSettings, id string) (api.Skill, error) {
-	s, err := find(root, settings, id)
+// Load returns one Skill's manifest: whole if it has at most 64 KiB, and else the first lines that fit the answer.
+func Load(
+	ctx context.Context, root *files.Root, settings api.ContextSettings, request api.SkillRequest,
+) (api.Skill, error) {
+	s, err := find(root, settings, request.SkillID)
 	if err != nil {
 		return api.Skill{}, err
 	}
@@ -29,9 +32,21 @@ func Load(root *files.Root, settings api.ContextSettings, id string) (api.Skill,
 	if err != nil {
 		return api.Skill{}, api.Errorf(api.SkillNotFound, "That Skill can no longer be used. %v", err)
 	}
-	return api.Skill{
-		SkillID: id, Trust: s.trust(), ResourceRoot: Scheme + id + "/", Content: m.content, Provenance: api.From(s.origin),
-	}, nil
+	loaded := api.Skill{SkillID: s.id, Trust: s.trust(), ResourceRoot: Scheme + s.id + "/", Provenance: api.From(s.origin)}
+	if m.whole {
+		loaded.Content = m.content
+		return loaded, nil
+	}
+	window, room := api.FileWindow{Path: manifestName, Limit: math.MaxInt}, request.Workspace.Room()-clip.JSONSize(loaded)
+	start := files.Read(ctx, []api.FileWindow{window}, room, func(string) (files.Source, error) {
+		file, err := s.openManifest()
+		return files.Source{File: file}, err
+	})[0]
+	if start.Content == nil {
+		return api.Skill{}, api.Errorf(api.SkillNotFound, "That Skill cannot be used: its SKILL.md cannot be read as text.")
+	}
+	loaded.Content, loaded.NextOffset, loaded.CutLines = *start.Content, start.NextOffset, start.CutLines
+	return loaded, nil
 }
 
 // Open opens the regular file that a skill:// URL names in one of the loaded Skills. A failure is an *api.Error.
@@ -51,8 +66,6 @@ func Open(root *files.Root, settings api.ContextSettings, loaded []string, url s
 		return file, api.From(s.origin), nil
 	case api.PathDenied:
 		err = api.Errorf(api.PathDenied, "The path leads outside the Skill's folder; use one inside it.")
-	case api.NotFound:
-		err = api.Errorf(api.NotFound, "The Skill has no such file; use a path that its SKILL.md names.")
 	case api.IsDirectory:
 		err = api.Errorf(api.IsDirectory, "The path is a folder of the Skill; read a file that its SKILL.md names.")
 	default:
@@ -67,35 +80,4 @@ func find(root *files.Root, settings api.ContextSettings, id string) (skill, err
 		}
 	}
 	return skill{}, api.Errorf(api.SkillNotFound, "No Skill has that skillId; search with skills for a current one.")
-}
-
-// open opens a regular file in the Skill's folder. A failure is an *api.Error.
-func (s skill) open(name string) (fs.File, error) {
-	if s.origin == api.SourceBundled {
-		return openBundled(s.dir, name)
-	}
-	folder, err := files.Open(s.dir, s.hidden)
-	if err != nil {
-		return nil, files.Explain(name, err)
-	}
-	defer func() { _ = folder.Close() }()
-	file, _, err := folder.OpenFile(name)
-	if err != nil {
-		return nil, err
-	}
-	return file, nil
-}
-
-func openBundled(dir, name string) (fs.File, error) {
-	if name = path.Clean(name); !fs.ValidPath(name) {
-		return nil, &api.Error{Code: api.PathDenied}
-	}
-	if name == "." {
-		return nil, &api.Error{Code: api.IsDirectory}
-	}
-	file, err := bundled.Open(path.Join(dir, name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &api.Error{Code: api.NotFound}
-	}
-	return file, err
 }

@@ -80,6 +80,10 @@ func (m *machine) search(query string) api.SkillPage {
 	return page
 }
 
+func (m *machine) load(id string) (api.Skill, error) {
+	return Load(m.Context(), m.root, m.settings, api.SkillRequest{SkillID: id})
+}
+
 func (m *machine) names(query string) string {
 	var names []string
 	for _, s := range m.search(query).Skills {
@@ -111,7 +115,7 @@ func TestEverySourceLoadsWithItsTrust(t *testing.T) {
 	page := m.search("*")
 	for _, found := range page.Skills {
 		m.equal(regexp.MustCompile(`^skill_[0-9a-f]{64}$`).MatchString(found.SkillID), true)
-		loaded, err := Load(m.root, m.settings, found.SkillID)
+		loaded, err := m.load(found.SkillID)
 		m.must(err)
 		m.equal(loaded.ResourceRoot, "skill://"+found.SkillID+"/")
 		content, _ := m.read(found.SkillID, "SKILL.md")
@@ -147,7 +151,7 @@ func TestDisabledSkillsAreGoneEverywhere(t *testing.T) {
 	id := m.search("a").Skills[0].SkillID
 	m.settings.DisabledSkillPaths = []string{m.path("user/a"), m.path("user/b/SKILL.md"), m.path("admin"), m.path(inRepo + "d"), m.path("store")}
 	m.equal(m.names("*"), "ab")
-	_, err := Load(m.root, m.settings, id)
+	_, err := m.load(id)
 	m.equal(api.CodeOf(err), api.SkillNotFound)
 	_, code := m.read(id, "SKILL.md")
 	m.equal(code, api.SkillNotFound)
@@ -181,13 +185,17 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 		return "---\r\nname: " + name + "\r\ndescription: >\r\n  two --- \r\n  lines\r\nmetadata: {a: 1}\r\n---\r\nBody\r\n---\r\n"
 	}
 	m.write("user/bom/SKILL.md", "\uFEFF"+text("bom"))
-	m.write("user/full/SKILL.md", text("full")+strings.Repeat("x", maxManifestBytes-len(text("full"))))
+	m.write("user/full/SKILL.md", text("full")+strings.Repeat("x", maxWholeBytes-len(text("full"))))
 	m.write("user/wide/SKILL.md", "\xFF\xFE"+strings.Join(strings.Split(text("wide"), ""), "\x00")+"\x00")
 	m.write("user/名/SKILL.md", text("名"))
 	reasons := map[string]string{}
 	for name, bad := range map[string][2]string{
-		"over": {text("over") + strings.Repeat("x", maxManifestBytes+1-len(text("over"))), "64 KiB"},
 		"yaml": {"---\nname: a\ndescription: Use when: x\n---\n", "line 3"}, "plain": {"# Title\n", "front matter"},
+		"nbsp":     {"---\nname: a\ndescription:\u00a0x\n---\n", "Line 3 has a no-break space or the like (U+00A0)"},
+		"indent":   {"\n---\nname: a\ndescription: >\n\u00a0\u00a0x\n---\n", "Line 5 has a no-break space"},
+		"dashes":   {"---\u202f\nname: a\ndescription: x\n---\n", "Line 1 has a no-break space or the like (U+202F)"},
+		"flag":     {"---\nname: a\ndescription: x\ndisable-model-invocation:\u00a0true\n---\n", "Line 4 has a no-break space"},
+		"harmless": {"---\nname: a\u00a0b\ndescription: a: b\n---\n", "needs quotes"},
 		"nameless": {"---\n---\n", "needs both"}, "list": {"---\nname: [a]\n---\n", "not valid YAML"},
 	} {
 		m.write("user/"+name+"/SKILL.md", bad[0])
@@ -199,7 +207,7 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 	m.equal(m.names("*"), "bom full wide 名")
 	page := m.search("wide")
 	m.equal(page.Skills[0].Description, "two --- lines")
-	loaded, err := Load(m.root, m.settings, page.Skills[0].SkillID)
+	loaded, err := m.load(page.Skills[0].SkillID)
 	m.must(err)
 	m.equal(loaded.Content, text("wide"))
 	m.equal(len(page.Skipped), len(reasons))
@@ -210,7 +218,7 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func TestLinksLeadOnlyStraightToASkill(t *testing.T) {
+func TestTheUsersLinksAreFollowedAndAProjectsStayInside(t *testing.T) {
 	m := newMachine(t)
 	m.add("d", "store/linked", "store/tree/deep", "store/outside", "project/shared/inside", "project/shared/file", "dotfiles/whole", "project/config/private")
 	m.link("user/linked", "store/linked")
@@ -223,10 +231,10 @@ func TestLinksLeadOnlyStraightToASkill(t *testing.T) {
 	m.link(inRepo+"outside", "store/outside")
 	m.link(inRepo+"private", "project/config/private")
 	m.link(inRepo+"leak/SKILL.md", "store/outside/SKILL.md")
-	m.link("user/leak/SKILL.md", "store/outside/SKILL.md")
-	m.equal(m.names("*"), "file inside linked whole")
+	m.link("user/file/SKILL.md", "store/outside/SKILL.md")
+	m.equal(m.names("*"), "file inside outside linked deep whole")
 	skipped := m.search("*").Skipped
-	m.equal(len(skipped), 4)
+	m.equal(len(skipped), 3)
 	m.equal(strings.Contains(fmt.Sprint(skipped), m.home), false)
 }
 
@@ -290,4 +298,75 @@ func TestPagesFitTheirRoom(t *testing.T) {
 		query.Offset += len(page.Skills)
 	}
 	m.equal(len(names), 40)
+}
+
+func TestFieldsThatAreNotUsedCostNothing(t *testing.T) {
+	for _, field := range []string{
+		"argument-hint: [version] [--dry-run]", "when_to_use: Use when: x", "tools: a\ntools: b", "model:\u00a0x",
+		"metadata:\n\tname: other\n  x: [", "hooks:\n- a: *b", "note: \"never closed", "作者: @me",
+	} {
+		m, err := parse("---\n" + field + "\nname: ship\n" + field + "\ndescription: >\n  Ship\n\n  it\n" + field +
+			"\ndisable-model-invocation: true\n---\n")
+		if want := (manifest{name: "ship", description: "Ship it", explicitOnly: true}); err != nil || m != want {
+			t.Errorf("%q: %+v, %v", field, m, err)
+		}
+	}
+}
+
+func TestOpenAIPolicyMakesASkillExplicitOnly(t *testing.T) {
+	m := newMachine(t)
+	m.add("d", "user/deploy")
+	for policy, want := range map[string]bool{
+		"policy:\n  allow_implicit_invocation: false\n": true, "policy:\n  allow_implicit_invocation: true\n": false,
+		"\uFEFFinterface: a: b\r\npolicy: {allow_implicit_invocation: False}\r\n": true, "interface: a: b\n": false,
+		"policy:\n\tallow_implicit_invocation: false\n": true, "": false,
+	} {
+		m.write("user/deploy/agents/openai.yaml", policy)
+		m.equal(fmt.Sprint(policy, m.search("deploy").Skills[0].ExplicitOnly), fmt.Sprint(policy, want))
+	}
+}
+
+func TestALongManifestLoadsItsStart(t *testing.T) {
+	m := newMachine(t)
+	text := "---\nname: guide\ndescription: d\n---\n" + strings.Repeat("\"guidance\"\n", 7000)
+	m.link(inRepo+"guide/SKILL.md", "project/shared.md")
+	m.write("project/shared.md", text[:maxWholeBytes])
+	id := m.search("guide").Skills[0].SkillID
+	loaded, err := m.load(id)
+	m.must(err)
+	m.equal(loaded.Content == text[:maxWholeBytes] && loaded.NextOffset == 0, true)
+
+	m.write("project/shared.md", text[:maxWholeBytes+1])
+	loaded, err = m.load(id)
+	m.must(err)
+	m.equal(clip.JSONSize(loaded) <= api.Workspace{}.Room() && loaded.NextOffset > 2000, true)
+	whole, _ := m.read(id, "SKILL.md")
+	m.equal(loaded.Content+strings.Join(strings.SplitAfter(whole, "\n")[loaded.NextOffset-1:], ""), text[:maxWholeBytes+1])
+}
+
+func TestASkillWhoseFilesAreLinkedOneByOne(t *testing.T) {
+	m := newMachine(t)
+	m.add("d", "dotfiles/plan")
+	m.write("dotfiles/plan/caf\u00e9.md", "how")
+	m.write("dotfiles/plan/unlinked", "SECRET")
+	m.write("dotfiles/key", "SECRET")
+	m.link("user/plan/SKILL.md", "dotfiles/plan/SKILL.md")
+	m.link("user/plan/caf\u00e9.md", "dotfiles/plan/caf\u00e9.md")
+	m.link("user/plan/key", "dotfiles/key")
+	id := m.search("plan").Skills[0].SkillID
+	for name, want := range map[string]string{
+		"caf\u00e9.md": "how", "key": "path_denied", "unlinked": "not_found", "../../dotfiles/plan/unlinked": "path_denied",
+	} {
+		content, code := m.read(id, name)
+		m.equal(content+string(code), want)
+	}
+	_, _, err := Open(m.root, m.settings, []string{id}, Scheme+id+"/cafe\u0301.md")
+	m.equal(strings.Contains(err.Error(), `caf\u00e9.md`), true)
+
+	m.must(os.Remove(m.path("user/plan/SKILL.md")))
+	m.link("user/plan/SKILL.md", "dotfiles/key")
+	for _, name := range []string{"SKILL.md", "key"} {
+		_, code := m.read(id, name)
+		m.equal(code, api.PathDenied)
+	}
 }

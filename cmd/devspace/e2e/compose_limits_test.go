@@ -125,9 +125,10 @@ func readLimits(c *chat, project folder) []limit {
 			}
 			return read(path).text("error.code") != "path_denied"
 		}},
-		{"bytes of a Skill", 64 << 10, func(n int) bool {
+		{"bytes of a Skill that loads whole", 64 << 10, func(n int) bool {
 			project.write(".agents/skills/a/SKILL.md", padded("---\nname: zebra\ndescription: d\n---\n", n))
-			return c.ok("skills", args{"query": "zebra"}).number("total") == 1
+			id := c.ok("skills", args{"query": "zebra"}).text("skills.0.skillId")
+			return len(c.ok("skills", args{"skillId": id}).text("skill.content")) == n
 		}},
 		{"bytes of root instructions", 256 << 10, func(n int) bool {
 			project.write("AGENTS.md", padded("", n))
