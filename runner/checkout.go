@@ -17,6 +17,7 @@ type checkout struct {
 	hidden  []string
 	context api.ContextSettings
 	seen    map[string]string
+	room    int
 }
 
 func (r *Runner) dirOf(ws api.Workspace) string {
@@ -35,7 +36,7 @@ func inCheckout[Out any](r *Runner, ws api.Workspace, use func(checkout) (Out, e
 	if err := r.journal.Ready(dir); err != nil {
 		return out, err
 	}
-	c := checkout{hidden: r.options.Hidden, context: r.contextFor(ws.Policy.Context), seen: ws.Seen}
+	c := checkout{hidden: r.options.Hidden, context: r.contextFor(ws.Policy.Context), seen: ws.Seen, room: ws.Room()}
 	if ws.Worktree != "" {
 		c.hidden = slices.Concat(c.hidden, r.worktrees.Mirror(ws.Project, ws.Worktree, c.hidden))
 		disabled := c.context.DisabledSkillPaths
@@ -64,7 +65,7 @@ func lockedCheckout[Out any](ctx context.Context, r *Runner, ws api.Workspace, u
 
 // unseen gives the instructions for these paths that the model has not had.
 func (c checkout) unseen(paths []string) []api.Instruction {
-	return instructions.Delta(c.Root, c.context, c.seen, paths)
+	return instructions.Delta(c.Root, c.context, c.seen, paths, c.room)
 }
 
 // gate stops an effect until the model has had the instructions for its paths.

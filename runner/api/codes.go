@@ -91,7 +91,7 @@ var recoveries = map[Code]string{
 	ProjectNotAuthorized:     "Pick a Project from list_projects, or ask the user to connect again and approve this one.",
 	HostSessionRequired:      "Call from a client that sends openai/session in _meta.",
 	SelectionRequired:        "Call list_projects and pass one projectRef.",
-	ExecutionRequired:        "Call project_control with action open, or resume with a taskRef.",
+	ExecutionRequired:        "Call project_control with action open, or resume with a taskRef; read_files and inspect also take a projectRef.",
 	ProjectUnavailable:       "Ask the user to restore the folder, or open another Project.",
 	RunnerOffline:            "Ask the user to start the runner, then repeat the same call.",
 	ProjectBusy:              "Wait for the running work or interrupt it, then repeat the same call.",

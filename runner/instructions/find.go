@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/api/paths"
 	"devspace/runner/files"
 )
@@ -92,7 +93,7 @@ func read(file *os.File, key string, text api.InstructionText) *api.Instruction 
 		return nil
 	}
 	if len(text.Content) > MaxBytes {
-		text.Content, text.Fragment = cut(text.Content, MaxBytes), &api.Fragment{Partial: true}
+		text.Content, text.Fragment = toLineEnd(clip.Head(text.Content, MaxBytes)), &api.Fragment{Partial: true}
 	}
 	// The name is there for the notice of the file's removal, when the setting may be gone too.
 	sum := sha256.Sum256([]byte(text.Content))

@@ -9,9 +9,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/files"
 )
 
@@ -25,7 +25,9 @@ const (
 	// withdrawn is the hash of a file that the model was told to forget.
 	withdrawn = "withdrawn"
 	// itemBytes stands for an item's fields, so that many tiny files fill a page too.
-	itemBytes = 80
+	itemBytes = 100
+	// deltaPercent is a Delta's share of an answer. An error holds it twice, in its text and its data.
+	deltaPercent = 44
 
 	pastLimit = "\n[DevSpace cut this file here: it delivers only the first 256 KiB.]\n"
 	pastPage  = "\n[DevSpace cut this file here. For all of it, call project_control with action hydrate.]\n"
@@ -51,8 +53,9 @@ func Root(root *files.Root, settings api.ContextSettings) []api.Instruction {
 // Delta gives the files that govern paths and are not in seen as they stand, outermost first,
 // and a notice for each seen file that no longer counts. The paths are a model's, and need
 // not exist. It gives one page at most and one item at least; the rest comes with the next call.
-func Delta(root *files.Root, settings api.ContextSettings, seen map[string]string, paths []string) []api.Instruction {
-	d := delta{seen: seen, seenIn: map[string][]string{}}
+// room is the size of the answer that the page will be part of.
+func Delta(root *files.Root, settings api.ContextSettings, seen map[string]string, paths []string, room int) []api.Instruction {
+	d := delta{seen: seen, seenIn: map[string][]string{}, room: room * deltaPercent / 100}
 	for _, key := range slices.Sorted(maps.Keys(seen)) {
 		if folder, name, ok := strings.Cut(key, keySeparator); ok && seen[key] != withdrawn {
 			d.seenIn[folder] = append(d.seenIn[folder], name)
@@ -94,8 +97,9 @@ type delta struct {
 	// seenIn lists by folder the names of the files that the model still follows.
 	seenIn map[string][]string
 	items  []api.Instruction
-	size   int
-	full   bool
+	// size counts the items' text, and jsonSize their JSON, which must fit in room.
+	size, jsonSize, room int
+	full                 bool
 }
 
 func (d *delta) offerFolder(folder string, file *api.Instruction) {
@@ -120,27 +124,28 @@ func (d *delta) offer(file api.Instruction) {
 	if d.full || d.seen[file.Key] == file.Hash {
 		return
 	}
-	if text := &file.Text; len(text.Content) > api.InstructionPageBytes {
+	text := &file.Text
+	fields := clip.Size(text.Path) + clip.Size(text.Scope) + itemBytes
+	if len(text.Content) > api.InstructionPageBytes || fields+clip.Size(text.Content) > d.room {
 		notice := ""
 		if file.Key == userKey {
 			notice = pastPage // read_files cannot reach the rest
 		}
-		text.Content = cut(text.Content, api.InstructionPageBytes-len(notice)) + notice
+		start := clip.Head(text.Content, api.InstructionPageBytes-len(notice))
+		text.Content = toLineEnd(clip.Fit(start, max(0, d.room-fields-clip.Size(notice)))) + notice
 		text.Fragment = &api.Fragment{Partial: true}
 	}
-	d.size += len(file.Text.Content) + len(file.Text.Path) + len(file.Text.Scope) + itemBytes
-	if d.full = len(d.items) > 0 && d.size > api.InstructionPageBytes; !d.full {
+	d.size += fields + len(text.Content)
+	d.jsonSize += fields + clip.Size(text.Content)
+	if d.full = len(d.items) > 0 && (d.size > api.InstructionPageBytes || d.jsonSize > d.room); !d.full {
 		d.items = append(d.items, file)
 	}
 }
 
-// cut shortens a text that is longer than limit, at a line's end unless that drops half of it.
-func cut(text string, limit int) string {
-	if end := strings.LastIndexByte(text[:limit], '\n'); end >= limit/2 {
+// toLineEnd drops the unfinished last line of a text that was cut, unless that is over half of it.
+func toLineEnd(text string) string {
+	if end := strings.LastIndexByte(text, '\n'); end >= len(text)/2 {
 		return text[:end+1]
 	}
-	for !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
+	return text
 }

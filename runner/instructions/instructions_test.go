@@ -66,7 +66,7 @@ func (c *chat) receive(sent []api.Instruction) (items []api.Instruction) {
 func (c *chat) open() []api.Instruction { return c.receive(Root(c.root, c.settings)) }
 
 func (c *chat) use(paths ...string) []api.Instruction {
-	return c.receive(Delta(c.root, c.settings, c.seen, paths))
+	return c.receive(Delta(c.root, c.settings, c.seen, paths, api.Workspace{}.Room()))
 }
 
 // expect takes each item as "path: a part of its content".
@@ -192,7 +192,7 @@ func BenchmarkDelta(b *testing.B) {
 	for _, count := range []int{1, 1000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			for b.Loop() {
-				Delta(c.root, c.settings, c.seen, paths[:count])
+				Delta(c.root, c.settings, c.seen, paths[:count], api.Workspace{}.Room())
 			}
 		})
 	}

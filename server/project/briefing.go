@@ -5,17 +5,23 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"strings"
-	"unicode/utf8"
 
 	"devspace/db/store"
 	"devspace/oauth"
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 )
 
 // The kinds of checkout.
 const (
 	Checkout = "checkout"
 	Worktree = "worktree"
+)
+
+// Whether a grant may run commands.
+const (
+	CommandsAllowed     = "allowed"
+	CommandsNotApproved = "not_approved"
 )
 
 // Page is one page of what the model is told when it selects a Project. Later pages hold only instructions.
@@ -32,6 +38,7 @@ type Page struct {
 type Overview struct {
 	Ref          string        `json:"ref"`
 	WriteAccess  string        `json:"writeAccess"`
+	Commands     string        `json:"commands"`
 	CheckoutKind string        `json:"checkoutKind"`
 	Isolation    api.Isolation `json:"isolation"`
 	Network      string        `json:"network,omitempty"`
@@ -39,9 +46,11 @@ type Overview struct {
 	Branch       string        `json:"branch,omitempty"`
 }
 
-// PagePosition names a page of one state of the root instructions. Its zero value is the first.
+// PagePosition says where a later page starts. Its zero value is the first page.
 type PagePosition struct {
-	Page  int    `json:"p"`
+	// Offset counts the bytes of the root instructions that earlier pages held.
+	Offset int `json:"o"`
+	// State is a digest of the root instructions, so that a change between pages is noticed.
 	State []byte `json:"s"`
 }
 
@@ -58,30 +67,40 @@ func (s *Service) Hydrate(ctx context.Context, caller Caller, ex *Execution, at 
 func brief(ctx context.Context, q *store.Queries, caller Caller, ex *Execution, opened api.OpenedProject, at PagePosition) (Page, error) {
 	seen := hashes(opened.Instructions)
 	digest := sha256.Sum256(seen)
-	state, pages := digest[:8], paginate(opened.Instructions)
-	if at.Page > 0 && (string(at.State) != string(state) || at.Page >= len(pages)) {
+	state, first := digest[:8], at.State == nil
+	if !first && string(at.State) != string(state) {
 		return Page{}, api.Errorf(api.InvalidCursor, "The instructions changed while they were being read.").
 			Advise("Call project_control with action hydrate and no cursor.")
 	}
-	page := Page{Instructions: pages[at.Page]}
-	if at.Page+1 < len(pages) {
-		page.Next = &PagePosition{Page: at.Page + 1, State: state}
-	}
-	if at.Page == 0 {
-		page.Project = &Overview{
-			Ref: ex.ProjectRef, WriteAccess: "read_only", CheckoutKind: checkoutKind(ex.Worktree),
-			Isolation: opened.Isolation, Network: opened.Network, OS: opened.OS, Branch: opened.Branch,
-		}
-		if caller.Can(oauth.ScopeWrite) {
-			page.Project.WriteAccess = "read_write"
-		}
+	var page Page
+	if first {
+		page.Project = overview(caller, ex, opened)
 		if err := addProgress(ctx, q, ex, &page); err != nil {
 			return Page{}, err
 		}
-	} else if page.Next != nil {
+	}
+	texts, end, more := instructionPage(opened.Instructions, at.Offset, ex.Workspace.Room()-clip.JSONSize(page))
+	if page.Instructions = texts; more {
+		page.Next = &PagePosition{Offset: end, State: state}
+	}
+	if !first && more {
 		return page, nil
 	}
-	return page, q.SetBriefing(ctx, store.SetBriefingParams{ID: ex.ID, Briefed: page.Next == nil, Seen: seen})
+	return page, q.SetBriefing(ctx, store.SetBriefingParams{ID: ex.ID, Briefed: !more, Seen: seen})
+}
+
+func overview(caller Caller, ex *Execution, opened api.OpenedProject) *Overview {
+	o := &Overview{
+		Ref: ex.ProjectRef, WriteAccess: "read_only", Commands: CommandsNotApproved, CheckoutKind: checkoutKind(ex.Worktree),
+		Isolation: opened.Isolation, Network: opened.Network, OS: opened.OS, Branch: opened.Branch,
+	}
+	if caller.Can(oauth.ScopeWrite) {
+		o.WriteAccess = "read_write"
+		if caller.Can(oauth.ScopeExecute) {
+			o.Commands = CommandsAllowed
+		}
+	}
+	return o
 }
 
 // addProgress adds the Thread's latest checkpoint, and beside it the Task's saved summary.
@@ -101,48 +120,38 @@ func checkoutKind(worktree *string) string {
 	return Checkout
 }
 
-// paginate fills pages with instruction text, cutting files at a line's end where it can. There is always one.
-func paginate(instructions []api.Instruction) [][]api.InstructionText {
-	pages, room := [][]api.InstructionText{{}}, api.InstructionPageBytes
-	for _, instruction := range instructions {
-		piece, rest := instruction.Text, instruction.Text.Content
-		for rest != "" {
-			piece.Content = wholeLines(rest, room)
-			if piece.Content == "" && room == api.InstructionPageBytes {
-				piece.Content = wholeCharacters(rest, room)
-			}
-			rest, room = rest[len(piece.Content):], room-len(piece.Content)
-			if piece.Content != "" {
-				if rest != "" {
-					piece.Fragment = &api.Fragment{Partial: true}
-				}
-				pages[len(pages)-1] = append(pages[len(pages)-1], piece)
-			}
-			if rest != "" {
-				pages, room = append(pages, nil), api.InstructionPageBytes
+// instructionPage returns the instruction text from offset on that fits one page and, as JSON, room.
+// It cuts a file at a line's end where it can. end is the next page's offset, if there is more.
+func instructionPage(files []api.Instruction, offset, room int) (page []api.InstructionText, end int, more bool) {
+	page, end = []api.InstructionText{}, offset
+	start := offset
+	for _, file := range files {
+		piece, used := file.Text, end-start
+		rest := piece.Content[min(offset, len(piece.Content)):]
+		if offset = max(0, offset-len(piece.Content)); rest == "" {
+			continue
+		}
+		if len(rest) < len(piece.Content) {
+			piece.Fragment = &api.Fragment{Partial: true}
+		}
+		room -= clip.JSONSize(api.InstructionText{
+			TrustClass: piece.TrustClass, Path: piece.Path, Fragment: &api.Fragment{Partial: true},
+		}) + len("[],")
+		piece.Content = clip.Fit(clip.Head(rest, api.InstructionPageBytes-used), max(0, room))
+		if more = len(piece.Content) < len(rest); more {
+			piece.Fragment = &api.Fragment{Partial: true}
+			if lineEnd := strings.LastIndexByte(piece.Content, '\n') + 1; lineEnd > 0 || used > 0 {
+				piece.Content = piece.Content[:lineEnd]
 			}
 		}
+		if piece.Content != "" {
+			page, end, room = append(page, piece), end+len(piece.Content), room-clip.Size(piece.Content)
+		}
+		if more {
+			break
+		}
 	}
-	return pages
-}
-
-// wholeLines gives all of text if it fits, else the lines that do.
-func wholeLines(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return text[:strings.LastIndexByte(text[:limit], '\n')+1]
-}
-
-// wholeCharacters gives the start of text, up to limit bytes and with no character cut in two.
-func wholeCharacters(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
+	return page, end, more
 }
 
 // Deliver gives the model instructions that it has not seen, and notes that it now has.

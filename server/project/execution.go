@@ -13,9 +13,9 @@ import (
 // touchAfter keeps reads from writing: idleness is measured in days.
 const touchAfter = time.Hour
 
-// replyReserve is the part of a result kept for what the server adds to a runner's answer:
+// ReplyReserve is the part of a result kept for what the server adds to a runner's answer:
 // the sentence, the provenance, a cursor and the operation's id.
-const replyReserve = 1500
+const ReplyReserve = 1500
 
 // Execution is a chat's working context on one Project, as it stood when the call began.
 type Execution struct {
@@ -41,7 +41,7 @@ func (s *Service) workspace(project store.Project, execution, worktree string) a
 	settings := s.Settings()
 	return api.Workspace{
 		Execution: execution, Project: project.Path, Worktree: worktree,
-		Policy: settings.Policy(project.Runner, project.Path), AnswerBytes: settings.ResultBytes - replyReserve,
+		Policy: settings.Policy(project.Runner, project.Path), AnswerBytes: settings.ResultBytes - ReplyReserve,
 	}
 }
 

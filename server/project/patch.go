@@ -7,12 +7,15 @@ import (
 
 	"devspace/db/store"
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/link"
 )
 
 const (
 	maxHistoryPatches = 1000
 	maxHistoryBytes   = 64 << 20
+
+	maxCheckpointPathBytes = 1500
 )
 
 // ApplyPatch applies a patch exactly once, and adds it to the execution's history.
@@ -55,6 +58,10 @@ func recordPatch(ctx context.Context, q *store.Queries, ex *Execution, receipt [
 		api.ChangeSummary
 		Paths []string `json:"paths"`
 	}{summarize(result.Changes), paths[:min(len(paths), api.ReviewFiles)]}
+	// A checkpoint shares the first page with a Task's summary.
+	for clip.JSONSize(facts.Paths) > maxCheckpointPathBytes {
+		facts.Paths = facts.Paths[:len(facts.Paths)-1]
+	}
 	return paths, checkpoint(ctx, q, ex.ThreadRef, eventPatchApplied, facts)
 }
 

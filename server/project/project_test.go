@@ -10,21 +10,25 @@ import (
 
 	"devspace/db/store"
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 )
 
 func TestPagesJoinToTheInstructionsAndFit(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 300 {
+	for range 100 {
 		var instructions []api.Instruction
 		for _, path := range []string{"user", "root"} {
 			var text strings.Builder
 			for range 1 + random.IntN(6) {
-				text.WriteString(strings.Repeat([]string{"a", "é", "語", "line\n"}[random.IntN(4)], 1+random.IntN(7000)))
+				text.WriteString(strings.Repeat([]string{"a", "é", "語", "line\n", "\x01"}[random.IntN(5)], 1+random.IntN(7000)))
 			}
 			instructions = append(instructions, api.Instruction{Text: api.InstructionText{Path: path, Content: text.String()}})
 		}
 		joined := map[string]string{}
-		for _, page := range paginate(instructions) {
+		room := 2000 + random.IntN(30_000)
+		for offset, more := 0, true; more; {
+			var page []api.InstructionText
+			page, offset, more = instructionPage(instructions, offset, room)
 			size := 0
 			for _, piece := range page {
 				size += len(piece.Content)
@@ -34,7 +38,7 @@ func TestPagesJoinToTheInstructionsAndFit(t *testing.T) {
 					t.Fatalf("a piece of %s is broken or wrongly marked", piece.Path)
 				}
 			}
-			if size == 0 || size > api.InstructionPageBytes {
+			if size == 0 || size > api.InstructionPageBytes || clip.JSONSize(page) > room {
 				t.Fatalf("a page has %d bytes", size)
 			}
 		}

@@ -2,6 +2,7 @@ package project
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -42,11 +43,8 @@ func (s *Service) Projects(ctx context.Context, caller Caller) ([]Listing, error
 	return s.list(ctx, caller, "")
 }
 
-// list is Projects, or with a ref only that one, which then waits for no other's runner.
-func (s *Service) list(ctx context.Context, caller Caller, ref string) ([]Listing, error) {
-	if ref != "" && !caller.has(ref) {
-		return nil, notAuthorized()
-	}
+// approved returns the caller's Projects without asking a runner, or the one whose ref or label is name.
+func (s *Service) approved(ctx context.Context, caller Caller, name string) ([]Listing, error) {
 	rows, err := s.queries.ProjectsByRef(ctx, caller.Grant.ProjectRefs)
 	if err != nil {
 		return nil, err
@@ -56,7 +54,40 @@ func (s *Service) list(ctx context.Context, caller Caller, ref string) ([]Listin
 		listings[i] = Listing{ProjectRef: row.Project.Ref, ResumableTaskCount: row.Resumable, project: row.Project}
 	}
 	label(listings)
-	listings = slices.DeleteFunc(listings, func(listing Listing) bool { return ref != "" && listing.ProjectRef != ref })
+	if name == "" {
+		return listings, nil
+	}
+	// A ref wins, so that a folder named like one cannot stand in for it.
+	isRef := caller.has(name)
+	listings = slices.DeleteFunc(listings, func(listing Listing) bool {
+		return listing.ProjectRef != name && (isRef || listing.Label != name)
+	})
+	if len(listings) == 0 && !isRef {
+		return nil, notAuthorized()
+	}
+	return listings, nil
+}
+
+// refOf returns the ref of the caller's Project that has name as its ref or label.
+func (s *Service) refOf(ctx context.Context, caller Caller, name string) (string, error) {
+	if name == "" || caller.has(name) {
+		return name, nil
+	}
+	listings, err := s.approved(ctx, caller, name)
+	if err != nil {
+		return "", err
+	} else if len(listings) > 1 {
+		return "", api.Errorf(api.SelectionRequired, "%d Projects have that label.", len(listings))
+	}
+	return listings[0].ProjectRef, nil
+}
+
+// list is Projects, or with a name only that one, which then waits for no other's runner.
+func (s *Service) list(ctx context.Context, caller Caller, name string) ([]Listing, error) {
+	listings, err := s.approved(ctx, caller, name)
+	if err != nil {
+		return nil, err
+	}
 	onRunner := map[string][]*Listing{}
 	for i, listing := range listings {
 		onRunner[listing.project.Runner] = append(onRunner[listing.project.Runner], &listings[i])
@@ -70,7 +101,7 @@ func (s *Service) list(ctx context.Context, caller Caller, ref string) ([]Listin
 			}
 			served, err := s.served(ctx, runner, paths)
 			for i, listing := range group {
-				listing.Offline, listing.gone = err != nil, err == nil && !served[i]
+				listing.Offline, listing.gone = isOffline(err), err == nil && !served[i]
 			}
 		})
 	}
@@ -84,7 +115,7 @@ func (s *Service) Project(ctx context.Context, caller Caller, ref string) (Listi
 	if err != nil {
 		return listing, err
 	}
-	listing.Tasks, err = s.resumableTasks(ctx, ref)
+	listing.Tasks, err = s.resumableTasks(ctx, listing.ProjectRef)
 	return listing, err
 }
 
@@ -109,7 +140,15 @@ func (s *Service) served(ctx context.Context, runner string, paths []string) ([]
 	if err == nil && len(served) != len(paths) {
 		err = fmt.Errorf("runner %s judged %d of %d Projects", runner, len(served), len(paths))
 	}
+	if err != nil && !isOffline(err) && !errors.Is(err, context.Canceled) {
+		s.Log.Error("a runner could not check its Projects", "runner", runner, "error", err)
+	}
 	return served, err
+}
+
+// isOffline reports whether err means that a runner is away. Its other errors show when the Project is used.
+func isOffline(err error) bool {
+	return api.CodeOf(err) == api.RunnerOffline || errors.Is(err, context.DeadlineExceeded)
 }
 
 // checkServed guards calls that would not otherwise reach the runner. Progress can be saved while it is away.

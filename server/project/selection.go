@@ -107,12 +107,13 @@ func (s *Service) open(ctx context.Context, caller Caller, op store.Operation, c
 }
 
 func (s *Service) resume(ctx context.Context, caller Caller, op store.Operation, choice Choice) (Selection, error) {
-	if choice.ProjectRef != "" && !caller.has(choice.ProjectRef) {
-		return Selection{}, notAuthorized()
+	ref, err := s.refOf(ctx, caller, choice.ProjectRef)
+	if err != nil {
+		return Selection{}, err
 	}
 	task, err := s.queries.TaskByRef(ctx, choice.TaskRef)
 	switch {
-	case absent(err), err == nil && (!caller.has(task.ProjectRef) || (choice.ProjectRef != "" && choice.ProjectRef != task.ProjectRef)):
+	case absent(err), err == nil && (!caller.has(task.ProjectRef) || (ref != "" && ref != task.ProjectRef)):
 		return Selection{}, api.Errorf(api.TaskNotFound, "No approved Project has a Task with that taskRef.")
 	case err != nil:
 		return Selection{}, err
@@ -170,12 +171,7 @@ func (s *Service) begin(ctx context.Context, caller Caller, op store.Operation, 
 		if err := joinThread(q); err != nil {
 			return err
 		}
-		if err := q.CreateExecution(ctx, store.CreateExecutionParams{
-			ID: ex.ID, GrantID: ex.GrantID, ProjectRef: ex.ProjectRef, ThreadRef: ex.ThreadRef, TaskRef: ex.TaskRef, Worktree: ex.Worktree,
-		}); err != nil {
-			return err
-		}
-		if err := q.SelectExecution(ctx, store.SelectExecutionParams{Key: caller.Chat, ExecutionID: ex.ID}); err != nil {
+		if err := createExecution(ctx, q, caller, ex); err != nil {
 			return err
 		}
 		if selection.Page, err = brief(ctx, q, caller, ex, opened, PagePosition{}); err != nil {
@@ -185,6 +181,17 @@ func (s *Service) begin(ctx context.Context, caller Caller, op store.Operation, 
 	})
 	s.news.signal(ex.ThreadRef)
 	return selection, err
+}
+
+// createExecution stores an execution and makes it the chat's.
+func createExecution(ctx context.Context, q *store.Queries, caller Caller, ex *Execution) error {
+	if err := q.CreateExecution(ctx, store.CreateExecutionParams{
+		ID: ex.ID, GrantID: ex.GrantID, ProjectRef: ex.ProjectRef,
+		ThreadRef: ex.ThreadRef, TaskRef: ex.TaskRef, Worktree: ex.Worktree,
+	}); err != nil {
+		return err
+	}
+	return q.SelectExecution(ctx, store.SelectExecutionParams{Key: caller.Chat, ExecutionID: ex.ID})
 }
 
 func (s *Service) enterWorktree(ctx context.Context, ex *Execution, worktree string) error {

@@ -170,7 +170,8 @@ func admitSave(ctx context.Context, q *store.Queries, task store.Task, progress 
 	}
 	resumable, err := q.ResumableTasks(ctx, task.ProjectRef)
 	if err == nil && len(resumable) >= maxResumableTasks {
-		return api.Errorf(api.TaskCapacity, "The Project has %d resumable Tasks, which is the limit.", maxResumableTasks)
+		return api.Errorf(api.TaskCapacity, "The Project has %d resumable Tasks, which is the limit.", maxResumableTasks).
+			With("oldestTaskRef", resumable[len(resumable)-1].Ref)
 	}
 	return err
 }

@@ -34,7 +34,7 @@ Move to is optional. Start each hunk with @@, in file order, with about 3 contex
 	input: object(properties{
 		"operationId": operationID,
 		"patch":       text("", api.MaxPatchBytes),
-		"ifMatch": {Description: `Required. An object that maps every touched path, both ends of a move too, to its contentHash from read_files or the last patch, ` +
+		"ifMatch": {types: []string{"object", "string", "null"}, Description: `Required. An object that maps every touched path, both ends of a move too, to its contentHash from read_files or the last patch, ` +
 			`or to null if it must not exist: {"a.go": "sha256:...", "new.go": null}.`},
 	}, "operationId", "patch"),
 	run: typed(patchFiles),
@@ -68,7 +68,7 @@ func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
 	if len(done.Result.Warnings) > 0 {
 		data["warnings"] = done.Result.Warnings
 	}
-	return reply{sentence: op.say(patchSentence(done.Result)), data: data}, nil
+	return reply{sentence: op.say(patchSentence(done.Result)), data: data, neverCut: true}, nil
 }
 
 func patchSentence(result api.PatchResult) string {

@@ -1,20 +1,15 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"devspace/oauth"
-	"devspace/runner/api"
 	"devspace/server/audit"
 	"devspace/server/live"
 )
@@ -32,11 +27,10 @@ func (s *Server) dispatch(ctx context.Context, t *tool, request mcp.CallToolRequ
 	answer, err := c.run(ctx, request.Params)
 	var result *mcp.CallToolResult
 	if err == nil {
-		content := append([]mcp.Content{mcp.NewTextContent(answer.sentence)}, answer.images...)
-		result = &mcp.CallToolResult{Content: content, StructuredContent: answer.data}
+		result = s.succeeded(c, answer)
 		c.shown.Outcome, c.shown.Message = audit.OK, answer.sentence
 	} else {
-		result = s.envelope(ctx, c, answer, err)
+		result = s.failed(ctx, c, answer.data, err)
 	}
 	s.finish(c)
 	return result
@@ -84,52 +78,6 @@ func (c *call) run(ctx context.Context, params mcp.CallToolParams) (answer reply
 		return reply{}, err
 	}
 	return c.tool.run(ctx, c, encoded)
-}
-
-// envelope is the one form of a failed call.
-func (s *Server) envelope(ctx context.Context, c *call, answer reply, err error) *mcp.CallToolResult {
-	data, _ := answer.data.(map[string]any)
-	if data == nil {
-		data = map[string]any{}
-	}
-	failure, public := errors.AsType[*api.Error](err)
-	if public && len(failure.Instructions) > 0 {
-		data["instructionsDelta"], err = s.Projects.Deliver(ctx, c.execution, failure.Instructions)
-		public = err == nil
-	}
-	if !public {
-		if !errors.Is(ctx.Err(), context.Canceled) {
-			s.Log.Error("a tool failed", "tool", c.tool.name, "error", err)
-		}
-		failure = api.Errorf(api.ToolFailed, "DevSpace could not finish the call, through no mistake of yours.")
-	}
-	details := map[string]any{
-		"code": failure.Code, "recovery": failure.Recovery(),
-		"safeToRetry": failure.Code != api.OutcomeUnknown && failure.Code != api.OperationConflict,
-	}
-	maps.Copy(details, failure.Details)
-	if id, given := c.arguments["operationId"].(string); given || slices.Contains(c.tool.input.Required, "operationId") {
-		phase := phaseOf(failure)
-		details["operationId"], details["phase"], details["effectsKnown"] = clip(id, operationID.maxBytes), phase, phase != api.Unknown
-	}
-	data["error"] = details
-	result := &mcp.CallToolResult{
-		IsError: true, StructuredContent: data, Content: []mcp.Content{mcp.NewTextContent(failure.Message + " " + failure.Recovery())},
-	}
-	if scopes, lacking := failure.Details["requiredScopes"].([]string); lacking {
-		result.Meta = mcp.NewMetaFromMap(map[string]any{"mcp/www_authenticate": []string{s.Challenge(scopes...)}})
-	}
-	c.shown.Outcome, c.shown.Message = string(failure.Code), clip(failure.Message, 300)
-	return result
-}
-
-// phaseOf is how far a failed mutation got. After a fault of ours, an earlier try may have run.
-func phaseOf(failure *api.Error) api.Phase {
-	stated, _ := failure.Details["phase"].(api.Phase)
-	if failure.Code == api.OutcomeUnknown || failure.Code == api.ToolFailed {
-		return cmp.Or(stated, api.Unknown)
-	}
-	return cmp.Or(stated, api.NotStarted)
 }
 
 // finish tells the live feed, the metrics, the log and the audit trail.

@@ -35,7 +35,7 @@ func TestACallMayTake44Seconds(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var entry audit.Entry
 			s := New(Options{
-				Projects: project.New(project.Options{}), Settings: func() *config.Settings { return new(config.Settings) }, Feed: new(live.Feed),
+				Projects: project.New(project.Options{}), Settings: func() *config.Settings { return &config.Settings{ResultBytes: 32_000} }, Feed: new(live.Feed),
 				Audit: func(e audit.Entry) { entry = e }, Metrics: prometheus.NewRegistry(), Log: slog.New(slog.DiscardHandler),
 			})
 			slow := &tool{readOnly: c.readOnly, input: object(properties{}), run: func(ctx context.Context, _ *call, _ json.RawMessage) (reply, error) {

@@ -10,6 +10,7 @@ import (
 
 	"devspace/oauth"
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/server/project"
 )
 
@@ -86,7 +87,7 @@ func runCommand(ctx context.Context, c *call, in commandInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	line := clip(strings.Join(append([]string{in.Program + in.Command}, in.Args...), " "), 1000)
+	line := clip.Label(strings.Join(append([]string{in.Program + in.Command}, in.Args...), " "), 1000)
 	c.about(line)
 	if c.settings.Log.ShellCommands {
 		c.entry.Command = line

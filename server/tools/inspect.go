@@ -26,14 +26,19 @@ var inspect = &tool{
 		"literal":        boolean("grep's pattern is plain text."),
 		"includeIgnored": boolean(""),
 		"limit":          number("By default 100 for grep, 1000 for glob, 500 for ls.", 1, 5000),
-	}, "operation"))}, "operations"),
+	}, "operation")), "projectRef": readProjectRef}, "operations"),
 	run: typed(search),
 }
 
 // seldomMeant is what makes pasted code, or a pattern for the grep program, valid RE2 that matches nothing.
 var seldomMeant = regexp.MustCompile(`(^|[^\\])[(\[]|\\\|`)
 
-func search(ctx context.Context, c *call, in struct{ Operations []api.Search }) (reply, error) {
+type inspectInput struct {
+	Operations []api.Search
+	ProjectRef string
+}
+
+func search(ctx context.Context, c *call, in inspectInput) (reply, error) {
 	var subjects, paths []string
 	for i, operation := range in.Operations {
 		if err := checkSearch(operation); err != nil {
@@ -43,7 +48,7 @@ func search(ctx context.Context, c *call, in struct{ Operations []api.Search }) 
 		paths = append(paths, cmp.Or(operation.Path, "."))
 	}
 	c.about(strings.Join(subjects, "; ")+" in", paths...)
-	ex, err := c.briefed(ctx)
+	ex, err := c.forReading(ctx, in.ProjectRef)
 	if err != nil {
 		return reply{}, err
 	}
@@ -60,8 +65,11 @@ func search(ctx context.Context, c *call, in struct{ Operations []api.Search }) 
 			hint = `; a grep found nothing, and in its RE2 pattern ( and [ are special and \| is a plain bar, so check that or set literal`
 		}
 	}
-	data := map[string]any{"items": result.Items, "provenance": api.From(api.SourceRepository)}
-	return c.batchReply(ctx, data, result.Delta, api.InspectFailed, "Ran "+plural(len(result.Items)-len(failures), "operation")+hint, len(result.Items), failures)
+	data := batchReply[api.SearchItem]{Items: result.Items, Provenance: new(api.From(api.SourceRepository))}
+	return finishBatch(ctx, c, data, batchOutcome{
+		done:     "Ran " + plural(len(result.Items)-len(failures), "operation") + hint,
+		failures: failures, allFailed: api.InspectFailed, delta: result.Delta,
+	})
 }
 
 // checkSearch refuses a field that would be ignored, since the result would then not be what was asked for.

@@ -3,11 +3,9 @@ package tools
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"devspace/oauth"
-	"devspace/runner/api"
 	"devspace/server/project"
 )
 
@@ -20,7 +18,7 @@ var projectControl = &tool{
 	input: object(properties{
 		"action":       oneOf("", "open", "resume", "hydrate", "interrupt"),
 		"operationId":  operationID,
-		"projectRef":   name("From list_projects. Optional when there is one Project."),
+		"projectRef":   name("A Project's ref or label. Optional when there is one Project."),
 		"taskRef":      name("For resume, from list_projects with a projectRef."),
 		"checkoutKind": oneOf("For open. worktree works on a new Git branch from HEAD, apart from the user's files.", project.Checkout, project.Worktree),
 		"cursor":       name("For hydrate."),
@@ -71,24 +69,10 @@ func selectProject(ctx context.Context, c *call, in controlInput) (reply, error)
 	}
 	selection, err := c.projects.Select(ctx, c.caller, project.Intent{OperationID: in.OperationID, Arguments: in}, choice)
 	if err != nil {
-		return offerProjects(ctx, c, err), err
+		return reply{}, err
 	}
 	c.enter(selection.Execution)
 	return briefing(c, selection.Page, committed(in.OperationID, selection.Replayed)), nil
-}
-
-// offerProjects spares a model that named no Project, or a wrong one, the call to list_projects.
-func offerProjects(ctx context.Context, c *call, err error) reply {
-	refusal, public := errors.AsType[*api.Error](err)
-	if !public || refusal.Code != api.SelectionRequired && refusal.Code != api.ProjectNotAuthorized {
-		return reply{}
-	}
-	listings, err := c.projects.Projects(ctx, c.caller)
-	if err != nil || len(listings) == 0 || len(listings) > maxListedProjects {
-		return reply{}
-	}
-	refusal.Advice = "Call again with a projectRef from projects; for any other, the user must connect again and approve it."
-	return reply{data: map[string]any{"projects": listings}}
 }
 
 func hydrate(ctx context.Context, c *call, cursor string) (reply, error) {
@@ -119,6 +103,10 @@ func briefing(c *call, page project.Page, op *operation) reply {
 	if page.Next != nil {
 		data.NextCursor = c.sealCursor(c.execution.ID, page.Next)
 		sentence = "More instructions follow: call project_control with action hydrate and nextCursor before any other tool."
+	}
+	if page.Project != nil && page.Project.Commands == project.CommandsNotApproved {
+		sentence += " Running commands was not approved. If the work needs it, ask the user to connect DevSpace again " +
+			"and allow running commands on the approval page."
 	}
 	return reply{sentence: op.say(sentence), data: data}
 }

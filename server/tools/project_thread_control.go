@@ -80,7 +80,12 @@ func listThreads(ctx context.Context, c *call, in threadInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return reply{sentence: fmt.Sprintf("Found %s.", plural(len(threads), "Thread")), data: map[string]any{"threads": threads, "titleTrust": "untrusted"}}, nil
+	shown := itemsThatFit(threads, c.room())
+	data := map[string]any{"threads": shown, "titleTrust": "untrusted"}
+	if len(shown) < len(threads) {
+		data["truncated"] = true
+	}
+	return reply{sentence: fmt.Sprintf("Found %s.", plural(len(shown), "Thread")), data: data}, nil
 }
 
 func threadStatus(ctx context.Context, c *call, in threadInput) (reply, error) {
@@ -110,6 +115,10 @@ func threadActivity(ctx context.Context, c *call, in threadInput) (reply, error)
 	events, more, err := c.projects.Activity(ctx, c.caller, at.Thread, at.After, in.Limit, time.Duration(in.WaitMs)*time.Millisecond)
 	if err != nil {
 		return reply{}, err
+	}
+	if shown := itemsThatFit(events, c.room()); len(shown) < len(events) {
+		// An event that is too large by itself must still move the cursor on.
+		events, more = events[:max(1, len(shown))], true
 	}
 	if len(events) > 0 {
 		at.After = events[len(events)-1].Sequence

@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"encoding/base64"
-	"fmt"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -15,22 +14,27 @@ import (
 var readFiles = &tool{
 	name: "read_files", title: "Read files", scopes: readScope, readOnly: true,
 	description: "Read up to 8 text files or images at once. Each item has the file's exact text and the version that apply_patch needs. " +
-		"The items share 48,000 bytes; if one has nextOffset, read on from that line. Follow any instructionsDelta in the result.",
+		"The items share one size limit; if one has nextOffset, read on from that line. Follow any instructionsDelta in the result.",
 	input: object(properties{"files": batch(object(properties{
 		"path":   name("Relative to the Project, or skill://<skillId>/<path> in a loaded Skill."),
 		"offset": number("First line, from 1.", 1, 0),
 		"limit":  number("Lines; 400 by default.", 1, 2000),
-	}, "path"))}, "files"),
+	}, "path")), "projectRef": readProjectRef}, "files"),
 	run: typed(readWindows),
 }
 
-func readWindows(ctx context.Context, c *call, in struct{ Files []api.FileWindow }) (reply, error) {
+type readInput struct {
+	Files      []api.FileWindow
+	ProjectRef string
+}
+
+func readWindows(ctx context.Context, c *call, in readInput) (reply, error) {
 	paths := make([]string, len(in.Files))
 	for i, file := range in.Files {
 		paths[i] = file.Path
 	}
 	c.about("", paths...)
-	ex, err := c.briefed(ctx)
+	ex, err := c.forReading(ctx, in.ProjectRef)
 	if err != nil {
 		return reply{}, err
 	}
@@ -50,11 +54,11 @@ func readWindows(ctx context.Context, c *call, in struct{ Files []api.FileWindow
 			item.Image = nil
 		}
 	}
-	data := map[string]any{"items": result.Items}
-	if shared := hoistProvenance(result.Items); shared != nil {
-		data["provenance"] = shared
-	}
-	answer, err := c.batchReply(ctx, data, result.Delta, api.ReadFilesFailed, "Read "+plural(len(result.Items)-len(failures), "file"), len(result.Items), failures)
+	data := batchReply[api.FileItem]{Items: result.Items, Provenance: hoistProvenance(result.Items)}
+	answer, err := finishBatch(ctx, c, data, batchOutcome{
+		done:     "Read " + plural(len(result.Items)-len(failures), "file"),
+		failures: failures, allFailed: api.ReadFilesFailed, delta: result.Delta,
+	})
 	answer.images = images
 	return answer, err
 }
@@ -75,23 +79,4 @@ func hoistProvenance(items []api.FileItem) *api.Provenance {
 		items[i].Provenance = nil
 	}
 	return shared
-}
-
-// batchReply finishes a read or a search: new instructions join it, and it fails only if every item did.
-func (c *call) batchReply(ctx context.Context, data map[string]any, delta []api.Instruction, allFailed api.Code, done string, items int, failures []*api.ItemError) (reply, error) {
-	instructions, err := c.projects.Deliver(ctx, c.execution, delta)
-	if err != nil {
-		return reply{}, err
-	}
-	if len(failures) > 0 {
-		done += fmt.Sprintf("; %d failed", len(failures))
-	}
-	if instructions != nil {
-		data["instructionsDelta"] = instructions
-		done += "; instructionsDelta has new instructions"
-	}
-	if len(failures) == items {
-		return reply{data: data}, api.Errorf(allFailed, "%s", failures[0].Message)
-	}
-	return reply{sentence: done + ".", data: data}, nil
 }

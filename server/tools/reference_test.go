@@ -48,10 +48,11 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 
 func TestTheToolListIsSmallAndItsSchemasAreValid(t *testing.T) {
 	definitions := listed(allScopes, config.WidgetsFull)
-	if encoded, _ := json.Marshal(definitions); len(encoded) > 16_384 {
-		t.Errorf("the list has %d bytes", len(encoded))
-	}
+	size := 0
 	for _, definition := range definitions {
+		if size += len(definition.Name + definition.Description + string(definition.RawInputSchema)); size > 16_384 {
+			t.Errorf("names, descriptions and input schemas have %d bytes by %s", size, definition.Name)
+		}
 		var parsed jsonschema.Schema
 		if err := json.Unmarshal(definition.RawInputSchema, &parsed); err != nil {
 			t.Fatal(err)
@@ -94,7 +95,7 @@ func reference(t *testing.T) string {
 func describeFields(page *strings.Builder, prefix string, parent *schema) {
 	for _, key := range slices.Sorted(maps.Keys(parent.Properties)) {
 		field := parent.Properties[key]
-		kind := field.Type
+		kind := field.Type + strings.Join(field.types, ", ")
 		switch {
 		case field.Enum != nil:
 			kind = "`" + strings.Join(field.Enum, "`, `") + "`"

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -12,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 )
 
 // schema is the part of JSON Schema that the tools use. It checks arguments
@@ -31,9 +33,22 @@ type schema struct {
 	// AdditionalProperties is false, or the schema of a map's values.
 	AdditionalProperties any `json:"additionalProperties,omitempty"`
 
+	// types stands for Type in a field that takes several. Its handler checks it.
+	types    []string
 	maxBytes int
 	// verbatim text may be empty or hold NUL. A name may not.
 	verbatim bool
+}
+
+func (s *schema) MarshalJSON() ([]byte, error) {
+	type fields schema // without this method
+	if s.types == nil {
+		return json.Marshal((*fields)(s))
+	}
+	return json.Marshal(struct {
+		Type []string `json:"type"`
+		*fields
+	}{s.types, (*fields)(s)})
 }
 
 type properties map[string]*schema
@@ -68,7 +83,7 @@ func number(description string, least, most int64) *schema {
 }
 
 func batch(item *schema) *schema {
-	return &schema{Type: "array", Items: item, MinItems: 1, MaxItems: 8}
+	return &schema{Type: "array", Items: item, MinItems: 1, MaxItems: maxBatchItems}
 }
 
 var (
@@ -163,7 +178,7 @@ func (s *schema) checkFields(where string, fields map[string]any) error {
 				continue
 			}
 		}
-		if err := field.check(where+clip(key, 80), fields[key]); err != nil {
+		if err := field.check(where+clip.Label(key, 80), fields[key]); err != nil {
 			return err
 		}
 	}
@@ -199,12 +214,4 @@ func wellFormed(encoded []byte) bool {
 			return false
 		}
 	}
-}
-
-// clip shortens text that is only shown.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

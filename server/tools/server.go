@@ -9,7 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"slices"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	mcpserver "github.com/mark3labs/mcp-go/server"
@@ -79,31 +79,6 @@ func New(options Options) *Server {
 	return s
 }
 
-// listed gives the tools that scopes allow, as tools/list shows them.
-func listed(scopes []string, widgets string) []mcp.Tool {
-	definitions := []mcp.Tool{}
-	for _, t := range all {
-		if !slices.ContainsFunc(t.scopes, func(scope string) bool { return !slices.Contains(scopes, scope) }) {
-			definition := t.definition()
-			describeCard(t, widgets, definition.Meta.AdditionalFields)
-			definitions = append(definitions, definition)
-		}
-	}
-	return definitions
-}
-
-func (t *tool) definition() mcp.Tool {
-	input, err := json.Marshal(t.input)
-	if err != nil {
-		panic(err) // schemas are plain structs
-	}
-	definition := mcp.NewToolWithRawSchema(t.name, t.description, input)
-	definition.Title = t.title
-	definition.Annotations = mcp.ToolAnnotation{ReadOnlyHint: &t.readOnly, DestructiveHint: &t.destructive, OpenWorldHint: &t.openWorld}
-	definition.Meta = mcp.NewMetaFromMap(map[string]any{"securitySchemes": []any{map[string]any{"type": "oauth2", "scopes": t.scopes}}})
-	return definition
-}
-
 // ServeHTTP answers one JSON-RPC message in plain JSON.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	limit := s.Settings().MaxRequestBodyBytes
@@ -128,15 +103,21 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		ID     json.RawMessage `json:"id"`
 		Method mcp.MCPMethod   `json:"method"`
 	}
-	_ = json.Unmarshal(body, &message) // mcp-go words the error
+	// mcp-go words the other errors, but would call valid JSON that is too deep invalid.
+	if err := json.Unmarshal(body, &message); err != nil && strings.Contains(err.Error(), "exceeded max depth") {
+		refuse(w, http.StatusBadRequest, nil, mcp.PARSE_ERROR, "The request's JSON is nested more than 10,000 levels deep.")
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	switch message.Method {
 	case "notifications/cancelled":
 		// Without sessions, mcp-go would cancel every caller's request with that id.
 		w.WriteHeader(http.StatusAccepted)
 	case mcp.MethodSubscriptionsListen:
 		refuse(w, http.StatusNotFound, message.ID, mcp.METHOD_NOT_FOUND, "This server sends no notifications.")
+	case mcp.MethodToolsList:
+		s.serveToolList(w, r)
 	default:
-		r.Body = io.NopCloser(bytes.NewReader(body))
 		s.transport.ServeHTTP(unflushed{w}, r)
 	}
 }

@@ -62,7 +62,7 @@ func findSkills(ctx context.Context, c *call, in skillsInput) (reply, error) {
 		if err != nil {
 			return reply{}, err
 		}
-		return reply{sentence: "Loaded the Skill; read_files reads its other files under resourceRoot.", data: map[string]any{"skill": skill}}, nil
+		return reply{sentence: "Loaded the Skill; read_files reads its other files under resourceRoot.", data: map[string]any{"skill": skill}, neverCut: true}, nil
 	}
 	at := skillsPosition{Query: in.Query, Limit: cmp.Or(in.Limit, defaultSkills)}
 	if in.Cursor != "" {

@@ -18,6 +18,7 @@ import (
 
 	"devspace/oauth"
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/server/audit"
 	"devspace/server/config"
 	"devspace/server/live"
@@ -48,6 +49,8 @@ type reply struct {
 	sentence string
 	data     any
 	images   []mcp.Content
+	// neverCut exempts a reply from the size limit, where a part of it would mislead.
+	neverCut bool
 }
 
 // call is one tool call in progress.
@@ -64,6 +67,8 @@ type call struct {
 	entry     audit.Entry
 	// audited means that the entry was committed with the effect.
 	audited bool
+	// openedProject means that this read opened the Project that it named.
+	openedProject bool
 }
 
 // typed adapts a handler that takes its arguments as a struct. The schema has accepted them by then.
@@ -94,9 +99,13 @@ func (c *call) selected(ctx context.Context) (*project.Execution, error) {
 func (c *call) briefed(ctx context.Context) (*project.Execution, error) {
 	ex, err := c.selected(ctx)
 	if err == nil && !ex.Briefed {
-		return nil, c.turnedAway(ctx, api.Errorf(api.RootInstructionsRequired, "The Project's instructions have not been read to their last page."))
+		return nil, c.turnedAway(ctx, instructionsUnread())
 	}
 	return ex, err
+}
+
+func instructionsUnread() error {
+	return api.Errorf(api.RootInstructionsRequired, "The Project's instructions have not been read to their last page.")
 }
 
 func (c *call) turnedAway(ctx context.Context, err error) error {
@@ -114,7 +123,7 @@ func (c *call) enter(ex *project.Execution) {
 // about tells the Owner what the call concerns. The audit trail gets the paths alone.
 func (c *call) about(subject string, paths ...string) {
 	c.entry.Paths = paths
-	c.shown.Subject = clip(strings.TrimSpace(subject+" "+strings.Join(paths, ", ")), 300)
+	c.shown.Subject = clip.Label(strings.TrimSpace(subject+" "+strings.Join(paths, ", ")), 300)
 }
 
 // only refuses fields that do not belong to this form of the call. A form may require some, marked with "!".

@@ -137,7 +137,13 @@ func (c *chat) try(tool string, arguments args) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	return result{isError: answer.IsError, sentence: answer.Content[0].(*sdk.TextContent).Text, data: answer.StructuredContent, meta: answer.Meta}, nil
+	r := result{isError: answer.IsError, sentence: answer.Content[0].(*sdk.TextContent).Text, data: answer.StructuredContent, meta: answer.Meta}
+	if r.isError {
+		if missing := missingFromText(r.sentence, r.data); missing != nil {
+			c.t.Errorf("%s failed, and its text lacks %.200q:\n%.2000s", tool, missing, r.sentence)
+		}
+	}
+	return r, nil
 }
 
 func (c *chat) call(tool string, arguments args) result {

@@ -1,0 +1,97 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"devspace/db"
+	"devspace/runner/api"
+	"devspace/runner/api/clip"
+)
+
+// maxMessageBytes bounds an error's cause, which may quote an argument.
+const maxMessageBytes = 2000
+
+// failed turns any error into the one form of a failed call. partial is data that the handler still gave.
+func (s *Server) failed(ctx context.Context, c *call, partial any, err error) *mcp.CallToolResult {
+	data := decoded(partial)
+	failure, public := errors.AsType[*api.Error](err)
+	if public && len(failure.Instructions) > 0 {
+		data["instructionsDelta"], err = s.Projects.Deliver(ctx, c.execution, failure.Instructions)
+		public = err == nil
+	}
+	if !public {
+		failure = s.internalError(ctx, c, err)
+	}
+	c.offerProjects(ctx, failure, data)
+	fields := map[string]any{
+		"code": failure.Code, "recovery": failure.Recovery(),
+		"safeToRetry": failure.Code != api.OutcomeUnknown && failure.Code != api.OperationConflict,
+	}
+	maps.Copy(fields, failure.Details)
+	if id, given := c.arguments["operationId"].(string); given || slices.Contains(c.tool.input.Required, "operationId") {
+		phase := phaseOf(failure)
+		fields["operationId"] = clip.Label(id, operationID.maxBytes)
+		fields["phase"], fields["effectsKnown"] = phase, phase != api.Unknown
+	}
+	data["error"] = fields
+	data, message := decoded(data), failure.Message
+	if clip.Size(message) > maxMessageBytes {
+		message = clip.Fit(message, maxMessageBytes) + "…"
+	}
+	result := s.fitted(c, data, func() string { return errorText(message, data) })
+	result.IsError = true
+	if scopes, lacking := failure.Details["requiredScopes"].([]string); lacking {
+		result.Meta = mcp.NewMetaFromMap(map[string]any{"mcp/www_authenticate": []string{s.Challenge(scopes...)}})
+	}
+	c.shown.Outcome, c.shown.Message = string(failure.Code), clip.Label(failure.Message, 300)
+	return result
+}
+
+// internalError logs an error whose text the model must not see, and returns what to tell it instead.
+func (s *Server) internalError(ctx context.Context, c *call, err error) *api.Error {
+	if !errors.Is(ctx.Err(), context.Canceled) {
+		s.Log.Error("a tool failed", "tool", c.tool.name, "error", err)
+	}
+	if db.DiskFull(err) {
+		return api.Errorf(api.ToolFailed, "The disk that holds DevSpace's database is full.").
+			Advise("Ask the user to free some space there, then repeat the same call.")
+	}
+	return api.Errorf(api.ToolFailed, "DevSpace could not finish the call, through no mistake of yours.")
+}
+
+// offerProjects saves a model that named no Project, or a wrong one, a call to list_projects.
+func (c *call) offerProjects(ctx context.Context, failure *api.Error, data map[string]any) {
+	wrongChoice := failure.Code == api.SelectionRequired || failure.Code == api.ProjectNotAuthorized
+	if !wrongChoice && failure.Code != api.ExecutionRequired {
+		return
+	}
+	listings, err := c.projects.Projects(ctx, c.caller)
+	if err != nil || len(listings) == 0 {
+		return // the error's own way out still holds
+	}
+	// The list is in the data, and again with escapes in the text.
+	shown := itemsThatFit(listings, c.room()*2/5)
+	data["projects"] = shown
+	if len(shown) < len(listings) {
+		data["moreProjects"] = len(listings) - len(shown)
+	}
+	if wrongChoice && c.tool.input.Properties["projectRef"] != nil {
+		failure.Advice = "Call again with a projectRef from projects; " +
+			"for any other, the user must connect again and approve it."
+	}
+}
+
+// phaseOf returns how far a failed effect got. After an internal error, an earlier try may have run.
+func phaseOf(failure *api.Error) api.Phase {
+	stated, _ := failure.Details["phase"].(api.Phase)
+	if failure.Code == api.OutcomeUnknown || failure.Code == api.ToolFailed {
+		return cmp.Or(stated, api.Unknown)
+	}
+	return cmp.Or(stated, api.NotStarted)
+}
