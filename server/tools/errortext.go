@@ -22,14 +22,12 @@ func errorText(message string, data map[string]any) string {
 		text.line("phase: %s (%s)", phase, phaseMeanings[api.Phase(phase)])
 	}
 	skip := []string{"code", "recovery", "safeToRetry", "operationId", "effectsKnown", "phase", "problems"}
-	problems, _ := fields["problems"].([]any)
-	if len(problems) > 0 {
-		skip = append(skip, "path", "hunk", "nearest", "candidateLines") // the first problem repeats them
-	}
 	text.fields(fields, skip...)
-	for _, problem := range objects(problems) {
-		text.line("\nProblem: %s", problem["message"])
-		text.fields(problem, "message")
+	if problems := objects(fields["problems"]); len(problems) > 1 {
+		for _, problem := range problems[1:] { // the first is the error itself
+			text.line("\nAlso: %s", problem["message"])
+			text.fields(problem, "message")
+		}
 	}
 	for i, item := range objects(data["items"]) {
 		failure, _ := item["error"].(map[string]any)

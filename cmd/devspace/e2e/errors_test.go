@@ -176,7 +176,7 @@ func TestEveryErrorsTextHoldsWhatIsNeededToRecover(t *testing.T) {
 	runner := s.attachRunner("laptop", s.root, "DEVSPACE_EXEC_MODE=container", "DOCKER_HOST=unix://"+s.home+"/no-engine")
 	remote := s.approve(t, []string{"laptop:" + s.alpha.dir}).chat()
 	remote.open("alpha")
-	expect(remote, api.SandboxUnavailable, "exec_command", shellArgs("true"), "Docker")
+	expect(remote, api.SandboxUnavailable, "exec_command", shellArgs("true"), "container engine")
 	runner.stop()
 	expect(remote, api.RunnerOffline, "read_files", readArgs("f"), "laptop")
 
