@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/disk"
 	"devspace/runner/api/paths"
 	"devspace/runner/files"
 )
@@ -131,7 +132,7 @@ func (s *stage) describeFile(f candidate, content []byte, omitted string, source
 		return nil
 	}
 	if !isNew || s.mayBeRename(f, content, sources) {
-		if err := s.copy(f, content); err == nil || isDiskFull(err) {
+		if err := s.copy(f, content); err == nil || disk.IsFull(err) {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"devspace/runner/api/disk"
 	"devspace/runner/api/paths"
 	"devspace/runner/files"
 )
@@ -51,7 +52,7 @@ func (t *worktree) copyGuidance(ctx context.Context, repo *repository) error {
 	}
 	c := copier{from: from, to: to, disabled: t.guidance.DisabledSkills}
 	for _, name := range names {
-		if err := c.copy(name, nil); isDiskFull(err) {
+		if err := c.copy(name, nil); disk.IsFull(err) {
 			return fmt.Errorf("copying ignored instructions into a worktree: %w", err)
 		} else if err != nil {
 			t.log.Warn("a worktree lacks some ignored instructions or Skills", "path", name, "error", err)

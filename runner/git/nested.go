@@ -69,7 +69,7 @@ func (d *diff) notReviewed(found []string) []string {
 // suggestNested adds to the refusal of a review the repositories under only, which path could name instead.
 func suggestNested(err error, root *files.Root, only string) error {
 	refusal, ok := errors.AsType[*api.Error](err)
-	if !ok || refusal.Code != api.ReviewUnavailable {
+	if !ok {
 		return err
 	}
 	found := findRepositories(root, only, fullSearch)

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/disk"
 	"devspace/runner/api/paths"
 )
 
@@ -49,8 +50,10 @@ const (
 
 // explain gives a failure that the user can mend a code and a sentence. Others stay internal.
 func explain(log *slog.Logger, err error, code api.Code, consequence string) error {
-	if isDiskFull(err) {
-		return err // the link words this for every call alike
+	if disk.IsFull(err) {
+		log.Warn("a disk is full", "error", err)
+		return api.Errorf(code, "%s, because the disk is full on the runner's machine.", consequence).
+			Advise("Ask the user to free space there, first for DevSpace's state folder, then repeat the same call.")
 	}
 	if why, ok := errors.AsType[unusable](err); ok {
 		return api.Errorf(code, "%s, because %s.", consequence, why)

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -31,7 +32,12 @@ func (r Reviews) Page(ctx context.Context, root *files.Root, req api.ReviewReque
 		return api.ReviewPage{}, err
 	}
 	page, err := r.firstPage(ctx, root, req.Workspace, only)
-	return page, suggestNested(explain(r.Log, err, api.ReviewUnavailable, "The repository cannot be reviewed"), root, only)
+	_, noRepository := errors.AsType[unusable](err)
+	err = explain(r.Log, err, api.ReviewUnavailable, "The repository cannot be reviewed")
+	if noRepository {
+		err = suggestNested(err, root, only)
+	}
+	return page, err
 }
 
 func (r Reviews) firstPage(ctx context.Context, root *files.Root, ws api.Workspace, only string) (api.ReviewPage, error) {

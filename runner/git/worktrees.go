@@ -65,7 +65,7 @@ func (w Worktrees) Remove(ctx context.Context, project, id string) error {
 		return nil
 	}
 	err = explain(w.Log, err, api.WorktreeUnavailable, "The worktree cannot be removed")
-	if public, ok := errors.AsType[*api.Error](err); ok && public.Code == api.WorktreeUnavailable {
+	if public, ok := errors.AsType[*api.Error](err); ok && public.Code == api.WorktreeUnavailable && public.Advice == "" {
 		public.Advice = "Repair the repository and close it again, or archive the Thread instead."
 	}
 	return err

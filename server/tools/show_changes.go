@@ -108,7 +108,7 @@ func (r reviewReply) sentence() string {
 	text += "."
 	if r.FilesLeftOut > 0 {
 		text += fmt.Sprintf(" Left out of the diff and of the line counts: %s, too many to show; the diff's last line "+
-			"says where. Give a file or a smaller folder as path to see some.", plural(r.FilesLeftOut, "new file"))
+			"says where. Give that folder or a file in it as path to see some.", plural(r.FilesLeftOut, "new file"))
 	}
 	if len(r.LargeFolders) > 0 {
 		text += " New files in largeFolders come last, if at all; generated ones may belong in .gitignore."
