@@ -14,18 +14,27 @@ import (
 // because a host keeps its list of tools, and old chats keep their cards.
 func addCards(protocol *mcpserver.MCPServer) {
 	for _, card := range []widgets.Card{widgets.Projects, widgets.Changes} {
+		// The lists of domains are empty because a card loads nothing and talks only to its host.
+		meta := map[string]any{
+			"ui": map[string]any{
+				"prefersBorder": true,
+				"csp":           map[string][]string{"connectDomains": {}, "resourceDomains": {}},
+			},
+			"openai/widgetCSP":           map[string][]string{"connect_domains": {}, "resource_domains": {}},
+			"openai/widgetPrefersBorder": true,
+			"openai/widgetDescription":   card.Description,
+		}
 		read := func(_ context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
 			return []mcp.ResourceContents{mcp.TextResourceContents{
-				URI: request.Params.URI, MIMEType: widgets.MIMEType, Text: card.HTML,
-				Meta: map[string]any{
-					"ui":                         map[string]any{"prefersBorder": true},
-					"openai/widgetPrefersBorder": true,
-					"openai/widgetDescription":   card.Description,
-				},
+				URI: request.Params.URI, MIMEType: widgets.MIMEType, Text: card.HTML, Meta: meta,
 			}}, nil
 		}
-		protocol.AddResource(mcp.Resource{URI: card.URI, Name: card.Name, Title: card.Title, Description: card.Description, MIMEType: widgets.MIMEType}, read)
-		protocol.AddResourceTemplate(mcp.NewResourceTemplate(card.URITemplate, card.Name, mcp.WithTemplateMIMEType(widgets.MIMEType)), read)
+		protocol.AddResource(mcp.Resource{
+			URI: card.URI, Name: card.Name, Title: card.Title, Description: card.Description,
+			MIMEType: widgets.MIMEType, Meta: &mcp.Meta{AdditionalFields: meta},
+		}, read)
+		anyRelease := mcp.NewResourceTemplate(card.URITemplate, card.Name, mcp.WithTemplateMIMEType(widgets.MIMEType))
+		protocol.AddResourceTemplate(anyRelease, read)
 	}
 }
 

@@ -136,6 +136,17 @@ function fileRow(review, file, open) {
   return el("li.file", details);
 }
 
+// omissions tells of the changes that the diff does not show, or shows last.
+function omissions({filesLeftOut, largeFolders, nestedRepositories}) {
+  const note = (...parts) => el("p.small.muted", ...parts);
+  const names = (paths) => untrusted(paths.slice(0, 5).join(", ") + (paths.length > 5 ? ", …" : ""));
+  return [
+    filesLeftOut && note(`Too many to show: ${plural(filesLeftOut, "new file")}.`),
+    largeFolders && note("Folders with many new files, which may belong in .gitignore: ", names(largeFolders.map(({path}) => path))),
+    nestedRepositories && note("Not included, as they are repositories of their own: ", names(nestedRepositories)),
+  ];
+}
+
 function renderChanges(data, {source, path}) {
   const {summary} = data;
   const header = el("header.row",
@@ -144,7 +155,7 @@ function renderChanges(data, {source, path}) {
   if (!summary.files && !data.diff.patch) {
     return [header, empty(source === "apply_patch_history"
       ? "No patches yet. Ask ChatGPT to make a change, or to show the repository's changes."
-      : "No changes. Ask ChatGPT to make one, and it will show here when you review again.")];
+      : "No changes. Ask ChatGPT to make one, and it will show here when you review again."), ...omissions(data)];
   }
 
   const review = new Review(data, source);
@@ -169,14 +180,14 @@ function renderChanges(data, {source, path}) {
   review.onPages = () => {
     for (const file of review.files) file.update?.();
     list.refresh();
-    const left = summary.files - review.files.length;
+    const left = summary.files - (data.filesLeftOut ?? 0) - review.files.length;
     const focused = document.activeElement === more;
     footer.hidden = !review.cursor || (Boolean(data.files) && left <= 0);
     missing.textContent = data.files ? `The diff goes on, with ${plural(left, "more file")}.` : "The diff goes on.";
     if (focused && footer.hidden) header.firstChild.focus();
   };
   review.onPages();
-  return [header, list.node, footer, outcome];
+  return [header, list.node, footer, ...omissions(data), outcome];
 }
 
 connect("devspace-changes", renderChanges);

@@ -37,13 +37,33 @@ function request(method, params) {
   });
 }
 
+// toolError turns the text of a failed call into an error for the user. The first line is
+// "<code>: <cause> <way out>". Further lines hold data for the model, and are not shown.
+function toolError(text, {code, recovery} = {}) {
+  const [, codeInText, line] = /^(?:([a-z_]+): )?(.*)/.exec(text);
+  code ??= codeInText;
+  if (!Object.hasOwn(advice, code)) return Object.assign(new Error(line), {code});
+  // Without the error's data, the way out is known only as the line's last sentence.
+  const cause = recovery ? line.replace(recovery, "").trim() : /^(.*[.?!]) [A-Z]/.exec(line)?.[1] ?? line;
+  return Object.assign(new Error(`${cause} ${advice[code]}`), {code});
+}
+
+// hostError words a request that the host rejected. ChatGPT rejects a failed tool call too, and quotes
+// its text as Python prints a string: "RuntimeException: … [TextContent(type='text', text='…', …)]".
+function hostError(message) {
+  const quoted = /TextContent\(type='text', text=(['"])((?:\\.|(?!\1)[^\\])+)/.exec(message)?.[2];
+  if (!quoted) return new Error("The chat could not reach DevSpace. Check that DevSpace is running, and try again.");
+  const escapes = {n: "\n", r: "\r", t: "\t"};
+  return toolError(quoted.replace(/\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|.)/g, (_, escape) =>
+    escape.length > 1 ? String.fromCodePoint(parseInt(escape.slice(1), 16)) : escapes[escape] ?? escape));
+}
+
 // dataOf gives a tool result's data, or throws its error.
 function dataOf(result) {
   const data = result?.structuredContent;
   if (data && !result.isError) return data;
-  const {code, recovery} = data?.error ?? {};
   const text = result?.content?.find((block) => block.type === "text")?.text ?? "DevSpace sent nothing to show.";
-  throw Object.assign(new Error(advice[code] ? text.replace(recovery, advice[code]) : text), {code});
+  throw toolError(text, data?.error);
 }
 
 const callTool = async (name, input) => dataOf(await request("tools/call", {name, arguments: input}));
@@ -100,7 +120,7 @@ async function connect(name, render) {
     if (method === undefined) {
       const call = awaited.get(id);
       awaited.delete(id);
-      return error ? call?.reject(new Error(`The chat could not reach DevSpace: ${error.message}`)) : call?.resolve(result);
+      return error ? call?.reject(hostError(error.message)) : call?.resolve(result);
     }
     handlers.get(method)?.(params);
     if (id !== undefined) send(handlers.has(method) ? {id, result: {}} : {id, error: {code: -32601, message: "Method not found"}});

@@ -1,28 +1,22 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"devspace/server/theme/browsertest"
+	"devspace/server/widgets/cardtest"
 )
 
-const (
-	markup = browsertest.Markup
-	// cardCSP is what MCP Apps gives a card that declares no domains.
-	cardCSP = "default-src 'none'; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'; " +
-		"img-src 'self' data:; media-src 'self' data:; connect-src 'none'"
-)
+const markup = browsertest.Markup
 
 // shownCard is a card in its frame, and the page of its host.
 type shownCard struct {
@@ -58,6 +52,11 @@ func (g *grant) cardAt(uri string) string {
 	if card := read.Contents[0]; card.URI != uri || card.MIMEType != "text/html;profile=mcp-app" {
 		g.t.Fatalf("%s came back as %s, of type %s", uri, card.URI, card.MIMEType)
 	}
+	meta := result{data: map[string]any(read.Contents[0].Meta)}
+	const noDomains = "map[connectDomains:[] resourceDomains:[]] map[connect_domains:[] resource_domains:[]]"
+	if csp := fmt.Sprint(meta.get("ui.csp"), meta.get("openai/widgetCSP")); csp != noDomains {
+		g.t.Errorf("%s declares the CSP %s", uri, csp)
+	}
 	return read.Contents[0].Text
 }
 
@@ -68,40 +67,10 @@ func (c *chat) showCard(tab *browsertest.Tab, caller *chat, tool string, input a
 	first, err := c.session.CallTool(c.t.Context(), &sdk.CallToolParams{Name: tool, Arguments: input, Meta: c.meta()})
 	must(c.t, err)
 
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, "testdata/card_host.html") })
-	mux.HandleFunc("GET /card", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Security-Policy", cardCSP)
-		fmt.Fprint(w, document)
+	frame := cardtest.Show(c.t, tab, document, input, first, func(ctx context.Context, name string, input args) (any, error) {
+		return caller.session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: input, Meta: caller.meta()})
 	})
-	mux.HandleFunc("GET /first", func(w http.ResponseWriter, _ *http.Request) {
-		_ = json.NewEncoder(w).Encode(args{"input": input, "result": first})
-	})
-	mux.HandleFunc("POST /call", func(w http.ResponseWriter, r *http.Request) {
-		params := &sdk.CallToolParams{Meta: caller.meta()}
-		var answer *sdk.CallToolResult
-		err := json.NewDecoder(r.Body).Decode(params)
-		if err == nil {
-			answer, err = caller.session.CallTool(r.Context(), params)
-		}
-		if err != nil {
-			fmt.Fprint(w, err) // not JSON, so the card gets an error
-			return
-		}
-		_ = json.NewEncoder(w).Encode(answer)
-	})
-	host := httptest.NewServer(mux)
-	c.t.Cleanup(func() {
-		tab.Do(chromedp.Navigate("about:blank")) // a call that lost its host would show on the console
-		host.CloseClientConnections()
-		host.Close()
-	})
-
-	tab.Go(host.URL)
-	tab.Wait("initialized")
-	card := shownCard{tab.Frame(), c.t, tab}
-	card.See("h1, [role=alert]")
-	return card
+	return shownCard{frame, c.t, tab}
 }
 
 // withoutSession is the same user, as a host may present a card's own calls.
