@@ -112,7 +112,7 @@ func TestChangeCardReadsALargeDiffOnDemand(t *testing.T) {
 	browsertest.Parallel(t)
 	s := startServer(t)
 	s.alpha.git("init", "-q")
-	s.alpha.write("a-long.txt", cardLines("long", 700))
+	s.alpha.write("a-long.txt", cardLines("long", 600))
 	for i := range 60 {
 		s.alpha.write(fmt.Sprintf("file-%02d.txt", i), cardLines(fmt.Sprint("file ", i), 20))
 	}
@@ -129,8 +129,8 @@ func TestChangeCardReadsALargeDiffOnDemand(t *testing.T) {
 	card.want(card.calls(), "0")
 	card.Look("card-changes-large")
 	card.Click(".body button", "Load more")
-	card.See(".line", "long line 700 ")
-	card.want(card.count(".line")+" "+card.calls(), "701 1")
+	card.See(".line", "long line 600 ")
+	card.want(card.count(".line")+" "+card.calls(), "601 1")
 	card.Click("summary", "a-long.txt")
 
 	card.Click("button", "Show 40 more files")
@@ -154,7 +154,7 @@ func TestChangeCardReadsALargeDiffOnDemand(t *testing.T) {
 	_, next := card.lastSaid(1)
 	card = c.showCard(tab, c, "show_changes", next)
 	card.diffOf("Continued from the page before")
-	card.See(".line", "long line 700 ")
+	card.See(".line", "long line 600 ")
 	card.See("summary", "file-00.txt")
 	card.Look("card-changes-continued")
 
