@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -72,9 +73,8 @@ func (r *repository) list(ctx context.Context, only string) (listing, error) {
 		return err
 	})
 	group.Go(func() error {
-		untracked, err := r.git(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", only)
-		found.untracked = records(untracked)
-		return err
+		args := []string{"ls-files", "-z", "--others", "--exclude-standard", "--", only}
+		return r.eachRecord(ctx, args, func(path string) { found.untracked = append(found.untracked, path) })
 	})
 	if exists(filepath.Join(r.workTree, ".gitmodules")) {
 		group.Go(func() (err error) {
@@ -87,68 +87,60 @@ func (r *repository) list(ctx context.Context, only string) (listing, error) {
 }
 
 // changedFiles gives the tracked files under only that may differ from HEAD.
-func (r *repository) changedFiles(ctx context.Context, only string) ([]candidate, error) {
-	raw, err := r.rawDiff(ctx, only)
-	if err != nil {
-		return nil, err
-	}
-	rest := records(raw)
-	found := make([]candidate, 0, len(rest)/2)
-	for ; len(rest) >= 2; rest = rest[2:] {
-		fields := strings.Fields(strings.TrimPrefix(rest[0], ":"))
-		if len(fields) != 5 {
-			return nil, errors.New("git diff-index printed an unknown record")
-		}
-		c := candidate{path: rest[1], oldMode: fields[0], newMode: fields[1], oldID: fields[2]}
-		if strings.Trim(fields[3], "0") != "" {
-			c.newID = fields[3]
-		}
-		found = append(found, c)
-	}
-	return found, nil
-}
-
-// rawDiff compares the checkout with HEAD.
-func (r *repository) rawDiff(ctx context.Context, only string, options ...string) (string, error) {
+func (r *repository) changedFiles(ctx context.Context, only string, options ...string) ([]candidate, error) {
+	var found []candidate
+	var fields []string
 	// To learn whether a submodule is dirty, Git would run there with that one's configuration.
 	args := append([]string{"diff-index", "-z", "--raw", "--no-abbrev", "--ignore-submodules=dirty"}, options...)
-	return r.onHead(ctx, args, only)
+	// Each file has two records: ":oldMode newMode oldID newID status", and its path.
+	err := r.onHead(ctx, args, only, func(record string) {
+		if len(fields) != 5 {
+			fields = strings.Fields(strings.TrimPrefix(record, ":"))
+			return
+		}
+		c := candidate{path: record, oldMode: fields[0], newMode: fields[1], oldID: fields[2]}
+		if c.oldMode == modeAbsent && c.newMode == modeFile {
+			// There may be very many staged new files, so this one keeps no part of the first record in memory.
+			c = candidate{path: record, oldMode: modeAbsent, newMode: modeFile}
+		} else if strings.Trim(fields[3], "0") != "" {
+			c.newID = fields[3]
+		}
+		found, fields = append(found, c), nil
+	})
+	if err == nil && fields != nil {
+		err = errors.New("git diff-index printed an unknown record")
+	}
+	return found, err
 }
 
 // foldersInHead gives the folders that HEAD has at and under only.
 func (r *repository) foldersInHead(ctx context.Context, only string) (map[string]bool, error) {
-	names, err := r.onHead(ctx, []string{"ls-tree", "-z", "-r", "-d", "--name-only"}, only)
 	folders := map[string]bool{}
-	for _, name := range records(names) {
-		folders[name] = true
-	}
-	return folders, err
+	args := []string{"ls-tree", "-z", "-r", "-d", "--name-only"}
+	return folders, r.onHead(ctx, args, only, func(name string) { folders[name] = true })
 }
 
 // onHead runs a command that takes a tree and a path. The tree is HEAD, or an empty one before the first commit.
-func (r *repository) onHead(ctx context.Context, args []string, only string) (string, error) {
-	out, err := r.git(ctx, append(args, "HEAD", "--", only)...)
+func (r *repository) onHead(ctx context.Context, args []string, only string, each func(record string)) error {
+	err := r.eachRecord(ctx, append(args, "HEAD", "--", only), each)
 	if err == nil {
-		return out, nil
+		return nil
 	}
 	if _, headErr := r.git(ctx, "rev-parse", "--quiet", "--verify", "HEAD"); !answeredNo(headErr) {
-		return "", err
+		return err
 	}
 	emptyTree, _ := r.objectID("tree", 0, strings.NewReader(""))
-	return r.git(ctx, append(args, emptyTree, "--", only)...)
+	return r.eachRecord(ctx, append(args, emptyTree, "--", only), each)
 }
 
 func (r *repository) submodules(ctx context.Context, only string) ([]string, error) {
-	listing, err := r.git(ctx, "ls-files", "-z", "--stage", "--", only)
 	var paths []string
-	for _, entry := range records(listing) {
-		about, path, _ := strings.Cut(entry, "\t")
-		// A conflict lists a path once for each side.
-		if strings.HasPrefix(about, modeSubmodule) && (paths == nil || paths[len(paths)-1] != path) {
+	err := r.eachRecord(ctx, []string{"ls-files", "-z", "--stage", "--", only}, func(entry string) {
+		if about, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(about, modeSubmodule) {
 			paths = append(paths, path)
 		}
-	}
-	return paths, err
+	})
+	return slices.Compact(paths), err // a conflict lists a path once for each side
 }
 
 // markLFS notes the files for which Git keeps an LFS pointer instead of the content.

@@ -97,12 +97,12 @@ func (t *worktree) checkCheckout(ctx context.Context, c comparison) error {
 
 // checkIndex finds the work that a comparison of the files with HEAD cannot.
 func (c comparison) checkIndex(ctx context.Context) error {
-	staged, err := c.rawDiff(ctx, ".", "--cached")
+	staged, err := c.changedFiles(ctx, ".", "--cached")
 	if err != nil {
 		return err
 	}
-	if changed := records(staged); len(changed) > 1 {
-		return dirty("a change to %q is staged", c.inRoot(changed[1]))
+	if len(staged) > 0 {
+		return dirty("a change to %q is staged", c.inRoot(staged[0].path))
 	}
 	listing, err := c.git(ctx, "ls-files", "-z", "-v")
 	for _, entry := range records(listing) {

@@ -116,6 +116,28 @@ func (r *repository) commit(ctx context.Context, name string) (string, error) {
 	return id, err
 }
 
+// eachRecord runs a command that is given -z, and passes on each record as it comes, without holding them all.
+func (r *repository) eachRecord(ctx context.Context, args []string, each func(record string)) error {
+	return r.run(ctx, call{args: args, stdout: &recordWriter{each: each}})
+}
+
+type recordWriter struct {
+	each    func(record string)
+	partial []byte
+}
+
+func (w *recordWriter) Write(p []byte) (int, error) {
+	for rest, ended := p, true; ended; {
+		var part []byte
+		part, rest, ended = bytes.Cut(rest, []byte{0})
+		if w.partial = append(w.partial, part...); ended {
+			w.each(string(w.partial))
+			w.partial = w.partial[:0]
+		}
+	}
+	return len(p), nil
+}
+
 // records splits the output of a command that was given -z.
 func records(out string) []string {
 	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
