@@ -14,6 +14,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"time"
 
@@ -22,6 +23,10 @@ import (
 
 // ErrLost marks a call that got no answer.
 var ErrLost = errors.New("the runner did not answer")
+
+// ErrDiskFull marks a call that failed on a full disk or a used-up quota. It is not an
+// api.Error, because that would promise that the call had no effect.
+var ErrDiskFull = errors.New("the runner's disk is full")
 
 // statusRefused carries an api.Error. Any other failure's body is text for the log.
 const statusRefused = http.StatusUnprocessableEntity
@@ -38,8 +43,8 @@ func http2Only() (*http.Protocols, *http.HTTP2Config) {
 
 // Client is the server's end of a link.
 type Client struct {
-	conn *http.ClientConn
-	done <-chan struct{}
+	conn    *http.ClientConn
+	watched *watchedConn
 }
 
 // NewClient takes over a connection to a runner.
@@ -55,19 +60,29 @@ func NewClient(ctx context.Context, conn net.Conn) (*Client, error) {
 		_ = conn.Close()
 		return nil, fmt.Errorf("start HTTP/2 on the runner link: %w", err)
 	}
-	return &Client{conn: clientConn, done: watched.closed}, nil
+	return &Client{conn: clientConn, watched: watched}, nil
 }
 
 // Done is closed when the link has ended.
-func (c *Client) Done() <-chan struct{} { return c.done }
+func (c *Client) Done() <-chan struct{} { return c.watched.closed }
+
+// Err says why the link ended, once Done is closed.
+func (c *Client) Err() error { return c.watched.cause }
 
 // Close ends the link and fails the calls in flight.
-func (c *Client) Close() { _ = c.conn.Close() }
+func (c *Client) Close() {
+	c.watched.end(errors.New("the server closed the link"))
+	_ = c.conn.Close()
+}
 
-// Call makes one call. Its error is the runner's *api.Error, or wraps ErrLost, or is internal.
+// Call makes one call. Its error is the runner's *api.Error, or wraps ErrLost or ErrDiskFull, or is internal.
 func Call[In, Out any](ctx context.Context, c *Client, method api.Method[In, Out], in In) (Out, error) {
 	var out Out
-	status, body, err := c.post(ctx, method.Name, in)
+	encoded, err := encode(in)
+	if err != nil {
+		return out, fmt.Errorf("call %s: %w", method.Name, err)
+	}
+	status, body, err := c.post(ctx, method.Name, encoded)
 	if err != nil {
 		return out, fmt.Errorf("%w %s: %w", ErrLost, method.Name, err)
 	}
@@ -80,16 +95,14 @@ func Call[In, Out any](ctx context.Context, c *Client, method api.Method[In, Out
 			return out, err
 		}
 		return out, refusal
+	case http.StatusInsufficientStorage:
+		return out, fmt.Errorf("%w in %s: %s", ErrDiskFull, method.Name, body)
 	default:
 		return out, fmt.Errorf("the runner failed %s: %s", method.Name, bytes.TrimSpace(body))
 	}
 }
 
-func (c *Client) post(ctx context.Context, name string, in any) (int, []byte, error) {
-	encoded, err := json.Marshal(in)
-	if err != nil {
-		return 0, nil, err
-	}
+func (c *Client) post(ctx context.Context, name string, encoded []byte) (int, []byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://runner/"+name, bytes.NewReader(encoded))
 	if err != nil {
 		return 0, nil, err
@@ -101,6 +114,15 @@ func (c *Client) post(ctx context.Context, name string, in any) (int, []byte, er
 	defer response.Body.Close()
 	body, err := readBody(response.Body, response.ContentLength)
 	return response.StatusCode, body, err
+}
+
+// encode refuses a message that is too large where it is made, since its receiver would take it for a broken link.
+func encode(message any) ([]byte, error) {
+	encoded, err := json.Marshal(message)
+	if len(encoded) > maxBodyBytes {
+		return nil, fmt.Errorf("a message of %d bytes is outside the link's limit", len(encoded))
+	}
+	return encoded, err
 }
 
 // readBody reads a message, whose length both ends always state.
@@ -118,11 +140,28 @@ type watchedConn struct {
 	net.Conn
 	closed chan struct{}
 	once   sync.Once
+	// cause is set before closed is closed.
+	cause error
 }
 
 func watch(conn net.Conn) *watchedConn { return &watchedConn{Conn: conn, closed: make(chan struct{})} }
 
+func (c *watchedConn) end(cause error) {
+	c.once.Do(func() {
+		c.cause = cause
+		close(c.closed)
+	})
+}
+
+func (c *watchedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		c.end(err)
+	}
+	return n, err
+}
+
 func (c *watchedConn) Close() error {
-	c.once.Do(func() { close(c.closed) })
+	c.end(errors.New("a ping got no answer, or a message could not be exchanged"))
 	return c.Conn.Close()
 }

@@ -3,6 +3,8 @@ package link
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -10,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"devspace/runner/api"
@@ -76,6 +79,39 @@ func TestErrorsKeepTheirKind(t *testing.T) {
 	_, err = Call(t.Context(), client, fail, false)
 	if api.CodeOf(err) != api.ToolFailed || errors.Is(err, ErrLost) || !strings.Contains(err.Error(), "disk on fire") {
 		t.Errorf("an internal error arrived as %v", err)
+	}
+}
+
+func TestAFailureOnTheRunnerIsNotTakenForABrokenLink(t *testing.T) {
+	mux := http.NewServeMux()
+	Handle(mux, echo, func(_ context.Context, cause string) (string, error) {
+		switch cause {
+		case "panic: a bug":
+			panic("a bug")
+		case "outside the link's limit":
+			return strings.Repeat("x", maxBodyBytes), nil
+		case syscall.EDQUOT.Error():
+			return "", errors.Join(errors.New("another"), syscall.EDQUOT)
+		}
+		return "", fmt.Errorf("save: %w", syscall.ENOSPC)
+	})
+	ours, theirs := net.Pipe()
+	go Serve(t.Context(), theirs, mux)
+	client, err := NewClient(t.Context(), ours)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for cause, full := range map[string]bool{
+		"panic: a bug": false, "outside the link's limit": false, syscall.EDQUOT.Error(): true, syscall.ENOSPC.Error(): true,
+	} {
+		_, err := Call(t.Context(), client, echo, cause)
+		if err == nil || errors.Is(err, ErrLost) || errors.Is(err, ErrDiskFull) != full || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s arrived as %v", cause, err)
+		}
+	}
+	_ = theirs.Close()
+	if <-client.Done(); !errors.Is(client.Err(), io.EOF) {
+		t.Errorf("the link ended with %v", client.Err())
 	}
 }
 

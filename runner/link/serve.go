@@ -4,16 +4,25 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"strconv"
 
 	"devspace/runner/api"
+	"devspace/runner/api/disk"
 )
 
 // Handle answers one method. The context ends when the caller gives up or the link breaks.
 func Handle[In, Out any](mux *http.ServeMux, method api.Method[In, Out], answer func(context.Context, In) (Out, error)) {
-	call := func(r *http.Request) ([]byte, error) {
+	call := func(r *http.Request) (_ []byte, err error) {
+		// net/http would reset the stream, which the server cannot tell from a broken link.
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
 		body, err := readBody(r.Body, r.ContentLength)
 		if err != nil {
 			return nil, err
@@ -26,16 +35,18 @@ func Handle[In, Out any](mux *http.ServeMux, method api.Method[In, Out], answer 
 		if err != nil {
 			return nil, err
 		}
-		return json.Marshal(out)
+		return encode(out)
 	}
 	mux.HandleFunc("POST /"+method.Name, func(w http.ResponseWriter, r *http.Request) {
 		status := http.StatusOK
 		body, err := call(r)
 		if refusal, ok := errors.AsType[*api.Error](err); ok {
 			status = statusRefused
-			body, err = json.Marshal(refusal)
+			body, err = encode(refusal)
 		}
-		if err != nil {
+		if disk.IsFull(err) {
+			status, body = http.StatusInsufficientStorage, []byte(err.Error())
+		} else if err != nil {
 			status, body = http.StatusInternalServerError, []byte(err.Error())
 		}
 		header := w.Header()

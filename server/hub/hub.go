@@ -92,7 +92,7 @@ func (h *Hub) forgetWhenLost(runner *Runner) {
 	defer h.mu.Unlock()
 	if h.runners[runner.Name] == runner {
 		delete(h.runners, runner.Name)
-		h.log.Info("runner detached", "runner", runner.Name)
+		h.log.Info("runner detached", "runner", runner.Name, "cause", runner.Link.Err())
 	}
 }
 
@@ -125,6 +125,12 @@ func Offline(name string) *api.Error {
 	return api.Errorf(api.RunnerOffline, "The runner %q, which serves this Project, is not connected.", name)
 }
 
+// DiskFull is the error for a call that failed with link.ErrDiskFull.
+func DiskFull(name string) *api.Error {
+	return api.Errorf(api.ToolFailed, "A disk that the runner %q writes to is full, or its quota is used up.", name).
+		Advise("Ask the user to free space for the runner's state folder and the Project, then repeat the same call.")
+}
+
 // Call makes a call that is safe to repeat. A link that breaks under it is runner_offline.
 func Call[In, Out any](ctx context.Context, h *Hub, name string, method api.Method[In, Out], in In) (out Out, err error) {
 	runner, err := h.Runner(name)
@@ -133,11 +139,15 @@ func Call[In, Out any](ctx context.Context, h *Hub, name string, method api.Meth
 	}
 	out, err = link.Call(ctx, runner.Link, method, in)
 	switch {
+	case errors.Is(err, link.ErrDiskFull):
+		h.log.Error("a runner's disk is full", "runner", name, "error", err)
+		return out, DiskFull(name)
 	case !errors.Is(err, link.ErrLost):
 		return out, err
 	case ctx.Err() != nil:
 		return out, fmt.Errorf("runner %s: %w", name, err)
 	default:
+		h.log.Warn("the link to a runner broke during a call", "runner", name, "error", err)
 		return out, Offline(name)
 	}
 }
