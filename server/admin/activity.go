@@ -152,7 +152,10 @@ func (w *watcher) followCalls(ctx context.Context) {
 func (w *watcher) followRunners(ctx context.Context) {
 	for _, runner := range w.Projects.Hub.Runners() {
 		w.once(runner.Name, func() {
-			commands, _ := hub.Call(ctx, w.Projects.Hub, runner.Name, api.ListCommands, api.None{}) // the next look tries again
+			commands, err := hub.Call(ctx, w.Projects.Hub, runner.Name, api.ListCommands, api.None{})
+			if api.CodeOf(err) == api.ToolFailed && ctx.Err() == nil { // the next look tries again
+				w.Config.Logger().Warn("a runner did not list its commands", "runner", runner.Name, "error", err)
+			}
 			for _, running := range commands {
 				w.once(running.Session, func() { w.followCommand(ctx, command{LiveCommand: running, Runner: runner.Name}) })
 			}
@@ -172,6 +175,9 @@ func (w *watcher) followCommand(ctx context.Context, c command) {
 			lost := news{Session: c.Session, Lost: "out of reach"}
 			if api.CodeOf(err) == api.UnknownSession {
 				lost.Lost = "ended"
+			} else if api.CodeOf(err) != api.RunnerOffline && ctx.Err() == nil {
+				lost.Lost = "output unavailable"
+				w.Config.Logger().Warn("could not watch a command", "runner", c.Runner, "session", c.Session, "error", err)
 			}
 			w.send(ctx, lost)
 			return

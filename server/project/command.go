@@ -3,6 +3,7 @@ package project
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"devspace/db/store"
@@ -192,6 +193,8 @@ func (s *Service) watch(runner, threadRef string, id api.CommandID) {
 		}
 		if err == nil {
 			s.recordEnding(s.stopping, threadRef, id, ending)
+		} else if !errors.Is(err, link.ErrLost) {
+			s.Log.Warn("could not wait for a command to end", "runner", runner, "session", id.Session, "error", err)
 		}
 	})
 }

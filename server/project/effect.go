@@ -97,7 +97,13 @@ func carryOut[Out any](ctx context.Context, s *Service, ex *Execution, runner *h
 		s.Nudge()
 		return result, unsettled(err)
 	case settled != nil:
-		return replay[Out](settled, op)
+		result, err := replay[Out](settled, op)
+		if unknown, ok := errors.AsType[*api.Error](err); ok && errors.Is(failure, link.ErrDiskFull) {
+			unknown.Message += " " + hub.DiskFull(runner.Name).Message
+		}
+		return result, err
+	case errors.Is(failure, link.ErrDiskFull):
+		return result, hub.DiskFull(runner.Name).With("phase", api.NotStarted)
 	case errors.Is(failure, link.ErrLost):
 		return result, hub.Offline(runner.Name)
 	default:

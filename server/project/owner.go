@@ -3,6 +3,7 @@ package project
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -168,9 +169,11 @@ func (s *Service) diagnoseRunner(ctx context.Context, runner *hub.Runner, projec
 	}
 	check := "runner " + runner.Name
 	findings, err := link.Call(ctx, runner.Link, api.Diagnose, request)
-	if err != nil {
+	if errors.Is(err, link.ErrLost) {
 		return []api.Finding{{Check: check, Health: api.Failing, Detail: "It gave no answer: " + err.Error(),
 			Remedy: "Check that its machine is awake, and its log."}}
+	} else if err != nil {
+		return []api.Finding{{Check: check, Health: api.Failing, Detail: err.Error(), Remedy: "Read the runner's log."}}
 	}
 	for i := range findings {
 		findings[i].Check = check + ": " + findings[i].Check
