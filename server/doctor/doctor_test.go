@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"devspace/db"
@@ -111,6 +112,35 @@ func TestDatabaseAndBackups(t *testing.T) {
 	}
 	database.Close()
 	want(t, Run(t.Context(), s), Postgres, api.Failing, "closed")
+}
+
+func TestAStateFolderThatTakesNoWriteFails(t *testing.T) {
+	dir := t.TempDir()
+	s := subject(t, map[string]string{"DEVSPACE_STATE_DIR": dir})
+	if got := s.stateDisk(t.Context()); got[0].Health == api.Failing {
+		t.Fatal(got)
+	}
+	// As with a quota, the disk has room and the write fails.
+	var limit syscall.Rlimit
+	check(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 60 << 10, Max: limit.Max}))
+	findings := Run(t.Context(), s)
+	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
+	want(t, findings, "disk", api.Failing, "Cannot write to "+dir+": file too large.")
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Error(left)
+	}
+}
+
+func TestADatabaseThatAnswersButHasNoRoomFails(t *testing.T) {
+	s := subject(t, map[string]string{})
+	s.Pool = dbtest.New(t)
+	want(t, Run(t.Context(), s), Schema, api.Healthy, "")
+	_, err := s.Pool.Exec(t.Context(), `
+		CREATE FUNCTION no_room() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+		CREATE EVENT TRIGGER no_room ON ddl_command_start EXECUTE FUNCTION no_room()`)
+	check(t, err)
+	want(t, Run(t.Context(), s), Postgres, api.Failing, "The database's disk is full")
 }
 
 func portOf(server *httptest.Server) string {

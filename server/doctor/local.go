@@ -9,8 +9,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"devspace/db"
 	"devspace/runner/api"
+	"devspace/runner/api/disk"
 	"devspace/server/config"
 )
 
@@ -81,6 +84,10 @@ func (s Subject) fileModes(context.Context) (findings []api.Finding) {
 	return findings
 }
 
+func (s Subject) stateDisk(context.Context) []api.Finding {
+	return []api.Finding{disk.CheckStateFolder(s.Settings.StateDir)}
+}
+
 // roots checks the settings' own roots, which mean a folder here only to the built-in runner.
 func (s Subject) roots(context.Context) (findings []api.Finding) {
 	if !s.Settings.Runner.BuiltIn {
@@ -145,8 +152,14 @@ func (s Subject) database(ctx context.Context) []api.Finding {
 	if s.Settings.DatabaseURL == "" {
 		kind, remedy = "private", "Mend that; postgres/postgres.log in the state folder says more."
 	}
+	failed := func(remedy string, err error) []api.Finding {
+		if db.DiskFull(err) {
+			return failing(Postgres, "Delete files on that disk, or make it larger.", "The database's disk is full: %v", err)
+		}
+		return failing(Postgres, remedy, "%v", err)
+	}
 	if s.DatabaseError != nil {
-		return failing(Postgres, remedy, "%v", s.DatabaseError)
+		return failed(remedy, s.DatabaseError)
 	} else if s.Pool == nil {
 		return healthy(Postgres, "Postgres runs here. The server makes its database at the first start.")
 	}
@@ -155,13 +168,33 @@ func (s Subject) database(ctx context.Context) []api.Finding {
 	err := s.Pool.QueryRow(ctx, `SELECT current_setting('server_version'), pg_size_pretty(pg_database_size(current_database())),
 		current_setting('fsync')::boolean AND current_setting('synchronous_commit') <> 'off'`).Scan(&release, &size, &durable)
 	if err != nil {
-		return failing(Postgres, remedy, "%v", err)
+		return failed(remedy, err)
+	}
+	if err := s.tryDatabaseWrite(ctx); err != nil {
+		return failed("See that it is no read-only replica, and that its disk has room.", err)
 	}
 	findings := healthy(Postgres, "Postgres %s, %s, %s.", release, kind, size)
 	if !durable {
 		findings = warning(Postgres, "Switch on fsync and synchronous_commit.", "Postgres %s can forget commits in a crash, and an effect could then be repeated.", release)
 	}
 	return append(findings, s.schema(ctx)...)
+}
+
+// insufficientPrivilege is Postgres's code for a role that may not do something.
+const insufficientPrivilege = "42501"
+
+// tryDatabaseWrite makes Postgres take 256 KiB of its disk for a moment, since no query tells how much is free.
+func (s Subject) tryDatabaseWrite(ctx context.Context) error {
+	tx, err := s.Pool.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback(ctx)
+	_, err = tx.Exec(ctx, `CREATE TEMPORARY TABLE doctor AS SELECT repeat('x', 1000) FROM generate_series(1, 256)`)
+	if answer, ok := errors.AsType[*pgconn.PgError](err); ok && answer.Code == insufficientPrivilege {
+		return nil // DevSpace itself needs no temporary tables
+	}
+	return err
 }
 
 func (s Subject) schema(ctx context.Context) []api.Finding {
