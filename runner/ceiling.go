@@ -84,7 +84,10 @@ func (r *Runner) admit(ws api.Workspace) error {
 	if err := checkIDs(ws.Execution, cmp.Or(ws.Worktree, ws.Execution)); err != nil {
 		return err
 	}
-	return r.checkProject(ws.Policy, ws.Project)
+	if err := r.checkProject(ws.Policy, ws.Project); err != nil {
+		return err
+	}
+	return r.mounts.check(ws.Project)
 }
 
 // checkIDs guards the ids that become folder names.
@@ -98,9 +101,14 @@ func checkIDs(ids ...string) error {
 }
 
 func (r *Runner) listFolders(_ context.Context, policy api.Policy) ([]api.Folder, error) {
-	return files.Discover(r.roots(policy), r.options.Hidden), nil
+	folders := files.Discover(r.roots(policy), r.options.Hidden)
+	for _, folder := range folders {
+		r.mounts.unmounted(folder.Path) // to know its mount point before its first use
+	}
+	return folders, nil
 }
 
+// checkProjects counts an unmounted Project as served, so that it stays listed and a call on it names the cause.
 func (r *Runner) checkProjects(_ context.Context, check api.ProjectCheck) ([]bool, error) {
 	served := make([]bool, len(check.Paths))
 	for i, path := range check.Paths {

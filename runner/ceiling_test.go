@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 
 	"devspace/runner/api"
@@ -107,5 +108,16 @@ func TestNestedFoldersShareALockAndSiblingsDoNot(t *testing.T) {
 	go unlock()
 	if _, err := locks.lock(t.Context(), "/code/a/sub"); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAWorktreeThatCannotBeOpenedIsNotCalledGone(t *testing.T) {
+	for errno, want := range map[syscall.Errno]string{
+		syscall.ENOENT: "The worktree's folder is gone.",
+		syscall.EMFILE: "The Project's folder cannot be opened: too many open files.",
+	} {
+		if err := cannotOpen(api.Workspace{Worktree: "w"}, &os.PathError{Path: "/secret", Err: errno}); err.Error() != want {
+			t.Errorf("%v: got %v", errno, err)
+		}
 	}
 }

@@ -2,8 +2,10 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"slices"
+	"syscall"
 
 	"devspace/runner/api"
 	"devspace/runner/files"
@@ -44,13 +46,28 @@ func inCheckout[Out any](r *Runner, ws api.Workspace, use func(checkout) (Out, e
 	}
 	if c.Root, err = files.Open(dir, c.hidden); err != nil {
 		r.options.Log.Warn("could not open a Project", "error", err)
-		if ws.Worktree != "" {
-			return out, api.Errorf(api.ProjectUnavailable, "The worktree's folder is gone.").Advise("Resume its Task to make it again from its branch.")
-		}
-		return out, api.Errorf(api.ProjectUnavailable, "The Project's folder cannot be opened.")
+		return out, cannotOpen(ws, err)
 	}
 	defer c.Close()
+	// An unmount may have come since admit. From here on, the open folder keeps the mount busy.
+	if err := r.mounts.check(ws.Project); err != nil {
+		return out, err
+	}
 	return use(c)
+}
+
+func cannotOpen(ws api.Workspace, err error) error {
+	errno, known := errors.AsType[syscall.Errno](err)
+	switch {
+	case known && errno != syscall.ENOENT && errno != syscall.ENOTDIR:
+		return api.Errorf(api.ProjectUnavailable, "The Project's folder cannot be opened: %v.", errno).
+			Advise("Repeat the same call; if it fails again, tell the user that cause.")
+	case ws.Worktree != "":
+		return api.Errorf(api.ProjectUnavailable, "The worktree's folder is gone.").
+			Advise("Resume its Task to make it again from its branch.")
+	default:
+		return api.Errorf(api.ProjectUnavailable, "The Project's folder cannot be opened.")
+	}
 }
 
 // lockedCheckout is inCheckout under the folder's lock. The folder is opened after the wait, so it is the current one.

@@ -10,17 +10,25 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/disk"
 	"devspace/runner/files"
 	"devspace/runner/instructions"
 )
 
 func (r *Runner) diagnose(ctx context.Context, request api.DiagnoseRequest) ([]api.Finding, error) {
 	findings := slices.Concat(r.checkRoots(request.Policy), checkGit(), r.checkContext(request.Policy.Context))
+	if r.options.Own != nil { // the built-in runner's folder is in the server's, which the server checks
+		findings = append(findings, disk.CheckStateFolder(r.options.Dir))
+	}
 	sandboxes := []api.Sandbox{r.sandboxFor(request.Policy.Sandbox)}
 	for _, project := range slices.Sorted(maps.Keys(request.Projects)) {
 		if r.checkProject(request.Policy, project) != nil {
 			findings = append(findings, api.Finding{Check: "projects", Health: api.Warning,
 				Detail: project + " is approved, but is gone or outside the roots.", Remedy: "Restore it, or revoke the grants that name it."})
+			continue
+		}
+		if point := r.mounts.unmounted(project); point != "" {
+			findings = append(findings, r.mounts.finding(point))
 			continue
 		}
 		findings = append(findings, r.checkInstructions(project, request.Policy.Context)...)

@@ -48,6 +48,7 @@ type Runner struct {
 	options   Options
 	claim     *os.File
 	locks     folderLocks
+	mounts    *mountPoints
 	journal   *journal.Journal
 	processes *process.Manager
 	engine    *sandbox.Engine
@@ -70,6 +71,13 @@ func Open(options Options) (_ *Runner, err error) {
 	r.options.Hidden = withTargets(options.Hidden)
 	r.reviews = git.Reviews{Dir: filepath.Join(dir, "reviews"), Log: options.Log}
 	r.worktrees = git.Worktrees{Home: filepath.Join(dir, "worktrees"), Log: options.Log}
+	mountsDir := filepath.Join(dir, "mounts")
+	if options.InContainer {
+		mountsDir = "" // a container's mounts follow its configuration, which may differ at the next start
+	}
+	if r.mounts, err = openMountPoints(mountsDir, options.Log); err != nil {
+		return nil, err
+	}
 	if r.journal, err = journal.Open(filepath.Join(dir, "journal"), options.Log); err != nil {
 		return nil, err
 	}
@@ -94,6 +102,9 @@ func claim(dir string) (*os.File, error) {
 	}
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		_ = lock.Close()
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, fmt.Errorf("lock %s: %w", lock.Name(), err)
+		}
 		return nil, fmt.Errorf("another runner is using %s: stop it, or give this one its own DEVSPACE_STATE_DIR (%w)", dir, err)
 	}
 	return lock, nil

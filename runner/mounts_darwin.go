@@ -1,0 +1,3 @@
+package runner
+
+func isMountPoint(path string) (bool, error) { return onOtherDeviceThanParent(path) }
