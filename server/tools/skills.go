@@ -62,7 +62,7 @@ func findSkills(ctx context.Context, c *call, in skillsInput) (reply, error) {
 		if err != nil {
 			return reply{}, err
 		}
-		return reply{sentence: "Loaded the Skill; read_files reads its other files under resourceRoot.", data: map[string]any{"skill": skill}, neverCut: true}, nil
+		return reply{sentence: loadedSentence(skill), data: map[string]any{"skill": skill}, neverCut: true}, nil
 	}
 	at := skillsPosition{Query: in.Query, Limit: cmp.Or(in.Limit, defaultSkills)}
 	if in.Cursor != "" {
@@ -85,4 +85,15 @@ func findSkills(ctx context.Context, c *call, in skillsInput) (reply, error) {
 		data.NextCursor = c.sealCursor(ex.ID, at)
 	}
 	return reply{sentence: fmt.Sprintf("Found %s.", plural(page.Total, "Skill")), data: data}, nil
+}
+
+// loadedSentence names the manifest, because a whole Skill may pass the size at which ChatGPT cuts a result.
+func loadedSentence(skill api.Skill) string {
+	const others = " read_files reads its other files under resourceRoot."
+	manifest := skill.ResourceRoot + "SKILL.md"
+	if skill.NextOffset > 0 {
+		return fmt.Sprintf("Loaded the start of the Skill; read the rest of %s from offset %d.", manifest, skill.NextOffset) +
+			others
+	}
+	return fmt.Sprintf("Loaded the Skill; if its text arrives cut, read %s.", manifest) + others
 }

@@ -154,7 +154,7 @@ func searchLimits(c *chat, project folder) []limit {
 		}},
 		{"bytes of an ignore file", 1 << 20, func(n int) bool {
 			project.write(".gitignore", "#"+filler(n-3)+"\nf")
-			return search(args{"operation": "glob", "pattern": "f"}) == ""
+			return search(args{"operation": "glob", "pattern": "f*"}) == ""
 		}},
 	}
 }
