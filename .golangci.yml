@@ -10,9 +10,11 @@ linters:
     - bodyclose
     - depguard
     - errorlint
+    - forbidigo
     - misspell
     - nolintlint
     - revive
+    - sloglint
     - unconvert
     - unparam
   settings:
@@ -39,6 +41,10 @@ linters:
     errcheck:
       exclude-functions:
         - (github.com/jackc/pgx/v5.Tx).Rollback
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - {pattern: '^(log\.(Print|Fatal|Panic).*|slog\.Default)$', msg: use the configured logger}
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -57,13 +63,15 @@ linters:
         - name: receiver-naming
         - name: superfluous-else
         - name: var-declaration
+    sloglint:
+      no-global: default
     staticcheck:
       # ST1005: the errors that a model or a user reads are whole sentences.
       checks: [all, -ST1000, -ST1003, -ST1005, -ST1016, -ST1020, -ST1021, -ST1022, -QF1001, -QF1008]
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {path: _test\.go, linters: [bodyclose, unparam]}
+      - {path: _test\.go, linters: [bodyclose, forbidigo, unparam]}
 
 formatters:
   enable: [gofmt]
