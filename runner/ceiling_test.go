@@ -116,7 +116,8 @@ func TestAWorktreeThatCannotBeOpenedIsNotCalledGone(t *testing.T) {
 		syscall.ENOENT: "The worktree's folder is gone.",
 		syscall.EMFILE: "The Project's folder cannot be opened: too many open files.",
 	} {
-		if err := cannotOpen(api.Workspace{Worktree: "w"}, &os.PathError{Path: "/secret", Err: errno}); err.Error() != want {
+		err := cannotOpen(api.Workspace{Worktree: "w"}, &os.PathError{Path: "/secret", Err: errno})
+		if err.Error() != want {
 			t.Errorf("%v: got %v", errno, err)
 		}
 	}

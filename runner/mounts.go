@@ -113,7 +113,8 @@ func (m *mountPoints) check(project string) error {
 		return nil
 	}
 	return api.Errorf(api.ProjectUnavailable, "The disk or share that holds the Project is not mounted.").
-		Advise("Ask the user to mount it again, then repeat the same call; if the Project has moved, devspace doctor says what to do.")
+		Advise("Ask the user to mount it again, then repeat the same call; " +
+			"if the Project has moved, devspace doctor says what to do.")
 }
 
 // finding is doctor's word on an unmounted mount point.
@@ -125,7 +126,8 @@ func (m *mountPoints) finding(point string) api.Finding {
 		forget = "delete " + m.file(point)
 	}
 	return api.Finding{
-		Check: "projects", Health: api.Warning, Detail: "Nothing is mounted on " + point + ", so its Projects are refused.",
+		Check: "projects", Health: api.Warning,
+		Detail: "Nothing is mounted on " + point + ", so its Projects are refused.",
 		Remedy: "Mount it again. If it is an ordinary folder from now on, " + forget + ".",
 	}
 }

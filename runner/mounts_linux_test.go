@@ -45,7 +45,8 @@ func (m *mountRig) restart() {
 		m.must(m.Close(m.Context()))
 	}
 	var err error
-	m.Runner, err = Open(Options{Dir: m.at("state"), Hidden: []string{m.at("state")}, Log: slog.New(slog.DiscardHandler)})
+	state := m.at("state")
+	m.Runner, err = Open(Options{Dir: state, Hidden: []string{state}, Log: slog.New(slog.DiscardHandler)})
 	m.must(err)
 	m.mounts.isMounted = func(path string) (bool, error) {
 		mounted, err := isMountPoint(path)
@@ -70,7 +71,8 @@ func (m *mountRig) unmount() {
 }
 
 func (m *mountRig) workspace(project string) api.Workspace {
-	return api.Workspace{Execution: uuid.NewString(), Project: m.at(project), Policy: api.Policy{Roots: []string{m.at("code")}}}
+	policy := api.Policy{Roots: []string{m.at("code")}}
+	return api.Workspace{Execution: uuid.NewString(), Project: m.at(project), Policy: policy}
 }
 
 func (m *mountRig) attempt() api.Attempt {
@@ -127,8 +129,11 @@ func TestDoctorSaysHowToForgetAMountPoint(t *testing.T) {
 	m.must(err)
 	m.unmount()
 	m.refuses("code/disk")
-	findings, err := m.diagnose(t.Context(), api.DiagnoseRequest{Policy: ws.Policy, Projects: map[string]api.Sandbox{ws.Project: {}}})
-	i := slices.IndexFunc(findings, func(f api.Finding) bool { return strings.Contains(f.Detail, "mounted on "+ws.Project) })
+	request := api.DiagnoseRequest{Policy: ws.Policy, Projects: map[string]api.Sandbox{ws.Project: {}}}
+	findings, err := m.diagnose(t.Context(), request)
+	i := slices.IndexFunc(findings, func(f api.Finding) bool {
+		return strings.Contains(f.Detail, "mounted on "+ws.Project)
+	})
 	if i < 0 {
 		t.Fatal(findings, err)
 	}
@@ -141,7 +146,8 @@ func TestAnAttachedRunnerChecksTheDiskOfItsStateFolder(t *testing.T) {
 	m := newMountRig(t)
 	m.options.Own = func() api.Policy { return api.Policy{} }
 	findings, err := m.diagnose(t.Context(), api.DiagnoseRequest{})
-	if !slices.ContainsFunc(findings, func(f api.Finding) bool { return f.Check == "disk" && strings.Contains(f.Detail, m.at("state")) }) {
+	aboutState := func(f api.Finding) bool { return f.Check == "disk" && strings.Contains(f.Detail, m.at("state")) }
+	if !slices.ContainsFunc(findings, aboutState) {
 		t.Error(findings, err)
 	}
 }

@@ -161,7 +161,8 @@ func storeWorkingPairing(ctx context.Context, cfg *config.Live, serverFlag strin
 	if err := dialer.Check(ctx); errors.Is(err, link.ErrRefused) {
 		return paired.refused(cfg.Settings(), err)
 	} else if err != nil {
-		return fmt.Errorf("nothing was installed, since the runner cannot attach to %s: %w", dialer.Server.Redacted(), err)
+		return fmt.Errorf("nothing was installed, since the runner cannot attach to %s: %w",
+			dialer.Server.Redacted(), err)
 	}
 	return paired.remember(cfg.Settings())
 }

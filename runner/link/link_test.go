@@ -102,10 +102,12 @@ func TestAFailureOnTheRunnerIsNotTakenForABrokenLink(t *testing.T) {
 		t.Fatal(err)
 	}
 	for cause, full := range map[string]bool{
-		"panic: a bug": false, "outside the link's limit": false, syscall.EDQUOT.Error(): true, syscall.ENOSPC.Error(): true,
+		"panic: a bug": false, "outside the link's limit": false,
+		syscall.EDQUOT.Error(): true, syscall.ENOSPC.Error(): true,
 	} {
 		_, err := Call(t.Context(), client, echo, cause)
-		if err == nil || errors.Is(err, ErrLost) || errors.Is(err, ErrDiskFull) != full || !strings.Contains(err.Error(), cause) {
+		if err == nil || errors.Is(err, ErrLost) || errors.Is(err, ErrDiskFull) != full ||
+			!strings.Contains(err.Error(), cause) {
 			t.Errorf("%s arrived as %v", cause, err)
 		}
 	}

@@ -177,7 +177,8 @@ func (w *watcher) followCommand(ctx context.Context, c command) {
 				lost.Lost = "ended"
 			} else if api.CodeOf(err) != api.RunnerOffline && ctx.Err() == nil {
 				lost.Lost = "output unavailable"
-				w.Config.Logger().Warn("could not watch a command", "runner", c.Runner, "session", c.Session, "error", err)
+				w.Config.Logger().Warn("could not watch a command",
+					"runner", c.Runner, "session", c.Session, "error", err)
 			}
 			w.send(ctx, lost)
 			return

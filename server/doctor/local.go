@@ -154,7 +154,8 @@ func (s Subject) database(ctx context.Context) []api.Finding {
 	}
 	failed := func(remedy string, err error) []api.Finding {
 		if db.DiskFull(err) {
-			return failing(Postgres, "Delete files on that disk, or make it larger.", "The database's disk is full: %v", err)
+			return failing(Postgres, "Delete files on that disk, or make it larger.",
+				"The database's disk is full: %v", err)
 		}
 		return failing(Postgres, remedy, "%v", err)
 	}

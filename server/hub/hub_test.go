@@ -20,7 +20,9 @@ func TestACallThatFailsReportsOrLogsItsRealCause(t *testing.T) {
 	fail := api.Method[string, api.None]{Name: "fail"}
 	ours, theirs := net.Pipe()
 	mux := http.NewServeMux()
-	link.Handle(mux, api.Describe, func(context.Context, api.None) (api.Description, error) { return api.Description{}, nil })
+	link.Handle(mux, api.Describe, func(context.Context, api.None) (api.Description, error) {
+		return api.Description{}, nil
+	})
 	link.Handle(mux, fail, func(_ context.Context, how string) (api.None, error) {
 		switch how {
 		case "full":
@@ -50,7 +52,8 @@ func TestACallThatFailsReportsOrLogsItsRealCause(t *testing.T) {
 		{"hang up", api.RunnerOffline, "not connected", "the runner did not answer fail"},
 	} {
 		_, err := Call(t.Context(), h, "laptop", fail, c.how)
-		if api.CodeOf(err) != c.code || !strings.Contains(err.Error(), c.said) || strings.Contains(err.Error(), "/secret") {
+		if api.CodeOf(err) != c.code || !strings.Contains(err.Error(), c.said) ||
+			strings.Contains(err.Error(), "/secret") {
 			t.Errorf("%s: got %v", c.how, err)
 		}
 		if logged, _ := os.ReadFile(log.Name()); !strings.Contains(string(logged), c.logged) {

@@ -148,7 +148,8 @@ func TestAMistypedTokenLeavesTheRememberedPairing(t *testing.T) {
 	runner := s.attachRunner("laptop", s.root)
 	runner.stop()
 	runner.env = append(runner.env, "DEVSPACE_RUNNER_TOKEN=dsr_typo")
-	if _, err := runner.try(runner.args...); err == nil || !strings.Contains(err.Error(), "unset DEVSPACE_RUNNER_TOKEN") {
+	_, err := runner.try(runner.args...)
+	if err == nil || !strings.Contains(err.Error(), "unset DEVSPACE_RUNNER_TOKEN") {
 		t.Errorf("got %v", err)
 	}
 	runner.env = append(runner.env, "DEVSPACE_RUNNER_TOKEN=", "DEVSPACE_SERVER_URL=")
