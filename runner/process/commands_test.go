@@ -164,7 +164,8 @@ var everywhere = map[string]func(*chat){
 		c.limits().OutputBytes = 1 << 20
 		session := c.start("echo START; yes 'a line of build output' | head -c 8000000; echo; echo THE-END")
 		got := c.finish(session).Output
-		if !strings.HasPrefix(got.Text, "START\n") || !strings.HasSuffix(got.Text, "\nTHE-END\n") || len(got.Text) > c.workspace.Room() {
+		if !strings.HasPrefix(got.Text, "START\n") || !strings.HasSuffix(got.Text, "\nTHE-END\n") ||
+			len(got.Text) > c.workspace.Room() {
 			c.Fatalf("%d bytes: %.20q", len(got.Text), got.Text)
 		}
 		var kept int64

@@ -80,7 +80,8 @@ func TestNothingRunsWhileAMaskIsNotEmpty(t *testing.T) {
 	equal(t, mask[0]+" "+mask[1], "volume false")
 
 	// This is what an engine does that copies the covered files into the mask.
-	docker(t, "run", "--rm", "--network", "none", "--volume", mask[2]+":/mask", c.place.Sandbox.Image, "touch", "/mask/.env")
+	docker(t, "run", "--rm", "--network", "none", "--volume", mask[2]+":/mask",
+		c.place.Sandbox.Image, "touch", "/mask/.env")
 	for _, chat := range []*chat{c, c.another(t)} { // in a container that runs, and in a new one
 		_, err := chat.try(api.CommandRequest{Program: "touch", Args: []string{"ran"}})
 		refused(t, err, api.SandboxUnavailable, `"stack" must be hidden from commands, and it is not empty`)

@@ -38,7 +38,7 @@ var execCommand = &tool{
 		"workingDirectory": name("Relative to the Project."),
 		"environment":      {Type: "object", AdditionalProperties: word},
 		"stdin":            text("Input, which is then closed unless closeStdin is false. Without either, input stays open.", api.MaxInputBytes),
-		"closeStdin":       boolean("Without stdin, input is /dev/null. Set it if the program would wait on open input, as rg does without a path."),
+		"closeStdin":       boolean("Alone, input is /dev/null. Set it if the program would wait on input, as rg does."),
 		"timeoutMs":        number("End the command after this long.", 1, 0),
 		"tty":              boolean("Give it a terminal."),
 	}, "operationId"),

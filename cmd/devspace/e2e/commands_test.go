@@ -37,7 +37,8 @@ func TestOutputWhoseAnswerWasLostOnTheLinkComesAgain(t *testing.T) {
 	// The line is longer than anything else that the runner says, which tells when its answer has been lost.
 	failure := "FAIL " + strings.Repeat("x", 8000) + "\n"
 	s.alpha.write("failure", failure)
-	snapshot := c.start("echo one; until test -e fail; do sleep 0.05; done; cat failure; touch printed; " + untilGo + "; echo end")
+	snapshot := c.start("echo one; until test -e fail; do sleep 0.05; done; cat failure; touch printed; " +
+		untilGo + "; echo end")
 	poll := args{"sessionId": snapshot.number("sessionId")}
 	for snapshot.text("output.text") == "" {
 		snapshot = c.ok("read_process_output", poll)

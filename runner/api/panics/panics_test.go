@@ -23,7 +23,8 @@ func TestLogWritesOnlyAPanic(t *testing.T) {
 	log := slog.New(slog.NewTextHandler(&written, nil))
 	Log(log, "calm", func() {})
 	Log(log, "sweeping", func() { panic("boom") })
-	if got := written.String(); strings.Contains(got, "calm") || !strings.Contains(got, `msg=sweeping error="panic: boom`) {
+	got := written.String()
+	if strings.Contains(got, "calm") || !strings.Contains(got, `msg=sweeping error="panic: boom`) {
 		t.Errorf("got %s", got)
 	}
 }

@@ -77,7 +77,8 @@ func TestASnapshotKeepsHeadAndTailAndCountsTheRest(t *testing.T) {
 		got, next, err := stored(t, raw, 1<<20).Since(0)
 		parts := marker.Split(got.Text, -1)
 		head, tail := parts[0], parts[len(parts)-1]
-		if err != nil || next != int64(size) || clip.Size(got.Text) > testRoom || got.Truncated != (clip.Size(raw) > testRoom) ||
+		if err != nil || next != int64(size) || clip.Size(got.Text) > testRoom ||
+			got.Truncated != (clip.Size(raw) > testRoom) ||
 			!strings.HasPrefix(raw, head) || !strings.HasSuffix(raw, tail) || clip.Size(head) < testRoom/headShare-lineSlack ||
 			len(strings.Join(parts, ""))+int(got.OmittedBytes) != size {
 			t.Errorf("%d bytes: head %d, tail %d, omitted %d, %v", size, len(head), len(tail), got.OmittedBytes, err)
@@ -110,7 +111,9 @@ func TestASnapshotMarksAnEndThatWasNotStored(t *testing.T) {
 	source := stored(t, "kept\nhal", 1000)
 	source.Size += 70
 	got, next, err := source.Since(0)
-	want := api.OutputText{Text: "kept\nhal\n[... 70 bytes omitted ...]\n", Truncated: true, OmittedBytes: 70, DroppedBytes: 70}
+	want := api.OutputText{
+		OmittedBytes: 70, DroppedBytes: 70, Text: "kept\nhal\n[... 70 bytes omitted ...]\n", Truncated: true,
+	}
 	if err != nil || got != want || next != 78 {
 		t.Errorf("got %+v, next %d, %v", got, next, err)
 	}
@@ -133,8 +136,8 @@ func TestPagesJoinIntoTheWholeText(t *testing.T) {
 }
 
 func TestAnyBytesGiveBoundedTextAndPagingEnds(t *testing.T) {
-	pieces := []string{"\x1b", "[", "]", "\x1b[999C", "\x1b[9A", "\x1b[1K", "\x1b[2K", "\x1b[J", "\r", "\n", "\b", "\x00", "é", "\xe6\x97", "\x80", "word ",
-		`"`, `\`, "\t", "\u2028"}
+	pieces := []string{"\x1b", "[", "]", "\x1b[999C", "\x1b[9A", "\x1b[1K", "\x1b[2K", "\x1b[J",
+		"\r", "\n", "\b", "\x00", "é", "\xe6\x97", "\x80", "word ", `"`, `\`, "\t", "\u2028"}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 40 {
 		var raw strings.Builder
@@ -145,7 +148,8 @@ func TestAnyBytesGiveBoundedTextAndPagingEnds(t *testing.T) {
 		source := stored(t, raw.String(), 8+random.Int64N(100_000))
 		source.Final, source.Room = random.IntN(2) == 0, 1024+random.IntN(40_000)
 		check := func(text api.OutputText, next int64, err error) int64 {
-			if err != nil || clip.Size(text.Text) > source.Room || !utf8.ValidString(text.Text) || strings.ContainsAny(text.Text, "\x1b\r\x00") {
+			if err != nil || clip.Size(text.Text) > source.Room || !utf8.ValidString(text.Text) ||
+				strings.ContainsAny(text.Text, "\x1b\r\x00") {
 				t.Fatalf("pieces %v: %d bytes, %v", some, len(text.Text), err)
 			}
 			return next

@@ -26,7 +26,8 @@ var ErrLocked = errors.New("the command's folder is locked")
 // RecordsRefusal says why a command's folder or first record could not be made. It names no path.
 func RecordsRefusal(err error) *api.Error {
 	if disk.IsFull(err) {
-		return api.Errorf(api.SpawnFailed, "The disk that holds the runner's state folder is full, so the command was not started.").
+		return api.Errorf(api.SpawnFailed,
+			"The disk that holds the runner's state folder is full, so the command was not started.").
 			Advise("Ask the user to free some space there, then repeat the same call.")
 	}
 	cause := "an unexpected error"
