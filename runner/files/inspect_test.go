@@ -230,7 +230,8 @@ func TestLinksInSearchesAndListings(t *testing.T) {
 func TestARefusedPatternNamesItsCause(t *testing.T) {
 	root := project(t, nil)
 	for pattern, cause := range map[string]string{
-		strings.Repeat("z{1000}", 50): "too large", strings.Repeat("(", 1001) + strings.Repeat(")", 1001): "too deeply nested",
+		strings.Repeat("z{1000}", 50): "too large", strings.Repeat(`[\W]`, 100): "too large",
+		strings.Repeat("(", 1001) + strings.Repeat(")", 1001): "too deeply nested",
 		"a{1001}": "up to 1,000", "(a{100}){100}": "up to 1,000", "(?=a)": "lookaround", `\w(`: "`\\w(`",
 	} {
 		if message := inspect(t, root, grepFor(pattern)).Error.Message; !strings.Contains(message, cause) {

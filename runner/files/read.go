@@ -120,12 +120,12 @@ func readItem(
 		raw := bufio.NewReaderSize(io.MultiReader(&whole, source.File), chunkBytes)
 		text := bufio.NewReaderSize(transform.NewReader(raw, bomDecoder()), lineBuffer(room))
 		start, err := text.Peek(sniffBytes)
-		if err != nil && err != io.EOF {
+		if unlessEOF(err) != nil {
 			return nil, err
 		}
 		if isBinary(start) {
-			return nil, api.Errorf(api.BinaryFile, "%s is a binary file over 16 MiB, so it has neither text nor a version; "+
-				"move or delete it with a command.", subject(window.Path))
+			return nil, api.Errorf(api.BinaryFile, "%s is a binary file over 16 MiB, so it has neither text nor "+
+				"a version; move or delete it with a command.", subject(window.Path))
 		}
 		separator := byte('\n')
 		if file, ok := source.File.(io.ReaderAt); ok {

@@ -135,8 +135,9 @@ func TestWhatIsNamedIsSearched(t *testing.T) {
 
 func TestTrackedFilesAreSearchedWhateverTheRulesSay(t *testing.T) {
 	dir := folder(t, tree{
-		".gitignore": "build/\n*.log\nvendor\n", "tools/build/pack.py": "x", "tools/build/out.py": "x", "tools/build/a/b/in": "",
-		"tools/build/a/out": "", "tools/build/.gitignore": "!out.py\n", "kept.log": "x", "kept.log.log": "x", "build/out": "x",
+		".gitignore": "build/\n*.log\nvendor\n", "tools/build/pack.py": "x", "tools/build/out.py": "x",
+		"tools/build/a/b/in": "", "tools/build/a/out": "", "tools/build/.gitignore": "!out.py\n",
+		"kept.log": "x", "kept.log.log": "x", "build/out": "x",
 	})
 	git(t, dir, "init")
 	git(t, dir, "add", "-f", "tools/build/pack.py", "tools/build/a/b/in", "kept.log")
@@ -173,7 +174,7 @@ func TestWhatAPatternSpellsOutIsSearched(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"**/*.js": "src/e.js", "*/*.js": "src/e.js", "d*/**": "", "src/*.js": "src/e.js", "!dist/**,*.js": "src/e.js",
 		"dist/**/*.js": "dist/js/a.js", "dist/": "dist/js/a.js", "./dist/js/a.js": "dist/js/a.js", "out/*": "out/b.js",
-		dir + "/dist/**": "dist/js/a.js", "{dist/js,o{ut,ther}}/*.js": "dist/js/a.js out/b.js", "dist/**,!js": "",
+		dir + "/dist/**": "dist/js/a.js", "{dist/js,o{ut,ld}}/*.js": "dist/js/a.js out/b.js", "dist/**,!js": "",
 		"pkg/*/dist/*": "pkg/one/dist/c.js", "**/dist/**": "dist/js/a.js pkg/one/dist/c.js",
 		"node_modules/m/**": "node_modules/m/dist/d.js", ".env": ".env", "src/e.min.js": "src/e.min.js",
 		"current/*.js": "current/e.js", "built/**": "built/js/a.js", "**/loop/*.js": "src/loop/e.js",

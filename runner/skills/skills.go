@@ -43,7 +43,7 @@ func Load(
 		return files.Source{File: file}, err
 	})[0]
 	if start.Content == nil {
-		return api.Skill{}, api.Errorf(api.SkillNotFound, "That Skill cannot be used: its SKILL.md cannot be read as text.")
+		return api.Skill{}, api.Errorf(api.SkillNotFound, "That Skill's SKILL.md cannot be read as text.")
 	}
 	loaded.Content, loaded.NextOffset, loaded.CutLines = *start.Content, start.NextOffset, start.CutLines
 	return loaded, nil

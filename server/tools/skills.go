@@ -92,8 +92,8 @@ func loadedSentence(skill api.Skill) string {
 	const others = " read_files reads its other files under resourceRoot."
 	manifest := skill.ResourceRoot + "SKILL.md"
 	if skill.NextOffset > 0 {
-		return fmt.Sprintf("Loaded the start of the Skill; read the rest of %s from offset %d.", manifest, skill.NextOffset) +
-			others
+		return fmt.Sprintf("Loaded the start of the Skill; read the rest of %s from offset %d.",
+			manifest, skill.NextOffset) + others
 	}
 	return fmt.Sprintf("Loaded the Skill; if its text arrives cut, read %s.", manifest) + others
 }

@@ -23,6 +23,8 @@ import (
 const (
 	// maxSteps bounds a pattern once its counted repeats are written out.
 	maxSteps = 50_000
+	// maxWideBytes bounds the time to compile a pattern. It allows some 60 classes that hold \W.
+	maxWideBytes = 1 << 20
 	// quickSteps is the work that may be done without a chance to stop.
 	quickSteps = 1 << 22
 )
@@ -82,7 +84,9 @@ func Compile(pattern string, literal, ignoreCase bool) (*Matcher, error) {
 		return nil, err
 	}
 	// The pattern was parsed as it came, so that an error quotes what the model wrote.
-	if wide := widenWords(pattern); wide != pattern {
+	if wide := widenWords(pattern); len(wide) > maxWideBytes {
+		return nil, &syntax.Error{Code: syntax.ErrLarge, Expr: pattern}
+	} else if wide != pattern {
 		if tree, err = syntax.Parse(wide, syntax.Perl); err != nil {
 			return nil, err
 		}
