@@ -214,7 +214,8 @@ func (k *sketch) move(f patch.File, from, to *target, how patch.Options) (e *ent
 		return nil, report, err
 	}
 	if source.before.hasContent() && source.origin != source.path && source.written {
-		return nil, report, refuse(from.name, "is moved after an earlier section of the patch replaced it, which would lose the old file; move it first")
+		return nil, report, refuse(from.name, "is moved after an earlier section of the patch replaced it, "+
+			"which would lose the old file; move it first")
 	}
 	if f.HasHunks() || f.Executable != nil {
 		if _, report, err = k.update(f, from, how); err != nil {

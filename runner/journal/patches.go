@@ -51,7 +51,9 @@ func (j *Journal) void(id string) {
 	}
 }
 
-func (j *Journal) apply(root *files.Root, id string, p patch.Patch, options edit.Options) (result api.PatchResult, err error) {
+func (j *Journal) apply(
+	root *files.Root, id string, p patch.Patch, options edit.Options,
+) (result api.PatchResult, err error) {
 	if err := j.Ready(root.Dir()); err != nil {
 		return result, err
 	}

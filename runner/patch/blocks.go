@@ -44,8 +44,10 @@ func continuesBlock(text string) bool {
 	return strings.IndexByte(")]}", text[0]) >= 0 || text == "{" || strings.HasPrefix(text, "</")
 }
 
+// togglesLongString holds for a line that opens or closes a string of several lines.
 func togglesLongString(text string) bool {
-	return (strings.Count(text, `"""`)+strings.Count(text, "'''"))%2 == 1
+	backticks := strings.Count(text, "`") - strings.Count(text, "'`'") - strings.Count(text, "\"`\"")
+	return (backticks+strings.Count(text, `"""`)+strings.Count(text, "'''"))%2 == 1
 }
 
 // end gives the index after the block that a line opens, with its closing line and the blank lines after that.
@@ -73,13 +75,17 @@ lines:
 				end++
 			}
 		case inString || indent > depth:
-			inString = inString != togglesLongString(text)
+			if inString || !isComment(text) {
+				inString = inString != togglesLongString(text)
+			}
 			hasBody, end = true, i+1
+		case togglesLongString(text) && !isComment(text):
+			break lines // the opener was only text in a string, which ends here
 		case indent == depth && continuesBlock(text):
 			inBraces, end = strings.HasSuffix(text, "{"), i+1
 		case isComment(text):
 		case inBraces && text[0] != '}' && !strings.HasSuffix(text, "{"):
-			// A label, or a line of a raw string. The closing brace is still to come.
+			// A label, for example. The closing brace is still to come.
 		default:
 			break lines
 		}
@@ -135,7 +141,7 @@ func (b *blocks) under(at, depth int) string {
 
 // isInterruption holds for a line that only looks like the start of a block: the end of a long string, or a label.
 func (b *blocks) isInterruption(at int, text string) bool {
-	if strings.Count(text, "`")%2 == 1 || togglesLongString(text) {
+	if togglesLongString(text) {
 		return true
 	}
 	// A key in YAML looks like a label, but no closing brace follows its block.

@@ -60,6 +60,7 @@ func TestHunksInDoubt(t *testing.T) {
 		{"brace on its own line", "int f()\n{\n a\n#if A\n x\n}\n", update("@@ int f\n- x\n+ y"), 5, nil},
 		{"past such a block", "int f()\n{\n a\n}\nint g()\n{\n x\n}\n", update("@@ int f\n- x\n+ y"), 7, []int{7}},
 		{"label and raw string", "func f() {\n\ts := `\nraw\n`\nloop:\n\tx\n}\n", update("@@ func f" + x), 6, nil},
+		{"code in a raw string", "func f() {\n\ts := `\nfunc g() {\n}\nvar v\n`\n\tx\n}\n", update("@@ func f" + x), 7, nil},
 		{"long string", "def f():\n  s = '''\nraw\n'''\n  x\n", update("@@ def f\n-  x\n+  y"), 5, nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -101,6 +102,7 @@ func TestTheEnclosingDefinition(t *testing.T) {
 		"class A\n{\n  void F()\n  {\n    X\n  }\n}\n":                   "void F()",
 		"impl A {\n    pub(crate) fn f() -> B {\n        X\n":            "pub(crate) fn f() -> B {",
 		"const f = () => {\n  run(a, function () {\n    X\n  })\n}\n":    "const f = () => {",
+		"func f() {\n\ts := `\nfunc g() {\n\ta\n}`\n\tX\n}\n":            "func f() {",
 		"jobs:\n  test:\n    X\n":                                        "jobs:",
 		"if a:\n  X\n":                                                   "",
 		"def " + strings.Repeat("é", 200) + "():\r\n  X\r\n":             "def " + strings.Repeat("é", 116) + "…",

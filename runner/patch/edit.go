@@ -55,7 +55,8 @@ func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
 				Advise("Indent every line of the hunk as nearest.text is, with the same tabs or spaces, and call again.")
 		}
 		if !w.apply(p) {
-			return nil, Report{}, invalid("Hunk %d of %s adds U+FFFD, which a read shows in place of bytes that are not valid text, so those bytes would be lost.",
+			return nil, Report{}, invalid("Hunk %d of %s adds U+FFFD, which a read shows in place of bytes that are "+
+				"not valid text, so those bytes would be lost.",
 				p.number, Quote(f.Path)).With("path", f.Path).With("hunk", p.number).
 				Advise("Leave the words that hold U+FFFD as they are, or convert the file to UTF-8 with a command first.")
 		}
