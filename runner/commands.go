@@ -27,7 +27,7 @@ func (r *Runner) startCommand(ctx context.Context, request api.CommandRequest) (
 			Hidden: c.hidden, Sandbox: r.sandboxFor(ws.Policy.Sandbox),
 		}
 		if place.Sandbox.Mode == api.ModeContainer {
-			if folders, ok := git.Dirs(ctx, ws.Project, ws.Worktree); ok {
+			if folders, err := git.Locate(ctx, ws.Project, ws.Worktree); err == nil {
 				place.GitDirs = slices.Compact([]string{folders.Common, folders.Git})
 			}
 		}

@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"devspace/runner/api"
-	"devspace/runner/git"
+	"devspace/runner/git/worktree"
 	"devspace/runner/instructions"
 )
 
 func (r *Runner) review(ctx context.Context, request api.ReviewRequest) (api.ReviewPage, error) {
-	return inCheckout(r, request.Workspace, func(c checkout) (api.ReviewPage, error) { return r.reviews.Page(ctx, c.Root, request) })
+	return inCheckout(r, request.Workspace, func(c checkout) (api.ReviewPage, error) {
+		return r.reviews.Page(ctx, c.Root, request)
+	})
 }
 
 func (r *Runner) ensureWorktree(ctx context.Context, ws api.Workspace) error {
@@ -18,11 +20,12 @@ func (r *Runner) ensureWorktree(ctx context.Context, ws api.Workspace) error {
 		return err
 	}
 	settings := r.contextFor(ws.Policy.Context)
-	guidance := git.Guidance{
-		Names: instructions.Names(settings), Hidden: r.options.Hidden, DisabledSkills: withTargets(settings.DisabledSkillPaths),
+	ignored := worktree.IgnoredFiles{
+		InstructionNames: instructions.Names(settings), Hidden: r.options.Hidden,
+		DisabledSkills: withTargets(settings.DisabledSkillPaths),
 	}
-	// A large checkout may outlast its call; the retry then finds it made.
-	return r.worktrees.Ensure(context.WithoutCancel(ctx), ws.Project, ws.Worktree, guidance)
+	// A large checkout may take longer than its call may. It is not cancelled, so that a retry finds it finished.
+	return r.worktrees.Ensure(context.WithoutCancel(ctx), ws.Project, ws.Worktree, ignored)
 }
 
 func (r *Runner) removeWorktree(ctx context.Context, ws api.Workspace) error {
@@ -34,7 +37,7 @@ func (r *Runner) removeWorktree(ctx context.Context, ws api.Workspace) error {
 		return err
 	}
 	defer unlock()
-	if slices.ContainsFunc(r.processes.Live(), func(command api.LiveCommand) bool { return command.Execution == ws.Execution }) {
+	if slices.ContainsFunc(r.processes.Live(), func(c api.LiveCommand) bool { return c.Execution == ws.Execution }) {
 		return api.Errorf(api.ProjectBusy, "A command is still running in the worktree.")
 	}
 	return r.worktrees.Remove(context.WithoutCancel(ctx), ws.Project, ws.Worktree)

@@ -18,7 +18,8 @@ import (
 	"syscall"
 
 	"devspace/runner/api"
-	"devspace/runner/git"
+	"devspace/runner/git/review"
+	"devspace/runner/git/worktree"
 	"devspace/runner/journal"
 	"devspace/runner/link"
 	"devspace/runner/process"
@@ -52,8 +53,8 @@ type Runner struct {
 	journal   *journal.Journal
 	processes *process.Manager
 	engine    *sandbox.Engine
-	reviews   git.Reviews
-	worktrees git.Worktrees
+	reviews   review.Service
+	worktrees worktree.Manager
 }
 
 // Open recovers what an earlier run left: interrupted patches, and commands that still run.
@@ -69,8 +70,8 @@ func Open(options Options) (_ *Runner, err error) {
 	}()
 	dir := linkFree(options.Dir)
 	r.options.Hidden = withTargets(options.Hidden)
-	r.reviews = git.Reviews{Dir: filepath.Join(dir, "reviews"), Log: options.Log}
-	r.worktrees = git.Worktrees{Home: filepath.Join(dir, "worktrees"), Log: options.Log}
+	r.reviews = review.Service{Dir: filepath.Join(dir, "reviews"), Log: options.Log}
+	r.worktrees = worktree.Manager{Home: filepath.Join(dir, "worktrees"), Log: options.Log}
 	mountsDir := filepath.Join(dir, "mounts")
 	if options.InContainer {
 		mountsDir = "" // a container's mounts follow its configuration, which may differ at the next start

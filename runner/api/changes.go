@@ -66,11 +66,11 @@ type ReviewPage struct {
 // positionBytes is the most that Snapshot and NextOffset add to a page's JSON.
 const positionBytes = 64
 
-// ReviewLookahead returns how much of the diff Fill must be given, unless less is left.
+// ReviewLookahead returns how many bytes of the diff Fill needs, to tell whether a page is the last.
 func ReviewLookahead(room int) int { return room + utf8.UTFMax }
 
 // Fill shortens the page's lists and sets Patch to the start of text, so that the page takes at most room
-// bytes as JSON. Patch ends with a line unless that wastes half of it, and is empty only if text is.
+// bytes as JSON. Patch is cut at a line end unless that would halve it, and is empty only if text is.
 func (p *ReviewPage) Fill(text []byte, room int) {
 	p.Files = fitList(p.Files, room/2)
 	p.LargeFolders = fitList(p.LargeFolders, room/8)

@@ -1,4 +1,4 @@
-package git
+package git_test
 
 import (
 	"fmt"
@@ -37,7 +37,7 @@ func TestLargeFoldersComeLastOrAreOnlyCounted(t *testing.T) {
 		places = append(places, strings.Index(page.Patch, part))
 	}
 	equal(t, slices.IsSorted(places) && places[0] > 0, true)
-	project.changesAt("src/7.js", "added src/7.js +1 -0")
+	project.wantChangesAt("src/7.js", "added src/7.js +1 -0")
 
 	// Inside the folder that path names, each subfolder counts by itself.
 	page, _ = project.review(api.ReviewRequest{Path: "a"})
@@ -74,7 +74,7 @@ func TestALargeFolderThatMovedShowsAsRenames(t *testing.T) {
 
 	repo.move("new", "old")
 	repo.git("rm", "-r", "--cached", "old")
-	repo.changes("modified old/edited +1 -0")
+	repo.wantChanges("modified old/edited +1 -0")
 }
 
 func BenchmarkReviewOfUnignoredFiles(b *testing.B) {

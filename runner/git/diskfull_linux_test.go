@@ -1,4 +1,4 @@
-package git
+package git_test
 
 import (
 	"os"
@@ -9,6 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/git"
+	"devspace/runner/git/review"
+	"devspace/runner/git/worktree"
 )
 
 func TestAFullDiskUnderGitIsNotCalledADamagedRepository(t *testing.T) {
@@ -17,12 +20,12 @@ func TestAFullDiskUnderGitIsNotCalledADamagedRepository(t *testing.T) {
 	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
 	must(t, err)
 	defer func() { _ = full.Close() }()
-	repo := &repository{Folders: Folders{dir.path(".git"), dir.path(".git")}, workTree: dir.dir}
-	err = repo.run(t.Context(), call{args: []string{"ls-files"}, stdout: full})
-	refused(t, explain(quiet, err, api.ReviewUnavailable, "It failed"), api.ReviewUnavailable, "the disk is full")
+	repo := &git.Repository{Folders: git.Folders{Git: dir.path(".git"), Common: dir.path(".git")}, WorkTree: dir.dir}
+	err = repo.Run(t.Context(), git.Command{Args: []string{"ls-files"}, Stdout: full})
+	wantRefusal(t, git.Explain(quiet, err, api.ReviewUnavailable, "It failed"), api.ReviewUnavailable, "the disk is full")
 
-	_, err = repo.git(t.Context(), "cat-file", "blob", "missing")
-	refused(t, explain(quiet, blameFullDisk(err, dir.dir), api.ReviewUnavailable, "It failed"), api.ReviewUnavailable, "damaged")
+	_, err = repo.Output(t.Context(), "cat-file", "blob", "missing")
+	wantRefusal(t, git.Explain(quiet, err, api.ReviewUnavailable, "It failed"), api.ReviewUnavailable, "damaged")
 }
 
 // onSmallDisk runs the calling test again with mounts of its own. There it returns a folder on a file
@@ -55,19 +58,21 @@ func TestAFullStateDiskIsNamedAndLeavesNothingBehind(t *testing.T) {
 	}
 	repo := newRepo(t, "big", numbered("old", 200_000), "small", "1\n")
 	repo.newRepoAt("nested")
-	reviews, worktrees := Reviews{state.path("reviews"), quiet}, Worktrees{state.path("worktrees"), quiet}
+	reviews := review.Service{Dir: state.path("reviews"), Log: quiet}
+	worktrees := worktree.Manager{Home: state.path("worktrees"), Log: quiet}
 	wantFull := func(err error, code api.Code) {
 		t.Helper()
-		refused(t, err, code, "the disk is full")
+		wantRefusal(t, err, code, "the disk is full")
 		contains(t, err.(*api.Error).Recovery(), "free space") //nolint:errorlint // not wrapped
 	}
-	repo.write("big", "new\n"+repo.read("big"), "small", "2\n", "added", numbered("added", 200_000), "paged", numbered("paged", 45_000))
+	repo.write("big", "new\n"+repo.read("big"), "small", "2\n",
+		"added", numbered("added", 200_000), "paged", numbered("paged", 45_000))
 	// These run out of space while copying a file, while collecting the diff, and while saving its later pages.
 	for _, path := range []string{"big", "added", "paged"} {
 		_, err := repo.page(reviews, api.ReviewRequest{Path: path})
 		wantFull(err, api.ReviewUnavailable)
 	}
-	wantFull(worktrees.Ensure(t.Context(), repo.dir, worktreeID, Guidance{}), api.WorktreeUnavailable)
+	wantFull(worktrees.Ensure(t.Context(), repo.dir, worktreeID, worktree.IgnoredFiles{}), api.WorktreeUnavailable)
 
 	must(t, os.WriteFile(state.path("filler"), make([]byte, 900<<10), 0o600))
 	_, err := repo.page(reviews, api.ReviewRequest{Path: "small"})

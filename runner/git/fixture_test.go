@@ -1,4 +1,4 @@
-package git
+package git_test
 
 import (
 	"context"
@@ -16,6 +16,9 @@ import (
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
 	"devspace/runner/files"
+	"devspace/runner/git/internal/fsutil"
+	"devspace/runner/git/review"
+	"devspace/runner/git/worktree"
 )
 
 const (
@@ -24,15 +27,28 @@ const (
 	taskBranch = "devspace/0123456789ab"
 )
 
+// The limits that the manual states.
+const (
+	largeGroup    = 500
+	maxGroup      = 5_000
+	keptSnapshots = 4
+	maxFileBytes  = 16 << 20
+	maxDiffBytes  = 64 << 20
+)
+
+var exists = fsutil.Exists
+
 var quiet = slog.New(slog.DiscardHandler)
 
-func newReviews(t testing.TB) Reviews { return Reviews{t.TempDir(), quiet} }
+func newReviews(t testing.TB) review.Service { return review.Service{Dir: t.TempDir(), Log: quiet} }
 
 func TestMain(m *testing.M) {
 	if action := os.Getenv("GIT_TEST_ACTION"); action != "" {
 		_ = os.WriteFile(os.Args[3], fmt.Append(nil, os.Getpid()), 0o600)
-		w := Worktrees{os.Args[1], quiet}
-		act := func(ctx context.Context, project, id string) error { return w.Ensure(ctx, project, id, Guidance{}) }
+		w := worktree.Manager{Home: os.Args[1], Log: quiet}
+		act := func(ctx context.Context, project, id string) error {
+			return w.Ensure(ctx, project, id, worktree.IgnoredFiles{})
+		}
 		if action == "remove" {
 			act = w.Remove
 		}
@@ -42,13 +58,21 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	// The settings of whoever runs the tests stay out.
+	// The Git settings of whoever runs the tests must not affect them.
 	_ = os.Setenv("HOME", os.DevNull)
 	_ = os.Unsetenv("XDG_CONFIG_HOME")
 	m.Run()
 }
 
-// folder is a place where the user works.
+// parallelUnlessShort is t.Parallel for a test that takes too long for go test -short.
+func parallelUnlessShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes over 2 s")
+	}
+	t.Parallel()
+}
+
+// folder is a temporary folder, with helpers to change it and to run Git in it as a user would.
 type folder struct {
 	t   testing.TB
 	dir string
@@ -98,7 +122,7 @@ func lacks(t testing.TB, text, part string) {
 	}
 }
 
-func refused(t testing.TB, err error, code api.Code, cause string) {
+func wantRefusal(t testing.TB, err error, code api.Code, cause string) {
 	t.Helper()
 	if api.CodeOf(err) != code {
 		t.Fatalf("got %v, want %s", err, code)
@@ -153,7 +177,7 @@ func (f folder) commit(pairs ...string) string {
 	return f.git("rev-parse", "HEAD")
 }
 
-// snapshot is every name and byte under a folder.
+// snapshot returns every name and byte under a folder.
 func (f folder) snapshot() string {
 	var all strings.Builder
 	must(f.t, filepath.WalkDir(f.dir, func(path string, _ fs.DirEntry, err error) error {
@@ -164,7 +188,7 @@ func (f folder) snapshot() string {
 	return all.String()
 }
 
-func (f folder) page(reviews Reviews, req api.ReviewRequest, hidden ...string) (api.ReviewPage, error) {
+func (f folder) page(reviews review.Service, req api.ReviewRequest, hidden ...string) (api.ReviewPage, error) {
 	root, err := files.Open(f.dir, hidden)
 	must(f.t, err)
 	defer func() { _ = root.Close() }()
@@ -174,7 +198,7 @@ func (f folder) page(reviews Reviews, req api.ReviewRequest, hidden ...string) (
 	return reviews.Page(context.Background(), root, req)
 }
 
-// review gives the first page with the text of all pages, and its files one to a line.
+// review returns the first page with the text of all pages, and a line for each of its files.
 func (f folder) review(req api.ReviewRequest, hidden ...string) (api.ReviewPage, string) {
 	f.t.Helper()
 	reviews := newReviews(f.t)
@@ -188,27 +212,30 @@ func (f folder) review(req api.ReviewRequest, hidden ...string) (api.ReviewPage,
 		if text.WriteString(page.Patch); page.Snapshot == "" {
 			break
 		}
-		page, err = f.page(reviews, api.ReviewRequest{Workspace: req.Workspace, Snapshot: page.Snapshot, Offset: page.NextOffset})
+		next := api.ReviewRequest{Workspace: req.Workspace, Snapshot: page.Snapshot, Offset: page.NextOffset}
+		page, err = f.page(reviews, next)
 		must(f.t, err)
 	}
 	first.Patch = text.String()
 	var lines []string
 	for _, c := range first.Files {
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s +%d -%d %s", c.Change, c.Path, c.Additions, c.Removals, c.PreviousPath)))
+		line := fmt.Sprintf("%s %s +%d -%d %s", c.Change, c.Path, c.Additions, c.Removals, c.PreviousPath)
+		lines = append(lines, strings.TrimSpace(line))
 	}
 	return first, strings.Join(lines, "\n")
 }
 
-// changes checks the files of a whole review, and gives its text.
-func (f folder) changes(want ...string) string {
+// wantChanges checks the files of a whole review, and returns its text.
+func (f folder) wantChanges(want ...string) string {
 	f.t.Helper()
 	page, got := f.review(api.ReviewRequest{})
 	equal(f.t, got, strings.Join(want, "\n"))
 	return page.Patch
 }
 
-// trap names a program in every setting and hook that can, and gives the file that it would make.
-func (f folder) trap() string {
+// plantPrograms names a program in every setting and hook that can run one.
+// It returns the path of a file that exists only once the program has run.
+func (f folder) plantPrograms() string {
 	outside := newFolder(f.t)
 	program, gitDir := outside.path("program"), folder{f.t, f.git("rev-parse", "--absolute-git-dir")}
 	must(f.t, os.WriteFile(program, []byte("#!/bin/sh\necho \"$0 $*\" >>"+outside.path("ran")+"\ncat\n"), 0o755))

@@ -1,4 +1,4 @@
-package git
+package git_test
 
 import (
 	"io/fs"
@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"devspace/runner/api"
+	"devspace/runner/git/worktree"
 )
 
-func (k task) openWith(guidance Guidance) string {
+func (k task) openWith(ignored worktree.IgnoredFiles) string {
 	k.repo.t.Helper()
-	guidance.Names = []string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md"}
-	must(k.repo.t, k.Ensure(k.repo.t.Context(), k.repo.dir, worktreeID, guidance))
+	ignored.InstructionNames = []string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md"}
+	must(k.repo.t, k.Ensure(k.repo.t.Context(), k.repo.dir, worktreeID, ignored))
 	var contents []string
 	must(k.repo.t, fs.WalkDir(os.DirFS(k.tree.dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if !entry.IsDir() && !strings.HasPrefix(name, ".git") {
@@ -37,21 +38,23 @@ func TestIgnoredInstructionsAndSkillsReachAWorktree(t *testing.T) {
 	k.repo.link("out/AGENTS.override.md", outside.path("SKILL.md"))
 	k.repo.link(".agents/skills/out", outside.dir)
 	k.repo.link(".agents/skills/cloned/loop", ".")
-	got := k.openWith(Guidance{Hidden: []string{k.repo.path("own")}, DisabledSkills: []string{k.repo.path(".agents/skills/off")}})
+	got := k.openWith(worktree.IgnoredFiles{
+		Hidden: []string{k.repo.path("own")}, DisabledSkills: []string{k.repo.path(".agents/skills/off")},
+	})
 	equal(t, got, ".agents/skills/cloned/SKILL.md=cloned .agents/skills/ship/SKILL.md=ship AGENTS.md=team "+
 		"AGENTS.override.md=mine a/AGENTS.override.md=linked a/b/CLAUDE.md=nested a/b/f=1 out/f=1 own/f=1")
 	equal(t, k.tree.git("status", "--short"), "")
 	must(t, k.close())
-	k.isGone()
+	k.wantRemoved()
 }
 
 func TestACopyThatTheWorktreeDoesNotIgnoreIsDirtyOnlyOnceEdited(t *testing.T) {
 	t.Parallel()
 	k := newTask(newRepo(t))
 	k.repo.write(".gitignore", "AGENTS.md\n", "AGENTS.md", "mine")
-	equal(t, k.openWith(Guidance{}), "AGENTS.md=mine")
+	equal(t, k.openWith(worktree.IgnoredFiles{}), "AGENTS.md=mine")
 	k.tree.write("AGENTS.md", "edited")
-	refused(t, k.close(), api.WorktreeDirty, `"AGENTS.md"`)
+	wantRefusal(t, k.close(), api.WorktreeDirty, `"AGENTS.md"`)
 	k.tree.write("AGENTS.md", "mine")
 	must(t, k.close())
 }

@@ -1,14 +1,15 @@
-package git
+package git_test
 
 import (
 	"fmt"
 	"testing"
 
 	"devspace/runner/api"
+	"devspace/runner/git"
 )
 
-// changesAt checks the files of the review of one path.
-func (f folder) changesAt(path, want string) api.ReviewPage {
+// wantChangesAt checks the files of the review of one path.
+func (f folder) wantChangesAt(path, want string) api.ReviewPage {
 	f.t.Helper()
 	page, got := f.review(api.ReviewRequest{Path: path})
 	equal(f.t, got, want)
@@ -31,7 +32,7 @@ func TestReviewOfASubfolderShowsNothingOutsideIt(t *testing.T) {
 	repo.git("submodule", "add", newRepo(t, "x", "1\n").dir, "OUTSIDE/sub")
 	repo.commit()
 	project := repo.sub(dir)
-	project.changes()
+	project.wantChanges()
 
 	repo.git("mv", "OUTSIDE/comes", dir+"/came")
 	repo.move(dir+"/leaves", "OUTSIDE/left")
@@ -39,20 +40,20 @@ func TestReviewOfASubfolderShowsNothingOutsideIt(t *testing.T) {
 	project.move("old", "renamed")
 	project.touch("same.txt")
 	project.write("a", "2\n", "wide", inUTF16("b\n"), "new/file", "n\n", "a.log", "x", "sub/x", "2\n", "own/.env", "OUTSIDE\n")
-	ran, before := repo.trap(), repo.sub(".git").snapshot()
+	ran, before := repo.plantPrograms(), repo.sub(".git").snapshot()
 	page, got := project.review(api.ReviewRequest{}, project.path("own"))
 	equal(t, got, "modified a +1 -1\nadded came +9 -0\ndeleted leaves +0 -9\nadded new/file +1 -0\n"+
 		"renamed renamed +0 -0 old\nmodified sub/x +1 -1\nmodified wide +1 -1")
 	lacks(t, page.Patch, "OUTSIDE")
 	lacks(t, page.Patch, "pkgs")
 	equal(t, len(page.NestedRepositories), 0)
-	project.changesAt("new", "added new/file +1 -0")
+	project.wantChangesAt("new", "added new/file +1 -0")
 	equal(t, repo.sub(".git").snapshot(), before)
 	equal(t, exists(ran), false)
 
-	// What Dirs gives is mounted in a container.
-	_, mounted := Dirs(t.Context(), project.dir, "")
-	equal(t, mounted, false)
+	// What Locate finds is mounted in a container.
+	_, err := git.Locate(t.Context(), project.dir, "")
+	equal[error](t, err, git.ErrNoRepository)
 }
 
 func TestReviewOfASubfolderThatIsNotTracked(t *testing.T) {
@@ -60,10 +61,10 @@ func TestReviewOfASubfolderThatIsNotTracked(t *testing.T) {
 	repo := newRepo(t, ".gitignore", "/ignored\n", "was-a-file", "OUTSIDE\n")
 	repo.remove("was-a-file")
 	repo.write("ignored/deep/a", "1\n", "was-a-file/a", "1\n", "broken/a", "1\n", "broken/.git", "gitdir: /nowhere\n")
-	repo.sub("was-a-file").changes("added a +1 -0")
+	repo.sub("was-a-file").wantChanges("added a +1 -0")
 	for name, cause := range map[string]string{"ignored": "tracks none", "ignored/deep": "tracks none", "broken": "cannot find"} {
 		_, err := repo.sub(name).page(newReviews(t), api.ReviewRequest{})
-		refused(t, err, api.ReviewUnavailable, cause)
+		wantRefusal(t, err, api.ReviewUnavailable, cause)
 	}
 }
 
@@ -78,22 +79,22 @@ func TestReviewOfNestedRepositories(t *testing.T) {
 	repo.newRepoAt("clones/one", "x", "1\n").remove("x")
 	repo.sub("sub").commit()
 	repo.write("top", "2\n", "sub/x", "2\n")
-	ran := plugin.trap()
+	ran := plugin.plantPrograms()
 
-	page := repo.changesAt("", "added a/b/c/plugin +0 -0\nmodified sub +1 -1\nmodified sub/x +1 -1\nmodified top +1 -1")
+	page := repo.wantChangesAt("", "added a/b/c/plugin +0 -0\nmodified sub +1 -1\nmodified sub/x +1 -1\nmodified top +1 -1")
 	equal(t, fmt.Sprint(page.NestedRepositories), "[a/b/c/plugin clones/one]")
-	page = repo.changesAt("a/b/c/plugin/",
+	page = repo.wantChangesAt("a/b/c/plugin/",
 		"added a/b/c/plugin/inner +0 -0\nmodified a/b/c/plugin/other +1 -1\nmodified a/b/c/plugin/src/main +1 -1")
 	equal(t, fmt.Sprint(page.NestedRepositories), "[a/b/c/plugin/inner]")
-	repo.changesAt("a/b/c/plugin/src", "modified a/b/c/plugin/src/main +1 -1")
-	repo.changesAt("a/b/c/plugin/inner/i", "modified a/b/c/plugin/inner/i +1 -1")
-	repo.changesAt("clones/one/x", "deleted clones/one/x +0 -1")
-	repo.changesAt("sub", "modified sub +1 -1\nmodified sub/x +1 -1")
+	repo.wantChangesAt("a/b/c/plugin/src", "modified a/b/c/plugin/src/main +1 -1")
+	repo.wantChangesAt("a/b/c/plugin/inner/i", "modified a/b/c/plugin/inner/i +1 -1")
+	repo.wantChangesAt("clones/one/x", "deleted clones/one/x +0 -1")
+	repo.wantChangesAt("sub", "modified sub +1 -1\nmodified sub/x +1 -1")
 	equal(t, exists(ran), false)
 
 	repo.write("foreign/.git", "gitdir: "+newRepo(t, "x", "SECRET\n").path(".git"))
 	_, err := repo.page(newReviews(t), api.ReviewRequest{Path: "foreign"})
-	refused(t, err, api.ReviewUnavailable, "does not belong")
+	wantRefusal(t, err, api.ReviewUnavailable, "does not belong")
 }
 
 func TestAProjectThatOnlyHoldsRepositoriesNamesThem(t *testing.T) {
@@ -104,7 +105,7 @@ func TestAProjectThatOnlyHoldsRepositoriesNamesThem(t *testing.T) {
 	project.newRepoAt("hidden")
 	project.link("link", newRepo(t).dir)
 	_, err := project.page(newReviews(t), api.ReviewRequest{}, project.path("hidden"))
-	refused(t, err, api.ReviewUnavailable, "not in a Git repository")
+	wantRefusal(t, err, api.ReviewUnavailable, "not in a Git repository")
 	contains(t, err.(*api.Error).Recovery(), `as path: "api", "apps/web".`) //nolint:errorlint // not wrapped
-	project.changesAt("api", "modified api/a +1 -1")
+	project.wantChangesAt("api", "modified api/a +1 -1")
 }

@@ -1,4 +1,4 @@
-package git
+package git_test
 
 import (
 	"fmt"
@@ -22,7 +22,8 @@ func (f folder) touch(names ...string) {
 func TestReviewShowsEveryKindOfChangeAndWritesNothing(t *testing.T) {
 	t.Parallel()
 	repo := newRepo(t, "staged", "1\n", "unstaged", "1\n", "gone", "x\ny\n", "touched", "same\n", "mode", "m\n", "pic", "\x00a",
-		"moved", numbered("moved", 20), "git-moved", numbered("other", 20), "kind", "file\n", "测试 .txt", "1\n", ".gitignore", "*.log\n")
+		"moved", numbered("moved", 20), "git-moved", numbered("other", 20), "kind", "file\n",
+		"测试 .txt", "1\n", ".gitignore", "*.log\n")
 	repo.write("staged", "2\n")
 	repo.git("add", "staged")
 	repo.git("mv", "git-moved", "git-moved-here")
@@ -30,21 +31,22 @@ func TestReviewShowsEveryKindOfChangeAndWritesNothing(t *testing.T) {
 	repo.remove("moved")
 	repo.remove("kind")
 	repo.link("kind", "staged")
-	repo.write("unstaged", "1\n++ b\n", "new", "no end", "a.log", "x", "pic", "\x00b", "测试 .txt", "1\n2\n", "dir/moved", numbered("moved", 21))
+	repo.write("unstaged", "1\n++ b\n", "new", "no end", "a.log", "x", "pic", "\x00b",
+		"测试 .txt", "1\n2\n", "dir/moved", numbered("moved", 21))
 	repo.touch("touched")
 	must(t, os.Chmod(repo.path("mode"), 0o755))
 	must(t, unix.Mkfifo(repo.path("pipe"), 0o644))
 	before := repo.sub(".git").snapshot()
-	text := repo.changes("renamed dir/moved +1 -0 moved", "renamed git-moved-here +0 -0 git-moved", "deleted gone +0 -2",
+	text := repo.wantChanges("renamed dir/moved +1 -0 moved", "renamed git-moved-here +0 -0 git-moved", "deleted gone +0 -2",
 		"modified kind +1 -1", "modified mode +0 -0", "added new +1 -0", "modified pic +0 -0", "modified staged +1 -1",
 		"modified unstaged +1 -0", "modified 测试 .txt +1 -0")
 	contains(t, text, "+no end\n\\ No newline", "Binary files a/pic and b/pic differ", "new mode 100755", "b/测试 .txt")
 	equal(t, repo.sub(".git").snapshot(), before)
 }
 
-// The oracle is Git itself: applying the review to HEAD must give the checkout.
+// Git itself is the judge: applying the review to HEAD must give the checkout.
 func TestReviewAppliesToHead(t *testing.T) {
-	t.Parallel()
+	parallelUnlessShort(t)
 	names := []string{"a", "b c", "d/e", "d/é\"q", "d/f/tab\t", "-x", "new\nline", "*", ":(top)z"}
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 1))
@@ -87,7 +89,7 @@ func TestARenameIsNotTakenForTheFileBeforeIt(t *testing.T) {
 	repo := newRepo(t, "ab", "gone\n", "abc", "moved\n")
 	repo.remove("ab")
 	repo.move("abc", "x")
-	repo.changes("deleted ab +0 -1", "renamed x +0 -0 abc")
+	repo.wantChanges("deleted ab +0 -1", "renamed x +0 -0 abc")
 }
 
 func TestReviewBeforeTheFirstCommit(t *testing.T) {
@@ -95,13 +97,13 @@ func TestReviewBeforeTheFirstCommit(t *testing.T) {
 	for _, format := range []string{"sha1", "sha256"} {
 		repo := newFolder(t)
 		repo.git("init", "--object-format="+format)
-		repo.changes()
+		repo.wantChanges()
 		repo.write("staged", "1\n", "loose", "1\n2\n", "empty", "", "binary", "\x00")
 		repo.git("add", "staged")
-		repo.changes("added binary +0 -0", "added empty +0 -0", "added loose +2 -0", "added staged +1 -0")
+		repo.wantChanges("added binary +0 -0", "added empty +0 -0", "added loose +2 -0", "added staged +1 -0")
 		repo.commit()
 		repo.move("loose", "tight")
-		repo.changes("renamed tight +0 -0 loose")
+		repo.wantChanges("renamed tight +0 -0 loose")
 	}
 }
 
@@ -120,19 +122,22 @@ func TestReviewOfUnusualIndexes(t *testing.T) {
 	repo.remove("swap")
 	repo.write("swap/inner", "in a folder\n", "intended", "i\n")
 	repo.git("add", "-N", "intended")
-	contains(t, repo.changes("modified a +4 -0", "added intended +1 -0", "deleted swap +0 -1", "added swap/inner +1 -0"), "+<<<<<<<")
+	contains(t, repo.wantChanges("modified a +4 -0", "added intended +1 -0", "deleted swap +0 -1", "added swap/inner +1 -0"), "+<<<<<<<")
 }
 
 func TestReviewOfEncodingsAndLineEnds(t *testing.T) {
 	t.Parallel()
-	repo := newRepo(t, "w/.gitattributes", "*.txt text eol=crlf\n*.lock -diff\n", "w/same.txt", "a\r\nb\r\n", "w/edit.txt", "a\r\nb\r\n", "w/x.lock", "1\n",
+	repo := newRepo(t, "w/.gitattributes", "*.txt text eol=crlf\n*.lock -diff\n",
+		"w/same.txt", "a\r\nb\r\n", "w/edit.txt", "a\r\nb\r\n", "w/x.lock", "1\n",
 		"crlf", "a\r\nb\r\n", "wide", inUTF16("a\r\nü\r\n"), "latin", "caf\xe9\n", "wide-gone", inUTF16("bye\n"))
 	repo.touch("w/same.txt")
-	repo.write("w/edit.txt", "a\r\nc\r\n", "w/x.lock", "2\n", "crlf", "a\r\nc\r\n", "wide", inUTF16("a\r\nö\r\n"), "latin", "caf\xe9s\n", "wide-new", inUTF16("новый\n"))
-	want := []string{"modified crlf +1 -1", "modified latin +1 -1", "modified w/edit.txt +1 -1", "modified w/x.lock +0 -0", "modified wide +1 -1"}
-	contains(t, repo.changes(append(want, "added wide-new +1 -0")...), "-ü\r\n+ö\r\n", "+caf\uFFFDs", "+новый\n")
+	repo.write("w/edit.txt", "a\r\nc\r\n", "w/x.lock", "2\n", "crlf", "a\r\nc\r\n", "wide", inUTF16("a\r\nö\r\n"),
+		"latin", "caf\xe9s\n", "wide-new", inUTF16("новый\n"))
+	want := []string{"modified crlf +1 -1", "modified latin +1 -1", "modified w/edit.txt +1 -1",
+		"modified w/x.lock +0 -0", "modified wide +1 -1"}
+	contains(t, repo.wantChanges(append(want, "added wide-new +1 -0")...), "-ü\r\n+ö\r\n", "+caf\uFFFDs", "+новый\n")
 	repo.remove("wide-gone")
-	contains(t, repo.changes(append(want, "deleted wide-gone +0 -1", "added wide-new +1 -0")...), "-bye\n", "+новый\n")
+	contains(t, repo.wantChanges(append(want, "deleted wide-gone +0 -1", "added wide-new +1 -0")...), "-bye\n", "+новый\n")
 }
 
 func TestScatteredEditsToUTF16StaySmall(t *testing.T) {
@@ -140,20 +145,21 @@ func TestScatteredEditsToUTF16StaySmall(t *testing.T) {
 	text := numbered("row", 5000)
 	repo := newRepo(t, "wide", inUTF16(text))
 	repo.write("wide", inUTF16(strings.ReplaceAll(text, "0\n", "0!\n")))
-	repo.changes("modified wide +500 -500")
+	repo.wantChanges("modified wide +500 -500")
 }
 
 func TestReviewOfLFS(t *testing.T) {
 	t.Parallel()
 	repo := newRepo(t)
 	repo.git("lfs", "install", "--local")
-	repo.commit(".gitattributes", "*.big filter=lfs diff=lfs -text\n", "same.big", "\x00same", "text.big", "text\n", "edit.big", "old\n", "empty.big", "")
+	repo.commit(".gitattributes", "*.big filter=lfs diff=lfs -text\n",
+		"same.big", "\x00same", "text.big", "text\n", "edit.big", "old\n", "empty.big", "")
 	contains(t, repo.git("show", "HEAD:same.big"), "oid sha256:")
 	repo.touch("same.big", "text.big", "empty.big")
-	repo.changes()
+	repo.wantChanges()
 	repo.write("edit.big", "newer\n")
 	repo.move("same.big", "there.big")
-	contains(t, repo.changes("modified edit.big +2 -2", "renamed there.big +0 -0 same.big"), "-size 4\n", "+size 6\n")
+	contains(t, repo.wantChanges("modified edit.big +2 -2", "renamed there.big +0 -0 same.big"), "-size 4\n", "+size 6\n")
 }
 
 func TestReviewOfSubmodulesRunsNothingThatTheyName(t *testing.T) {
@@ -161,25 +167,25 @@ func TestReviewOfSubmodulesRunsNothingThatTheyName(t *testing.T) {
 	repo := newRepo(t, "top", "1\n")
 	repo.git("submodule", "add", newRepo(t, "inner", "1\n", "old", numbered("old", 9)).dir, "libs/sub")
 	repo.commit()
-	repo.changes()
+	repo.wantChanges()
 	sub := repo.sub("libs/sub")
 	commit := sub.commit()
 	sub.write("inner", "2\n")
 	sub.move("old", "new")
 	repo.write("top", "2\n", "nested/file", "x")
 	repo.sub("nested").git("init")
-	traps := []string{sub.trap(), repo.trap()}
-	text := repo.changes("modified libs/sub +1 -1", "modified libs/sub/inner +1 -1", "renamed libs/sub/new +0 -0 libs/sub/old",
+	markers := []string{sub.plantPrograms(), repo.plantPrograms()}
+	text := repo.wantChanges("modified libs/sub +1 -1", "modified libs/sub/inner +1 -1", "renamed libs/sub/new +0 -0 libs/sub/old",
 		"added nested +0 -0", "modified top +1 -1")
 	contains(t, text, "+Subproject commit "+commit, "+++ b/libs/sub/inner")
 	_, got := repo.review(api.ReviewRequest{Path: "libs/sub/inner"})
 	equal(t, got, "modified libs/sub/inner +1 -1")
-	sub.changes("modified inner +1 -1", "renamed new +0 -0 old")
-	for _, ran := range traps {
+	sub.wantChanges("modified inner +1 -1", "renamed new +0 -0 old")
+	for _, ran := range markers {
 		equal(t, exists(ran), false)
 	}
 	_, _ = repo.try("diff", "HEAD")
-	equal(t, exists(traps[1]), true)
+	equal(t, exists(markers[1]), true)
 }
 
 func TestReviewFetchesNothing(t *testing.T) {
@@ -192,7 +198,7 @@ func TestReviewFetchesNothing(t *testing.T) {
 	repo.git("config", "remote.origin.uploadpack", "touch "+ran+"; false")
 	repo.write("a", "2\n")
 	_, err := repo.page(newReviews(t), api.ReviewRequest{})
-	refused(t, err, api.ReviewUnavailable, "partly downloaded")
+	wantRefusal(t, err, api.ReviewUnavailable, "partly downloaded")
 	equal(t, exists(ran), false)
 }
 
@@ -234,19 +240,19 @@ func TestReviewShowsNothingOutsideTheProject(t *testing.T) {
 		project := newFolder(t)
 		arrange(project)
 		_, err := project.page(newReviews(t), api.ReviewRequest{})
-		refused(t, err, api.ReviewUnavailable, "does not belong")
+		wantRefusal(t, err, api.ReviewUnavailable, "does not belong")
 	}
 	repo := newRepo(t, "file", "mine\n", "dir/file", "mine too\n")
 	repo.git("config", "core.worktree", other.dir)
 	repo.link("out", other.path("file"))
 	repo.remove("dir")
 	repo.link("dir", other.dir)
-	lacks(t, repo.changes("added dir +1 -0", "deleted dir/file +0 -1", "added out +1 -0"), "SECRET")
+	lacks(t, repo.wantChanges("added dir +1 -0", "deleted dir/file +0 -1", "added out +1 -0"), "SECRET")
 
 	linked := newFolder(t).sub("linked")
 	other.git("worktree", "add", linked.dir)
 	linked.write("file", "edited\n")
-	linked.changes("modified file +1 -1")
+	linked.wantChanges("modified file +1 -1")
 }
 
 func TestReviewWhileAFolderIsSwappedForALink(t *testing.T) {
@@ -298,7 +304,7 @@ func TestPagesComeFromOneSnapshot(t *testing.T) {
 	must(t, err)
 	contains(t, first.Patch+second.Patch, "+x"+fits)
 
-	whole := repo.changes("modified a +40000 -1", "added b +1 -0")
+	whole := repo.wantChanges("modified a +40000 -1", "added b +1 -0")
 	equal(t, strings.Count(whole, "\n+row "), 40_000)
 	equal(t, strings.Count(whole, "語"), 100_000)
 
@@ -310,7 +316,7 @@ func TestPagesComeFromOneSnapshot(t *testing.T) {
 	must(t, err)
 	last := start()
 	_, err = next(first)
-	refused(t, err, api.InvalidCursor, "expired")
+	wantRefusal(t, err, api.InvalidCursor, "expired")
 	must(t, os.Chtimes(reviews.Dir+"/"+execution+"/"+last.Snapshot, time.Now(), time.Now().Add(-55*time.Minute)))
 	reviews.Sweep()
 	_, err = next(last)
@@ -318,18 +324,18 @@ func TestPagesComeFromOneSnapshot(t *testing.T) {
 	must(t, os.Chtimes(reviews.Dir+"/"+execution+"/"+last.Snapshot, time.Now(), time.Now().Add(-61*time.Minute)))
 	reviews.Sweep()
 	_, err = next(last)
-	refused(t, err, api.InvalidCursor, "expired")
+	wantRefusal(t, err, api.InvalidCursor, "expired")
 	equal(t, fmt.Sprint(reviews.Executions()), "["+execution+"]")
 	must(t, reviews.Drop(execution))
 	equal(t, len(reviews.Executions()), 0)
 }
 
 func TestReviewLimits(t *testing.T) {
-	t.Parallel()
+	parallelUnlessShort(t)
 	repo := newRepo(t)
 	full := strings.Repeat(strings.Repeat("x", 16383)+"\n", maxFileBytes>>14)
 	repo.write("at", full, "over", full+"x")
-	contains(t, repo.changes("added at +1024 -0", "added over +0 -0"), "Not shown: the file is larger than 16 MiB")
+	contains(t, repo.wantChanges("added at +1024 -0", "added over +0 -0"), "Not shown: the file is larger than 16 MiB")
 	for n := range 60 {
 		repo.write(fmt.Sprint("small", n), "1\n")
 	}
@@ -339,24 +345,9 @@ func TestReviewLimits(t *testing.T) {
 	page, _ := repo.review(api.ReviewRequest{})
 	equal(t, page.Summary, api.ChangeSummary{Files: 65, Additions: 4*1024 + 60})
 	equal(t, len(page.Files), api.ReviewFiles)
+	const cutNotice = "\n[This diff is cut at 64 MiB, so some of its files are counted but not shown. Review them by path.]\n"
 	equal(t, strings.HasSuffix(page.Patch, cutNotice) && len(page.Patch) <= maxDiffBytes+len(cutNotice), true)
 	equal(t, len(page.Patch) > maxDiffBytes-16384, true)
-}
-
-func TestAReviewHolds64MiB(t *testing.T) {
-	t.Parallel()
-	text, piece := spool{dir: t.TempDir()}, make([]byte, 1<<20)
-	defer text.close()
-	for range 64 {
-		text.add(piece)
-	}
-	equal(t, text.cut, false)
-	text.add([]byte("x"))
-	equal(t, text.cut, true)
-	kept, err := text.finish()
-	must(t, err)
-	n, _ := kept.ReadAt(piece, 64<<20-1)
-	equal(t, n, 1)
 }
 
 func BenchmarkReview(b *testing.B) {

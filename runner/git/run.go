@@ -1,11 +1,9 @@
-// Package git reviews a repository's changes and keeps managed worktrees. It is
-// the only place that starts Git, and run is the only function that does.
+// Package git finds repositories and runs Git on them. Repository.Run is the only function that starts Git.
+// The packages review and worktree build on it, and the tests in this folder cover all three.
 //
-// A repository is untrusted: a sandbox or a patch may have written it. Git is
-// therefore never shown the repository's configuration. It gets a private common
-// folder that links to the real objects and refs, and holds only the settings in
-// keptSettings, none of which can name a program. No text for a review is read
-// from the Project by Git either: it is read through a files.Root.
+// A repository is untrusted, because a sandbox or a patch may have written it, and its configuration can
+// name programs for Git to run. So Git is given a private common folder in place of the real one. That folder
+// links to the real objects and refs, and its configuration holds only the harmless settings in keptSettings.
 package git
 
 import (
@@ -13,7 +11,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -22,50 +19,24 @@ import (
 	"time"
 )
 
-// repository is one checkout as Git is allowed to see it.
-type repository struct {
-	Folders
-	workTree string
-	// settings are the repository's own, by lower-case key. They are for us to read.
-	settings map[string]string
-	// private stands in for the common folder. Until open makes it, Git reads
-	// the real configuration, so it may only be asked for settings and for HEAD.
-	private string
-	// lock is inherited, so that a Git which outlives a crash still holds it.
-	lock *os.File
+// Command is one run of Git.
+type Command struct {
+	Args  []string
+	Stdin string
+	// Index and WorkTree, if set, replace the repository's own.
+	Index, WorkTree string
+	Stdout          io.Writer
 }
 
-// call is one run of Git.
-type call struct {
-	args  []string
-	stdin string
-	// index and workTree replace the repository's own.
-	index, workTree string
-	stdout          io.Writer
-}
-
-// failure is an exit of Git with a code other than zero. Its text may name host paths.
-type failure struct {
-	code   int
-	stderr string
-}
-
-func (f *failure) Error() string { return fmt.Sprintf("git exited with %d: %s", f.code, f.stderr) }
-
-// answeredNo reports whether Git exited with 1, which its queries use for "no".
-func answeredNo(err error) bool {
-	exit, ok := errors.AsType[*failure](err)
-	return ok && exit.code == 1
-}
-
-func (r *repository) run(ctx context.Context, c call) error {
-	workTree := cmp.Or(c.workTree, r.workTree)
-	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-pager"}, c.args...)...)
+// Run runs Git on the repository. Only PATH, HOME and XDG_CONFIG_HOME are passed on from our environment.
+func (r *Repository) Run(ctx context.Context, c Command) error {
+	workTree := cmp.Or(c.WorkTree, r.WorkTree)
+	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-pager"}, c.Args...)...)
 	cmd.Dir = workTree
-	// Naming the folders switches off discovery, and with it the check of their owner.
+	// With its folders named, Git does not search for a repository, and so does not refuse one of another user.
 	cmd.Env = []string{
-		"GIT_DIR=" + r.Git, "GIT_COMMON_DIR=" + cmp.Or(r.private, r.Common), "GIT_WORK_TREE=" + workTree,
-		"GIT_INDEX_FILE=" + cmp.Or(c.index, filepath.Join(r.Git, "index")),
+		"GIT_DIR=" + r.Git, "GIT_COMMON_DIR=" + cmp.Or(r.privateCommon, r.Common), "GIT_WORK_TREE=" + workTree,
+		"GIT_INDEX_FILE=" + cmp.Or(c.Index, filepath.Join(r.Git, "index")),
 		"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_REPLACE_OBJECTS=1",
 		"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C",
 	}
@@ -74,51 +45,46 @@ func (r *repository) run(ctx context.Context, c call) error {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
-	if r.private != "" {
+	if r.privateCommon != "" {
 		cmd.Env = append(cmd.Env, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
 	}
-	if r.lock != nil {
-		cmd.ExtraFiles = []*os.File{r.lock}
+	if r.Lock != nil {
+		cmd.ExtraFiles = []*os.File{r.Lock}
 	}
-	if c.stdin != "" {
-		cmd.Stdin = strings.NewReader(c.stdin)
+	if c.Stdin != "" {
+		cmd.Stdin = strings.NewReader(c.Stdin)
 	}
-	var stderr firstBytes
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.stdout, &stderr, 10*time.Second
+	var stderr stderrStart
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Stdout, &stderr, 10*time.Second
 	err := cmd.Run()
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &failure{exit.ExitCode(), strings.TrimSpace(string(stderr))}
+		return &exitError{exit.ExitCode(), strings.TrimSpace(string(stderr))}
 	}
 	return err
 }
 
-// output runs Git and gives what it printed, without the last line end.
-func (r *repository) output(ctx context.Context, c call) (string, error) {
-	var out bytes.Buffer
-	c.stdout = &out
-	err := r.run(ctx, c)
+// Output runs Git and returns what it printed, without the final newline.
+func (r *Repository) Output(ctx context.Context, args ...string) (string, error) {
+	var out strings.Builder
+	err := r.Run(ctx, Command{Args: args, Stdout: &out})
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
-func (r *repository) git(ctx context.Context, args ...string) (string, error) {
-	return r.output(ctx, call{args: args})
+// EachRecord runs a command that has -z among its args, and calls each for every NUL-terminated record as it arrives.
+func (r *Repository) EachRecord(ctx context.Context, args []string, each func(record string)) error {
+	return r.Run(ctx, Command{Args: args, Stdout: &recordWriter{each: each}})
 }
 
-// commit gives the id of the commit that a name stands for, or "" if there is none.
-func (r *repository) commit(ctx context.Context, name string) (string, error) {
-	id, err := r.git(ctx, "rev-parse", "--quiet", "--verify", name+"^{commit}")
-	if answeredNo(err) {
+// CommitID returns the id of the commit that a name such as HEAD stands for, or "" if there is none.
+func (r *Repository) CommitID(ctx context.Context, name string) (string, error) {
+	id, err := r.Output(ctx, "rev-parse", "--quiet", "--verify", name+"^{commit}")
+	if ExitedWithOne(err) {
 		return "", nil
 	}
 	return id, err
-}
-
-// eachRecord runs a command that is given -z, and passes on each record as it comes, without holding them all.
-func (r *repository) eachRecord(ctx context.Context, args []string, each func(record string)) error {
-	return r.run(ctx, call{args: args, stdout: &recordWriter{each: each}})
 }
 
 type recordWriter struct {
@@ -138,15 +104,10 @@ func (w *recordWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// records splits the output of a command that was given -z.
-func records(out string) []string {
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
-}
+// stderrStart keeps the first 2,000 bytes written to it, which is enough to explain a failure.
+type stderrStart []byte
 
-// firstBytes keeps enough of Git's complaints to explain a failure.
-type firstBytes []byte
-
-func (b *firstBytes) Write(p []byte) (int, error) {
+func (b *stderrStart) Write(p []byte) (int, error) {
 	*b = append(*b, p[:min(len(p), 2000-len(*b))]...)
 	return len(p), nil
 }

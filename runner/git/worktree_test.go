@@ -1,4 +1,4 @@
-package git
+package git_test
 
 import (
 	"fmt"
@@ -12,22 +12,24 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"devspace/runner/api"
+	"devspace/runner/git"
+	"devspace/runner/git/worktree"
 )
 
 // task is a Project with one managed worktree.
 type task struct {
-	Worktrees
+	worktree.Manager
 	repo, tree folder
 }
 
 func newTask(repo folder) task {
-	w := Worktrees{newFolder(repo.t).path("worktrees"), quiet}
+	w := worktree.Manager{Home: newFolder(repo.t).path("worktrees"), Log: quiet}
 	return task{w, repo, folder{repo.t, w.Dir(worktreeID)}}
 }
 
 func (k task) open() task {
 	k.repo.t.Helper()
-	must(k.repo.t, k.Ensure(k.repo.t.Context(), k.repo.dir, worktreeID, Guidance{}))
+	must(k.repo.t, k.Ensure(k.repo.t.Context(), k.repo.dir, worktreeID, worktree.IgnoredFiles{}))
 	return k
 }
 
@@ -37,7 +39,7 @@ func (k task) branches() string {
 	return k.repo.git("for-each-ref", "--format=%(refname:short)", "refs/heads/devspace")
 }
 
-func (k task) isGone() {
+func (k task) wantRemoved() {
 	k.repo.t.Helper()
 	left, _ := filepath.Glob(k.Home + "/0*")
 	registered, _ := filepath.Glob(k.repo.path(".git/worktrees/devspace*"))
@@ -52,8 +54,8 @@ func TestWorktreeGoesHomeByMerge(t *testing.T) {
 	k.open().open()
 	equal(t, k.tree.read("a"), "1\n")
 	equal(t, k.tree.git("status", "--short", "--branch"), "## "+taskBranch)
-	equal(t, Branch(t.Context(), k.repo.dir, worktreeID), taskBranch)
-	equal(t, Branch(t.Context(), k.repo.dir, ""), "main")
+	equal(t, git.Branch(t.Context(), k.repo.dir, worktreeID), taskBranch)
+	equal(t, git.Branch(t.Context(), k.repo.dir, ""), "main")
 	work := k.tree.commit("b", "work\n")
 
 	// Under compose the user's Git cannot see the folder.
@@ -68,7 +70,7 @@ func TestWorktreeGoesHomeByMerge(t *testing.T) {
 	must(t, os.Chmod(k.tree.path("cache/module"), 0o555))
 	must(t, k.close())
 	must(t, k.close())
-	k.isGone()
+	k.wantRemoved()
 	equal(t, k.repo.git("rev-parse", taskBranch), work)
 	equal(t, k.open().tree.read("b"), "work\n")
 	k.repo.git("merge", taskBranch)
@@ -80,26 +82,28 @@ func TestWorktreeGoesHomeByMerge(t *testing.T) {
 
 func TestWorktreeRefusalsNameTheirCause(t *testing.T) {
 	t.Parallel()
-	ensure := func(f folder) error { return newTask(f).Ensure(t.Context(), f.dir, worktreeID, Guidance{}) }
+	ensure := func(f folder) error {
+		return newTask(f).Ensure(t.Context(), f.dir, worktreeID, worktree.IgnoredFiles{})
+	}
 	repo := newFolder(t)
-	refused(t, ensure(repo), api.WorktreeUnavailable, "not the top level")
+	wantRefusal(t, ensure(repo), api.WorktreeUnavailable, "not the top level")
 	must(t, newTask(repo).close())
 	repo.git("init")
-	refused(t, ensure(repo), api.WorktreeUnavailable, "no commit")
+	wantRefusal(t, ensure(repo), api.WorktreeUnavailable, "no commit")
 	repo.commit("child/a", "1\n")
-	refused(t, ensure(repo.sub("child")), api.WorktreeUnavailable, "not the top level")
+	wantRefusal(t, ensure(repo.sub("child")), api.WorktreeUnavailable, "not the top level")
 	repo.git("branch", "devspace")
-	refused(t, ensure(repo), api.WorktreeUnavailable, "a branch named devspace")
+	wantRefusal(t, ensure(repo), api.WorktreeUnavailable, "a branch named devspace")
 	repo.git("branch", "-D", "devspace")
 	repo.git("switch", "-c", taskBranch)
-	refused(t, ensure(repo), api.WorktreeUnavailable, "checked out elsewhere")
+	wantRefusal(t, ensure(repo), api.WorktreeUnavailable, "checked out elsewhere")
 	must(t, newTask(repo).close())
 	equal(t, newTask(repo).branches(), taskBranch)
 }
 
 func TestDirtyWorktreesStay(t *testing.T) {
 	t.Parallel()
-	for name, soil := range map[string]func(folder){
+	for name, makeDirty := range map[string]func(folder){
 		"edit":      func(f folder) { f.write("a", "2\n") },
 		"untracked": func(f folder) { f.write("d/new", "") },
 		"deleted":   func(f folder) { f.remove("a") },
@@ -131,9 +135,9 @@ func TestDirtyWorktreesStay(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			k := newTask(newRepo(t, "a", "1\n")).open()
-			soil(k.tree)
+			makeDirty(k.tree)
 			before := k.tree.snapshot()
-			refused(t, k.close(), api.WorktreeDirty, "was kept")
+			wantRefusal(t, k.close(), api.WorktreeDirty, "was kept")
 			equal(t, k.tree.snapshot(), before)
 		})
 	}
@@ -159,7 +163,7 @@ func TestClosingKeepsCommitsWhereverHeadWent(t *testing.T) {
 }
 
 func TestWorktreeWithSubmodules(t *testing.T) {
-	t.Parallel()
+	parallelUnlessShort(t)
 	library := newRepo(t, "inner", "1\n")
 	library.git("switch", "--detach")
 	library.commit("released", "1\n")
@@ -171,25 +175,25 @@ func TestWorktreeWithSubmodules(t *testing.T) {
 	k := newTask(repo).open()
 	sub := k.tree.sub("libs/sub")
 	sub.write("stray", "x")
-	refused(t, k.close(), api.WorktreeDirty, "not checked out")
+	wantRefusal(t, k.close(), api.WorktreeDirty, "not checked out")
 	sub.remove("stray")
 	k.tree.git("submodule", "update", "--init")
 	must(t, k.close())
 
 	k.open().tree.git("submodule", "update", "--init")
 	sub.write("inner", "2\n")
-	refused(t, k.close(), api.WorktreeDirty, "libs/sub/inner")
+	wantRefusal(t, k.close(), api.WorktreeDirty, "libs/sub/inner")
 	_, got := k.tree.review(api.ReviewRequest{Workspace: api.Workspace{Project: repo.dir, Worktree: worktreeID}})
 	equal(t, got, "modified libs/sub/inner +1 -1")
 	commit := sub.commit()
 	k.tree.commit()
-	refused(t, k.close(), api.WorktreeDirty, commit[:12])
+	wantRefusal(t, k.close(), api.WorktreeDirty, commit[:12])
 	k.tree.git("submodule", "deinit", "--all")
-	refused(t, k.close(), api.WorktreeDirty, commit[:12])
+	wantRefusal(t, k.close(), api.WorktreeDirty, commit[:12])
 	k.tree.git("submodule", "update", "--init")
 	sub.git("push", "origin", "HEAD:refs/heads/work")
 	must(t, k.close())
-	k.isGone()
+	k.wantRemoved()
 	equal(t, repo.git("status", "--short"), "")
 
 	equal(t, newTask(repo.sub("libs/sub")).open().tree.git("status", "--short", "--branch"), "## "+taskBranch)
@@ -198,11 +202,11 @@ func TestWorktreeWithSubmodules(t *testing.T) {
 func TestWorktreesRunNoHookFilterOrSigner(t *testing.T) {
 	t.Parallel()
 	repo := newRepo(t, "a", "1\n")
-	ran := repo.trap()
+	ran := repo.plantPrograms()
 	k := newTask(repo).open()
 	k.tree.touch("a")
 	must(t, k.close())
-	k.isGone()
+	k.wantRemoved()
 	equal(t, exists(ran), false)
 }
 
@@ -212,10 +216,10 @@ func TestWorktreeOfSparseAndLFSRepositories(t *testing.T) {
 	repo.git("lfs", "install", "--local")
 	repo.commit(".gitattributes", "*.big filter=lfs -text\n", "in/a.big", "\x00data", "out/b", "1\n")
 	repo.git("sparse-checkout", "set", "--sparse-index", "in")
-	repo.changes()
+	repo.wantChanges()
 	k := newTask(repo).open()
 	equal(t, exists(k.tree.path("out")), false)
-	contains(t, k.tree.read("in/a.big"), lfsVersion)
+	contains(t, k.tree.read("in/a.big"), "version https://git-lfs.github.com/spec/v1\n")
 	k.tree.git("lfs", "checkout")
 	equal(t, k.tree.read("in/a.big"), "\x00data")
 	equal(t, k.tree.git("status", "--short"), "")
@@ -227,17 +231,17 @@ func TestWorktreeTrustsOnlyItsProject(t *testing.T) {
 	t.Parallel()
 	k, other := newTask(newRepo(t, "a", "1\n", "stack/.env", "SECRET\n")).open(), newRepo(t, "b", "SECRET\n")
 	k.tree.write(".git", "gitdir: "+other.path(".git"), "a", "2\n", "stack/.env", "SECRET 2\n")
-	folders, _ := Dirs(t.Context(), k.repo.dir, worktreeID)
-	equal(t, folders, Folders{k.repo.path(".git/worktrees/devspace-" + worktreeID), k.repo.path(".git")})
+	folders, _ := git.Locate(t.Context(), k.repo.dir, worktreeID)
+	equal(t, folders, git.Folders{Git: k.repo.path(".git/worktrees/devspace-" + worktreeID), Common: k.repo.path(".git")})
 	hidden := k.Mirror(k.repo.dir, worktreeID, []string{k.repo.path("stack"), other.dir})
 	equal(t, fmt.Sprint(hidden), fmt.Sprint([]string{k.tree.path("stack")}))
 	_, got := k.tree.review(api.ReviewRequest{Workspace: api.Workspace{Project: k.repo.dir, Worktree: worktreeID}}, hidden...)
 	equal(t, got, "modified a +1 -1")
 
 	folder{t, folders.Git}.write("commondir", other.path(".git"))
-	_, ok := Dirs(t.Context(), k.repo.dir, worktreeID)
-	equal(t, ok, false)
-	refused(t, k.close(), api.WorktreeUnavailable, "does not belong")
+	_, err := git.Locate(t.Context(), k.repo.dir, worktreeID)
+	equal[error](t, err, git.ErrForeignData)
+	wantRefusal(t, k.close(), api.WorktreeUnavailable, "does not belong")
 }
 
 func TestWorktreeIsRepairedFromEitherHalf(t *testing.T) {
@@ -248,7 +252,7 @@ func TestWorktreeIsRepairedFromEitherHalf(t *testing.T) {
 	k.tree.remove(".")
 	equal(t, k.open().tree.git("status", "--short"), "M  a")
 	k.repo.remove(".git/worktrees")
-	refused(t, k.close(), api.WorktreeDirty, `"a"`)
+	wantRefusal(t, k.close(), api.WorktreeDirty, `"a"`)
 	equal(t, k.open().tree.git("status", "--short"), "M a")
 	equal(t, k.tree.read("a"), "staged\n")
 }
@@ -258,7 +262,7 @@ func TestConcurrentCallsMakeEachWorktreeOnce(t *testing.T) {
 	k := newTask(newRepo(t, "a", "1\n"))
 	var group errgroup.Group
 	for n := range 12 {
-		group.Go(func() error { return k.Ensure(t.Context(), k.repo.dir, fmt.Sprint("0-", n%3), Guidance{}) })
+		group.Go(func() error { return k.Ensure(t.Context(), k.repo.dir, fmt.Sprint("0-", n%3), worktree.IgnoredFiles{}) })
 	}
 	must(t, group.Wait())
 	equal(t, k.branches(), "devspace/0-0\ndevspace/0-1\ndevspace/0-2")
@@ -266,22 +270,23 @@ func TestConcurrentCallsMakeEachWorktreeOnce(t *testing.T) {
 		group.Go(func() error { return k.Remove(t.Context(), k.repo.dir, fmt.Sprint("0-", n%3)) })
 	}
 	must(t, group.Wait())
-	k.isGone()
+	k.wantRemoved()
 	equal(t, k.branches(), "")
 }
 
-// crash acts in a process that is killed as it starts its nth Git, which runs on. It reports whether it got that far.
+// crash runs the action in a child process, which is killed as it starts its nth Git; that Git keeps running.
+// It reports whether the child was killed before it finished.
 func (k task) crash(action string, n int) bool {
 	t, bin := k.repo.t, newFolder(k.repo.t)
-	git, err := exec.LookPath("git")
+	realGit, err := exec.LookPath("git")
 	must(t, err)
-	// An orphan's parent is somebody else, so the victim names itself.
+	// The child writes its pid to a file, so that a Git that was already orphaned does not kill its new parent.
 	script := fmt.Sprintf(`#!/bin/sh
 echo >>%[1]s/count
 [ $(wc -l <%[1]s/count) -ge %[2]d ] && [ $PPID = $(cat %[1]s/pid) ] && kill -9 $PPID
 exec %[3]s "$@"
-`, bin.dir, n, git)
-	// While no other test forks, nobody inherits the script open for writing.
+`, bin.dir, n, realGit)
+	// A fork by another test would inherit the script open for writing, and running it would fail with ETXTBSY.
 	syscall.ForkLock.RLock()
 	err = os.WriteFile(bin.path("git"), []byte(script), 0o755)
 	syscall.ForkLock.RUnlock()
@@ -309,7 +314,7 @@ func TestEnsureSurvivesACrashAtEveryStep(t *testing.T) {
 }
 
 func TestRemoveSurvivesACrashAtEveryStep(t *testing.T) {
-	t.Parallel()
+	parallelUnlessShort(t)
 	for n, crashed := 1, true; crashed; n++ {
 		k := newTask(newRepo(t)).open()
 		k.tree.git("switch", "--detach")
@@ -317,7 +322,7 @@ func TestRemoveSurvivesACrashAtEveryStep(t *testing.T) {
 		crashed = k.crash("remove", n)
 		equal(t, crashed || n > 5, true)
 		must(t, k.close())
-		k.isGone()
+		k.wantRemoved()
 		equal(t, k.repo.git("rev-parse", taskBranch), work)
 	}
 }
@@ -340,7 +345,7 @@ func TestEverythingBelongsToTheRepositorysOwner(t *testing.T) {
 		equal(t, fmt.Sprint(path, info.Sys().(*syscall.Stat_t).Uid), fmt.Sprint(path, owner))
 	}
 	k.repo.write("d/a", "2\n")
-	k.repo.changes("modified d/a +1 -1")
+	k.repo.wantChanges("modified d/a +1 -1")
 	each(k.open().tree.dir, owned)
 	each(k.repo.dir, owned)
 	must(t, k.close())

@@ -1,4 +1,4 @@
-package git
+package review
 
 import (
 	"bufio"
@@ -15,42 +15,46 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"devspace/runner/git"
+	"devspace/runner/git/internal/fsutil"
 )
 
 // maxStageBytes bounds the copies that one review makes.
 const maxStageBytes = 256 << 20
 
 // stage is a private checkout of only the changed files, with an index of their old
-// versions. Git compares lines there, where no folder can be swapped for a link
-// under it, and finds renames among staged, unstaged and untracked files alike.
+// versions. Git compares lines there, because nobody can replace one of its folders with a link
+// while Git reads. It also lets Git find renames among staged, unstaged and untracked files alike.
 type stage struct {
 	comparison
 	tree *os.Root
-	// entries have the paths that place gives.
-	entries []candidate
+	// entries become the index. Their paths are those in the stage.
+	entries []git.Change
+	deleted deletedFiles
 }
 
-// place gives where a path of the root is in the stage. The folders around the root are
-// kept so that their attributes apply, and Git is told to print paths without them.
-func (s *stage) place(name string) string { return s.prefix + name }
+// stagePath turns a path in the root into one in the stage. The stage includes the folders above the
+// root, so that their .gitattributes apply, and Git is told to print paths without them.
+func (s *stage) stagePath(name string) string { return s.prefix + name }
 
-// expect puts a candidate's old version in the index. Without a copy, it shows as deleted.
-func (s *stage) expect(f candidate) {
-	f.path = s.place(s.inRoot(f.path))
+// addToIndex puts a file's old version in the index. Unless the file is also copied, it shows as deleted.
+func (s *stage) addToIndex(f git.Change) {
+	f.Path = s.stagePath(s.rootPath(f.Path))
 	s.entries = append(s.entries, f)
 }
 
-// copy stages a candidate's content.
-func (s *stage) copy(f candidate, content []byte) error {
+// copy writes a file's new content to the stage, and adds it to the index.
+func (s *stage) copy(f git.Change, content []byte) error {
 	size := int64(len(content))
-	if s.diff.staged.Add(size) > maxStageBytes {
-		s.diff.staged.Add(-size)
+	if s.diff.stagedBytes.Add(size) > maxStageBytes {
+		s.diff.stagedBytes.Add(-size)
 		return errors.New("the review's copies have reached their limit")
 	}
-	if err := s.write(s.place(s.inRoot(f.path)), f.newMode, content); err != nil {
-		return fmt.Errorf("copying a changed file for Git to compare: %w", err)
+	if err := s.write(s.stagePath(s.rootPath(f.Path)), f.NewMode, content); err != nil {
+		return fmt.Errorf("copy a changed file for Git to compare: %w", err)
 	}
-	s.expect(f)
+	s.addToIndex(f)
 	return nil
 }
 
@@ -73,9 +77,9 @@ func (s *stage) write(name, mode string, content []byte) error {
 		return err
 	}
 	switch mode {
-	case modeLink:
+	case git.ModeLink:
 		return s.tree.Symlink(string(content), name)
-	case modeExecutable:
+	case git.ModeExecutable:
 		return s.tree.WriteFile(name, content, 0o700)
 	}
 	return s.tree.WriteFile(name, content, 0o600)
@@ -87,11 +91,11 @@ func (s *stage) close() {
 	}
 }
 
-// copyAttributes stages the files that tell Git about line ends, encodings and binaries.
+// copyAttributes copies the .gitattributes files, which tell Git about line ends, encodings and binaries.
 func (s *stage) copyAttributes() {
 	done := map[string]bool{}
 	for _, entry := range s.entries {
-		for folder := entry.path; folder != s.folder && !done[path.Dir(folder)]; {
+		for folder := entry.Path; folder != s.folder && !done[path.Dir(folder)]; {
 			folder = path.Dir(folder)
 			done[folder] = true
 			name := path.Join(folder, ".gitattributes")
@@ -99,28 +103,28 @@ func (s *stage) copyAttributes() {
 				continue
 			}
 			if content := s.readAttributes(name); len(content) > 0 {
-				_ = s.write(name, modeFile, content) // without them the diff is noisier, but still true
+				_ = s.write(name, git.ModeFile, content) // without them the diff is noisier, but still true
 			}
 		}
 	}
 }
 
-// readAttributes reads the file that belongs at a place in the stage, if there is one.
-func (s *stage) readAttributes(place string) []byte {
-	name, inRoot := strings.CutPrefix(place, s.prefix)
+// readAttributes reads the original of a .gitattributes file, given its path in the stage.
+func (s *stage) readAttributes(stagePath string) []byte {
+	name, inRoot := strings.CutPrefix(stagePath, s.prefix)
 	if !inRoot {
-		above := filepath.Join(s.workTree, place)
-		if follow("/", above) != above {
+		above := filepath.Join(s.repo.WorkTree, stagePath)
+		if fsutil.Resolve("/", above) != above {
 			return nil // Git does not follow a link here either
 		}
-		return []byte(readSmall(above, maxFileBytes))
+		return []byte(fsutil.ReadStart(above, fsutil.MaxFileBytes))
 	}
 	file, _, err := s.root.OpenFile(name)
 	if err != nil {
 		return nil
 	}
-	defer func() { _ = file.Close() }()
-	content, _ := io.ReadAll(io.LimitReader(file, maxFileBytes))
+	defer file.Close()
+	content, _ := io.ReadAll(io.LimitReader(file, fsutil.MaxFileBytes))
 	return content
 }
 
@@ -140,7 +144,7 @@ func (s *stage) compareLines(ctx context.Context) error {
 	reader, writer := io.Pipe()
 	ended := make(chan error)
 	go func() {
-		err := s.run(ctx, call{index: index, workTree: s.tree.Name(), stdout: writer, args: []string{
+		err := s.repo.Run(ctx, git.Command{Index: index, WorkTree: s.tree.Name(), Stdout: writer, Args: []string{
 			"-c", "core.fileMode=true", "-c", "core.symlinks=true", "diff-files", "--patch", "--find-renames",
 			"--full-index", "--ita-invisible-in-index", "--no-ext-diff", "--no-textconv", "--relative=" + s.prefix,
 		}})
@@ -159,19 +163,18 @@ func (s *stage) compareLines(ctx context.Context) error {
 // process and can mark a new file as "intent to add" without storing an object.
 func (s *stage) encodeIndex() []byte {
 	const extended, intentToAdd, longestName = 0x4000, 0x2000, 0xFFF
-	slices.SortStableFunc(s.entries, func(a, b candidate) int { return strings.Compare(a.path, b.path) })
-	// A file that was only taken out of the index is listed twice; its old version counts.
-	entries := slices.CompactFunc(s.entries, func(a, b candidate) bool { return a.path == b.path })
-	emptyBlob, _ := s.objectID("blob", 0, strings.NewReader(""))
-	index := binary.BigEndian.AppendUint32([]byte("DIRC\x00\x00\x00\x03"), uint32(len(entries))) //nolint:gosec // far below 2^32
+	slices.SortStableFunc(s.entries, func(a, b git.Change) int { return strings.Compare(a.Path, b.Path) })
+	// After git rm --cached, a file is listed twice. The first entry, which has its old version, is kept.
+	entries := slices.CompactFunc(s.entries, func(a, b git.Change) bool { return a.Path == b.Path })
+	index := binary.BigEndian.AppendUint32([]byte("DIRC\x00\x00\x00\x03"), uint32(len(entries)))
 	for _, entry := range entries {
-		start, mode, id, moreFlags := len(index), entry.oldMode, entry.oldID, uint16(0)
-		flags := uint16(min(len(entry.path), longestName)) //nolint:gosec // bounded
-		if mode == modeAbsent {
-			mode, id, moreFlags = entry.newMode, emptyBlob, intentToAdd
+		start, mode, id, moreFlags := len(index), entry.OldMode, entry.OldID, uint16(0)
+		flags := uint16(min(len(entry.Path), longestName))
+		if mode == git.ModeAbsent {
+			mode, id, moreFlags = entry.NewMode, s.blobID(nil), intentToAdd
 			flags |= extended
 		}
-		// Times, inode and size are zero, so that Git looks at every file.
+		// Times, inode and size are zero, so that Git takes no file for unchanged without reading it.
 		var stat [40]byte
 		bits, _ := strconv.ParseUint(mode, 8, 32)
 		binary.BigEndian.PutUint32(stat[24:], uint32(bits))
@@ -180,10 +183,10 @@ func (s *stage) encodeIndex() []byte {
 		if moreFlags != 0 {
 			index = binary.BigEndian.AppendUint16(index, moreFlags)
 		}
-		index = append(index, entry.path...)
+		index = append(index, entry.Path...)
 		index = append(index, bytes.Repeat([]byte{0}, 8-(len(index)-start)%8)...)
 	}
-	sum := s.newHash()
+	sum := s.repo.NewHash()
 	sum.Write(index)
 	return sum.Sum(index)
 }

@@ -1,4 +1,4 @@
-package git
+package worktree
 
 import (
 	"context"
@@ -16,12 +16,14 @@ import (
 	"devspace/runner/api/disk"
 	"devspace/runner/api/paths"
 	"devspace/runner/files"
+	"devspace/runner/git"
+	"devspace/runner/git/internal/fsutil"
 )
 
-// Guidance says which of a Project's ignored files a new worktree gets: its instruction files and its Skills.
-type Guidance struct {
-	// Names are those that an instruction file may have.
-	Names []string
+// IgnoredFiles says which of a Project's ignored files a new worktree gets: its instruction files and its Skills.
+type IgnoredFiles struct {
+	// InstructionNames are the names that an instruction file may have.
+	InstructionNames []string
 	// Hidden and DisabledSkills are absolute, link-free paths that are never copied.
 	Hidden, DisabledSkills []string
 }
@@ -34,66 +36,65 @@ const (
 	copiedList = "devspace-copied"
 )
 
-// copyGuidance copies the Project's ignored instruction files and Skills into the new checkout of repo.
-func (t *worktree) copyGuidance(ctx context.Context, repo *repository) error {
-	from, err := files.Open(t.project.workTree, t.guidance.Hidden)
+// copyIgnored copies the Project's ignored instruction files and Skills into the new checkout of repo.
+func (w *worktree) copyIgnored(ctx context.Context, repo *git.Repository, ignored IgnoredFiles) error {
+	from, err := files.Open(w.project.WorkTree, ignored.Hidden)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = from.Close() }()
-	to, err := os.OpenRoot(repo.workTree)
+	defer from.Close()
+	to, err := os.OpenRoot(repo.WorkTree)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = to.Close() }()
-	names, err := t.ignoredGuidance(ctx, repo)
+	defer to.Close()
+	names, err := w.listIgnored(ctx, repo, ignored.InstructionNames)
 	if err != nil {
 		return err
 	}
-	c := copier{from: from, to: to, disabled: t.guidance.DisabledSkills}
+	c := copier{from: from, to: to, disabled: ignored.DisabledSkills}
 	for _, name := range names {
 		if err := c.copy(name, nil); disk.IsFull(err) {
-			return fmt.Errorf("copying ignored instructions into a worktree: %w", err)
+			return fmt.Errorf("copy ignored instructions into a worktree: %w", err)
 		} else if err != nil {
-			t.log.Warn("a worktree lacks some ignored instructions or Skills", "path", name, "error", err)
+			w.log.Warn("a worktree lacks some ignored instructions or Skills", "path", name, "error", err)
 		}
-		if c.full() {
+		if c.overLimit() {
 			break
 		}
 	}
 	// Removing it first keeps the write from following a link that a command put there.
-	list := filepath.Join(t.Git, copiedList)
+	list := filepath.Join(w.Git, copiedList)
 	if err := os.RemoveAll(list); err != nil || len(c.records) == 0 {
 		return err
 	}
 	return writeLine(list, strings.Join(c.records, "\x00")+"\x00")
 }
 
-// ignoredGuidance lists the Project's ignored instruction files, and then its ignored Skills. Only
+// listIgnored lists the Project's ignored instruction files, and then its ignored Skills. Only
 // the folders that the checkout has count, which leaves out the instructions of dependencies.
-func (t *worktree) ignoredGuidance(ctx context.Context, repo *repository) ([]string, error) {
-	folders, err := repo.foldersInHead(ctx, ".")
+func (w *worktree) listIgnored(ctx context.Context, repo *git.Repository, fileNames []string) ([]string, error) {
+	folders, err := repo.FoldersInHead(ctx, ".")
 	if err != nil {
 		return nil, err
 	}
 	folders["."] = true
 	var wanted []string
 	for folder := range folders {
-		for _, name := range t.guidance.Names {
+		for _, name := range fileNames {
 			name = path.Join(folder, name)
-			if exists(filepath.Join(t.project.workTree, name)) && !exists(filepath.Join(repo.workTree, name)) {
+			if fsutil.Exists(w.project.WorkTree+"/"+name) && !fsutil.Exists(repo.WorkTree+"/"+name) {
 				wanted = append(wanted, name)
 			}
 		}
 	}
 	skillsParent := path.Dir(skillsFolder)
-	if len(wanted) == 0 && !exists(filepath.Join(t.project.workTree, skillsFolder)) {
+	if len(wanted) == 0 && !fsutil.Exists(filepath.Join(w.project.WorkTree, skillsFolder)) {
 		return nil, nil
 	}
 	args := []string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", skillsParent}
-	listing, err := t.project.git(ctx, append(args, wanted...)...)
 	var instructions, skills []string
-	for _, name := range records(listing) {
+	err = w.project.EachRecord(ctx, append(args, wanted...), func(name string) {
 		// Git lists a link or a cloned repository as one entry, without what is under it.
 		switch name = strings.TrimSuffix(name, "/"); {
 		case name == skillsParent:
@@ -103,11 +104,11 @@ func (t *worktree) ignoredGuidance(ctx context.Context, repo *repository) ([]str
 		case slices.Contains(wanted, name):
 			instructions = append(instructions, name)
 		}
-	}
+	})
 	return append(instructions, skills...), err
 }
 
-// copier copies files from a Project to a checkout. A link is copied as what it leads to, if that is in the Project.
+// copier copies files from a Project to a checkout. For a link it copies the target, if that is in the Project.
 type copier struct {
 	from     *files.Root
 	to       *os.Root
@@ -117,7 +118,7 @@ type copier struct {
 	bytes    int64
 }
 
-func (c *copier) full() bool { return c.entries > maxCopiedEntries || c.bytes > maxCopiedBytes }
+func (c *copier) overLimit() bool { return c.entries > maxCopiedEntries || c.bytes > maxCopiedBytes }
 
 // copy copies a file, or a folder of Skills. parents are the folders that are being copied, to stop a loop of links.
 func (c *copier) copy(name string, parents []string) error {
@@ -139,7 +140,7 @@ func (c *copier) copy(name string, parents []string) error {
 	_ = dir.Close()
 	c.entries++
 	for _, child := range children {
-		if !c.full() {
+		if !c.overLimit() {
 			err = errors.Join(err, c.copy(path.Join(name, child), append(parents, resolved)))
 		}
 	}
@@ -157,11 +158,11 @@ func (c *copier) copyFile(name string) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = source.Close() }()
-	if info.Size() > maxFileBytes {
+	defer source.Close()
+	if info.Size() > fsutil.MaxFileBytes {
 		return errors.New("the file is larger than 16 MiB")
 	}
-	if c.entries, c.bytes = c.entries+1, c.bytes+info.Size(); c.full() {
+	if c.entries, c.bytes = c.entries+1, c.bytes+info.Size(); c.overLimit() {
 		return errors.New("there are more than 5,000 files or 64 MiB to copy")
 	}
 	if err := c.to.MkdirAll(path.Dir(name), 0o777); err != nil {
@@ -181,18 +182,18 @@ func (c *copier) copyFile(name string) error {
 // copyRecord identifies a file by its name and content.
 func copyRecord(name string, content io.Reader) (string, error) {
 	sum := sha256.New()
-	_, err := io.Copy(sum, io.LimitReader(content, maxFileBytes+1))
+	_, err := io.Copy(sum, io.LimitReader(content, fsutil.MaxFileBytes+1))
 	return fmt.Sprintf("%x %s", sum.Sum(nil), name), err
 }
 
-// isUnchangedCopy reports whether a file is as copyGuidance left it. Such a file shows as
+// isUnchangedCopy reports whether a file is as copyIgnored left it. Such a file shows as
 // untracked if the rule that ignores it in the Project was never committed.
 func isUnchangedCopy(root *files.Root, name string, copied []string) bool {
 	file, _, err := root.OpenFile(name)
 	if err != nil {
 		return false
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	record, err := copyRecord(name, file)
 	return err == nil && slices.Contains(copied, record)
 }
