@@ -38,7 +38,7 @@ func addCards(protocol *mcpserver.MCPServer) {
 	}
 }
 
-// describeCard adds to a tool's _meta what a host needs to show its card. The "openai/" keys are ChatGPT's names for the same.
+// describeCard adds to a tool's _meta what a host needs to show its card. ChatGPT uses the "openai/" keys.
 func describeCard(t *tool, mode string, meta map[string]any) {
 	show := func(card widgets.Card) {
 		meta["ui"] = map[string]any{"resourceUri": card.URI}

@@ -1,9 +1,9 @@
-// A Thread's events. Following them is the one thing that a card does without a press.
+// A Thread's events. While Follow is ticked, the card polls for them; otherwise it calls only when the user clicks.
 
 const keptEvents = 200;
 const pagesAtOnce = 5;
 const followWaitMs = 20000;
-const quietWaits = 30;
+const maxEmptyPolls = 30;
 
 function describeCommand({sessionId, exitCode, signal, timedOut, outOfMemory, outcomeUnknown, durationMs}) {
   const ending = timedOut ? "timed out" : outOfMemory ? "ran out of memory" : signal ? `was stopped by ${signal}`
@@ -17,7 +17,7 @@ function describeEvent(type, facts) {
       return facts.checkoutKind === "worktree" ? "Started in a worktree" : "Started";
     case "patch_applied": {
       const paths = facts.paths ?? [];
-      const named = revealed(paths.slice(0, 3).join(", ")) + (paths.length > 3 ? ", …" : "");
+      const named = escapeInvisible(paths.slice(0, 3).join(", ")) + (paths.length > 3 ? ", …" : "");
       return `Patched ${plural(facts.files, "file")}, +${facts.additions} −${facts.removals}: ${named}`;
     }
     case "command_started":
@@ -31,8 +31,8 @@ function describeEvent(type, facts) {
   }
 }
 
-// activityLog shows the newest events first, and calls onNews when following brings some.
-function activityLog(threadRef, onNews) {
+// activityLog shows the newest events first, and calls onNewEvents when polling finds some.
+function activityLog(threadRef, onNewEvents) {
   const list = el("ol.events.small", {tabIndex: 0, ariaLabel: "Activity, newest first"});
   const outcome = el("div", {role: "status"});
   const follow = el("input", {type: "checkbox"});
@@ -41,10 +41,12 @@ function activityLog(threadRef, onNews) {
 
   async function fetchPage(waitMs) {
     const page = await threadControl({action: "activity", threadRef, limit: 100, waitMs, ...(cursor && {cursor})});
-    // A waiting call and a fresh one can bring the same events.
+    // A long poll and a catch-up that overlap can return the same events.
     const events = page.events.filter(({sequence}) => sequence > newest);
     if (events.length) [cursor, newest] = [page.nextCursor, events.at(-1).sequence];
-    for (const {type, payload, createdAt} of events) list.prepend(el("li", when(createdAt), el("span", describeEvent(type, payload))));
+    for (const {type, payload, createdAt} of events) {
+      list.prepend(el("li", timestamp(createdAt), el("span", describeEvent(type, payload))));
+    }
     while (list.children.length > keptEvents) list.lastChild.remove();
     newer.hidden = !page.hasMore;
     return events.length;
@@ -53,7 +55,8 @@ function activityLog(threadRef, onNews) {
   async function catchUp() {
     for (let pages = 0; pages === 0 || (!newer.hidden && pages < pagesAtOnce); pages++) await fetchPage(0);
   }
-  const newer = button(".quiet", "Load newer events", () => catchUp().catch((error) => fill(outcome, problem(error.message))));
+  const newer = button(".quiet", "Load newer events",
+    () => catchUp().catch((error) => fill(outcome, errorNotice(error.message))));
 
   let onScreen = false;
   let waiting = false;
@@ -79,21 +82,22 @@ function activityLog(threadRef, onNews) {
     if (waiting) return;
     waiting = true;
     try {
-      for (let quiet = 0; follow.checked && onScreen && node.isConnected && !document.hidden && !tornDown;) {
+      for (let emptyPolls = 0; follow.checked && onScreen && node.isConnected && !document.hidden && !tornDown;) {
         if (await fetchPage(followWaitMs)) {
-          quiet = 0;
-          await onNews();
-        } else if (++quiet === quietWaits) {
+          emptyPolls = 0;
+          await onNewEvents();
+        } else if (++emptyPolls === maxEmptyPolls) {
           setFollowing(false, el("p.small.muted", "Nothing has happened for a while, so the card stopped following."));
         }
       }
       if (!node.isConnected) setFollowing(false);
     } catch (error) {
-      setFollowing(false, problem(error.message));
+      setFollowing(false, errorNotice(error.message));
     }
     waiting = false;
   }
 
-  const node = el("div.activity", el("div.row", el("h3.grow", "Activity"), newer, el("label.option.small", follow, "Follow")), outcome, list);
+  const node = el("div.activity",
+    el("div.row", el("h3.grow", "Activity"), newer, el("label.option.small", follow, "Follow")), outcome, list);
   return {node, catchUp};
 }

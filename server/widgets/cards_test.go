@@ -87,3 +87,36 @@ func TestTheChangeCardSaysWhatItsDiffLeavesOut(t *testing.T) {
 	}), nil)
 	card.See("p", "repositories of their own: a, b, c, d, e, …")
 }
+
+func TestCardsSpeakTheHostProtocol(t *testing.T) {
+	browsertest.Parallel(t)
+	tab := browsertest.Open(t)
+	for html, data := range map[string]object{
+		Projects.HTML: {"projects": []object{{"projectRef": "p", "label": "alpha", "resumableTaskCount": 0}}},
+		Changes.HTML:  {"summary": object{"files": 0}, "files": []object{}, "diff": object{"patch": ""}},
+	} {
+		card := cardtest.Show(t, tab, html, object{}, success(data), nil)
+		tab.Want(`ask("ping")`, "{}")
+		tab.Want(`ask("constructor")`, "-32601")
+		height := card.Eval("Math.ceil(document.body.getBoundingClientRect().height)")
+		tab.Wait("frame.style.height === " + browsertest.Quote(height+"px"))
+
+		tab.Eval(`tell("host-context-changed", {theme: "dark",
+			styles: {variables: {"--color-text-primary": "rgb(1, 2, 3)", "--font-sans": "serif"}}})`)
+		card.Wait(`(s => [s.colorScheme, s.color, s.fontFamily].join())(getComputedStyle(document.body))
+			=== "dark,rgb(1, 2, 3),serif"`)
+		tab.Eval(`tell("host-context-changed", {displayMode: "inline"})`)
+		tab.Want(`ask("ping").then(() => calls.length)`, "0")
+		card.Want("getComputedStyle(document.body).color", "rgb(1, 2, 3)")
+
+		// A message that does not come from the parent window is ignored.
+		card.Eval(`new Promise(done => {
+			addEventListener("message", done)
+			postMessage({jsonrpc: "2.0", method: "ui/notifications/tool-cancelled"}, "*")
+		})`)
+		card.Want(`document.querySelectorAll("h1").length`, "1")
+		tab.Eval(`tell("tool-cancelled", {})`)
+		card.See(".empty", "cancelled")
+		tab.Want(`ask("ui/resource-teardown")`, "{}")
+	}
+}

@@ -10,31 +10,33 @@ const sourceNames = {repository: "Uncommitted changes", apply_patch_history: "Pa
 const counts = ({additions, removals}) => additions + removals > 0 &&
   [el("span.ok", `+${additions.toLocaleString("en")}`), " ", el("span.danger", `−${removals.toLocaleString("en")}`)];
 
-// Review joins the list of files, which is the first 50, with the diff, which may name more.
+// Review matches the result's list of files (at most 50) with the diff's sections, which may name more files.
 class Review {
   #reader;
   #byPath;
-  #placed = 0;
+  #assignedSections = 0;
 
   constructor({files, diff}, source) {
     this.history = source === "apply_patch_history";
     this.files = (files ?? []).map((file) => ({...file, listed: true, sections: []}));
     this.#byPath = new Map(this.files.map((file) => [file.path, file]));
     this.#reader = new DiffReader({exact: source === "repository", midway: !files});
-    this.#take(diff);
+    this.#addPage(diff);
   }
 
   async fetchPage() {
     // Two buttons may ask at once, and a page must be read only once.
-    this.fetching ??= callTool("show_changes", {cursor: this.cursor}).then(({diff}) => this.#take(diff)).finally(() => (this.fetching = null));
+    this.fetching ??= callTool("show_changes", {cursor: this.cursor})
+      .then(({diff}) => this.#addPage(diff))
+      .finally(() => (this.fetching = null));
     await this.fetching;
   }
 
-  #take({patch, nextCursor}) {
+  #addPage({patch, nextCursor}) {
     this.cursor = nextCursor;
     this.#reader.feed(patch, !nextCursor);
-    for (const {sections} = this.#reader; sections[this.#placed]?.named; this.#placed++) {
-      const section = sections[this.#placed];
+    for (const {sections} = this.#reader; sections[this.#assignedSections]?.named; this.#assignedSections++) {
+      const section = sections[this.#assignedSections];
       if (section.path || section.rows.length) this.#fileOf(section).sections.push(section);
     }
   }
@@ -52,27 +54,33 @@ class Review {
   }
 
   rowsOf(file) {
-    return file.sections.flatMap(({rows}, i) => (i && this.history ? [{kind: "note", text: "A later patch"}, ...rows] : rows));
+    const separator = {kind: "note", text: "A later patch"};
+    return file.sections.flatMap(({rows}, i) => (i && this.history ? [separator, ...rows] : rows));
   }
 
   // unfinished reports whether later pages may hold more of a file.
   unfinished(file) {
-    return Boolean(this.cursor) && (this.history || !file.sections.length || file.sections.at(-1) === this.#reader.sections.at(-1));
+    if (!this.cursor) return false;
+    return this.history || !file.sections.length || file.sections.at(-1) === this.#reader.sections.at(-1);
   }
 }
 
-// fetchMore reads on until enough() holds, and tells of a failure in outcome.
+// fetchMore fetches pages until enough() is true, and shows a failure in the element outcome.
 async function fetchMore(review, outcome, enough) {
   fill(outcome);
   try {
     for (let pages = 0; review.cursor && pages < pagesAtOnce && !enough(); pages++) await review.fetchPage();
-    if (review.cursor && !enough()) fill(outcome, el("p.small.muted", "The diff is long, and that part is further on. Load more to go on."));
+    if (review.cursor && !enough()) {
+      fill(outcome, el("p.small.muted", "The diff is long, and that part is further on. Load more to go on."));
+    }
   } catch (error) {
     const asked = el("div", {role: "status"});
-    const ask = () => askModel(asked, "Show me the next page of the DevSpace diff", "show_changes", {cursor: review.cursor});
+    const ask = () =>
+      askModel(asked, "Show me the next page of the DevSpace diff", "show_changes", {cursor: review.cursor});
     const why = {
       host_session_required: "The card cannot fetch the rest itself, because its calls are not tied to this chat.",
-      project_execution_required: "The card cannot fetch the rest itself: its calls are not tied to this chat, or the Project is no longer open.",
+      project_execution_required:
+        "The card cannot fetch the rest itself: its calls are not tied to this chat, or the Project is no longer open.",
       invalid_cursor: "The rest of this diff is no longer kept. Ask ChatGPT to show the changes again.",
     }[error.code];
     fill(outcome, el("div.notice.warning.stack", el("p", why ?? error.message),
@@ -81,7 +89,7 @@ async function fetchMore(review, outcome, enough) {
   review.onPages();
 }
 
-// fileBody draws a file's first lines, and gives a function that brings it up to date with the pages read.
+// fileBody draws a file's first lines, and returns a function that adds those of later pages.
 function fileBody(review, file, body) {
   const lines = el("div.lines", {tabIndex: 0, role: "group", ariaLabel: `Diff of ${file.path}`});
   const note = el("p.small.muted");
@@ -113,7 +121,7 @@ function fileBody(review, file, body) {
 }
 
 function fileRow(review, file, open) {
-  const tally = el("span.counts.small");
+  const countsNode = el("span.counts.small");
   const body = el("div.body");
   let updateBody;
   const draw = () => {
@@ -124,11 +132,11 @@ function fileRow(review, file, open) {
     el("summary",
       el("span.grow.path", file.previousPath && el("span.muted", untrusted(file.previousPath), " → "),
         file.path ? untrusted(file.path) : "Continued from the page before"),
-      changeTones[file.change] && el("span.badge" + changeTones[file.change], file.change), tally),
+      changeTones[file.change] && el("span.badge" + changeTones[file.change], file.change), countsNode),
     body);
   file.update = () => {
     const count = (kind) => review.rowsOf(file).filter((row) => row.kind === kind).length;
-    fill(tally, counts(file.listed ? file : {additions: count("added"), removals: count("removed")}));
+    fill(countsNode, counts(file.listed ? file : {additions: count("added"), removals: count("removed")}));
     updateBody?.();
   };
   file.update();
@@ -136,13 +144,14 @@ function fileRow(review, file, open) {
   return el("li.file", details);
 }
 
-// omissions tells of the changes that the diff does not show, or shows last.
+// omissions describes the changes that the diff does not show, or shows last.
 function omissions({filesLeftOut, largeFolders, nestedRepositories}) {
   const note = (...parts) => el("p.small.muted", ...parts);
   const names = (paths) => untrusted(paths.slice(0, 5).join(", ") + (paths.length > 5 ? ", …" : ""));
   return [
     filesLeftOut && note(`Too many to show: ${plural(filesLeftOut, "new file")}.`),
-    largeFolders && note("Folders with many new files, which may belong in .gitignore: ", names(largeFolders.map(({path}) => path))),
+    largeFolders && note("Folders with many new files, which may belong in .gitignore: ",
+      names(largeFolders.map(({path}) => path))),
     nestedRepositories && note("Not included, as they are repositories of their own: ", names(nestedRepositories)),
   ];
 }
@@ -150,25 +159,26 @@ function omissions({filesLeftOut, largeFolders, nestedRepositories}) {
 function renderChanges(data, {source, path}) {
   const {summary} = data;
   const header = el("header.row",
-    el("h1.grow", {tabIndex: -1}, sourceNames[source] ?? (data.files ? "Changes" : "Changes, continued"), path && [" in ", untrusted(path)]),
+    el("h1.grow", {tabIndex: -1}, sourceNames[source] ?? (data.files ? "Changes" : "Changes, continued"),
+      path && [" in ", untrusted(path)]),
     summary.files > 0 && el("p.small", el("span.muted", plural(summary.files, "file"), " "), counts(summary)));
   if (!summary.files && !data.diff.patch) {
-    return [header, empty(source === "apply_patch_history"
+    return [header, emptyNotice(source === "apply_patch_history"
       ? "No patches yet. Ask ChatGPT to make a change, or to show the repository's changes."
       : "No changes. Ask ChatGPT to make one, and it will show here when you review again."), ...omissions(data)];
   }
 
   const review = new Review(data, source);
-  let room = linesOpenAtFirst;
+  let linesLeft = linesOpenAtFirst;
   const opensAtFirst = (file) => {
     const {length} = review.rowsOf(file);
     if (review.files.length === 1) return true;
-    if (!length || length > room) return false;
-    room -= length;
+    if (!length || length > linesLeft) return false;
+    linesLeft -= length;
     return true;
   };
   const list = shortList(review.files, "file", (file) => fileRow(review, file, opensAtFirst(file)), filesAtFirst);
-  room = 0;
+  linesLeft = 0; // files that are listed later start closed
 
   const outcome = el("div", {role: "status"});
   const missing = el("p.small.muted.grow");

@@ -16,19 +16,20 @@ function fill(node, ...children) {
   return node;
 }
 
-// Characters that hide or reorder text are spelled out, so that nothing reads as what it is not.
-const revealed = (text) =>
+// Characters that hide or reorder text are spelled out, so that a name or a line cannot pass for another.
+const escapeInvisible = (text) =>
   text.replace(/[\0-\x08\x0a-\x1f\x7f\u200b\u202a-\u202e\u2066-\u2069\ufeff]/g,
     (c) => `‹U+${c.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}›`);
 
-const untrusted = (text) => el("bdi", revealed(text));
+const untrusted = (text) => el("bdi", escapeInvisible(text));
 const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const problem = (text) => el("p.notice.danger", {role: "alert"}, text);
-const empty = (text) => el("p.empty", text);
+const errorNotice = (text) => el("p.notice.danger", {role: "alert"}, text);
+const emptyNotice = (text) => el("p.empty", text);
 
-// A date, since "5 minutes ago" would go stale in a card that never ticks.
-const when = (time) =>
-  el("time", {dateTime: time}, new Date(time).toLocaleString(undefined, {month: "short", day: "numeric", hour: "numeric", minute: "2-digit"}));
+// This shows a date, since "5 minutes ago" would go stale in a card that has no timers.
+const timestamp = (time) =>
+  el("time", {dateTime: time},
+    new Date(time).toLocaleString(undefined, {month: "short", day: "numeric", hour: "numeric", minute: "2-digit"}));
 
 // A button ignores presses while its action runs. It is not disabled, which would drop the keyboard's focus.
 function button(kind, label, action, ariaLabel = null) {
@@ -56,7 +57,7 @@ function disclosure(label, panel, load) {
     try {
       fill(panel, await load());
     } catch (error) {
-      fill(panel, problem(error.message));
+      fill(panel, errorNotice(error.message));
     }
   });
   toggle.ariaExpanded = "false";

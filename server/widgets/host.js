@@ -24,7 +24,7 @@ const advice = {
   tool_failed: "Try again, or look in the DevSpace log.",
 };
 
-const awaited = new Map();
+const pendingRequests = new Map();
 let lastId = 0;
 let tornDown = false;
 
@@ -32,7 +32,7 @@ const send = (message) => parent.postMessage({jsonrpc: "2.0", ...message}, "*");
 
 function request(method, params) {
   return new Promise((resolve, reject) => {
-    awaited.set(++lastId, {resolve, reject});
+    pendingRequests.set(++lastId, {resolve, reject});
     send({id: lastId, method, params});
   });
 }
@@ -48,8 +48,8 @@ function toolError(text, {code, recovery} = {}) {
   return Object.assign(new Error(`${cause} ${advice[code]}`), {code});
 }
 
-// hostError words a request that the host rejected. ChatGPT rejects a failed tool call too, and quotes
-// its text as Python prints a string: "RuntimeException: … [TextContent(type='text', text='…', …)]".
+// hostError makes the error for a request that the host rejected. ChatGPT also rejects a failed tool call,
+// and quotes its text as Python does: "RuntimeException: … [TextContent(type='text', text='…', …)]".
 function hostError(message) {
   const quoted = /TextContent\(type='text', text=(['"])((?:\\.|(?!\1)[^\\])+)/.exec(message)?.[2];
   if (!quoted) return new Error("The chat could not reach DevSpace. Check that DevSpace is running, and try again.");
@@ -58,7 +58,7 @@ function hostError(message) {
     escape.length > 1 ? String.fromCodePoint(parseInt(escape.slice(1), 16)) : escapes[escape] ?? escape));
 }
 
-// dataOf gives a tool result's data, or throws its error.
+// dataOf returns a tool result's data, or throws its error.
 function dataOf(result) {
   const data = result?.structuredContent;
   if (data && !result.isError) return data;
@@ -68,24 +68,27 @@ function dataOf(result) {
 
 const callTool = async (name, input) => dataOf(await request("tools/call", {name, arguments: input}));
 
-// askModel speaks as the user, so it takes only tokens that DevSpace made, never a name or a title.
-// What came of it is written into outcome.
-async function askModel(outcome, wish, tool, input, then = "") {
+// askModel sends a chat message in the user's name. So that no untrusted text gets into it, input may hold only
+// references that DevSpace made, never a name or a title. The result is shown in the element outcome.
+async function askModel(outcome, purpose, tool, input, then = "") {
   if (!Object.values(input).every((token) => /^[\w.-]+$/.test(token))) {
-    return fill(outcome, problem("This card's data is not valid. Ask ChatGPT to show it again."));
+    return fill(outcome, errorNotice("This card's data is not valid. Ask ChatGPT to show it again."));
   }
-  const text = `${wish}: call ${tool} with ${JSON.stringify(input)}${then}.`;
-  const answer = await request("ui/message", {role: "user", content: [{type: "text", text}]}).catch(() => ({isError: true}));
+  const text = `${purpose}: call ${tool} with ${JSON.stringify(input)}${then}.`;
+  const answer = await request("ui/message", {role: "user", content: [{type: "text", text}]})
+    .catch(() => ({isError: true}));
   fill(outcome, answer?.isError
     ? el("div.notice.warning", "The chat did not take the message. Send it yourself:", el("pre.copy", text))
     : el("p.small.ok", "Sent to the chat."));
 }
 
-function followHost({theme, styles} = {}) {
+function applyHostStyle({theme, styles} = {}) {
   const root = document.documentElement;
   if (theme) root.dataset.theme = theme;
   if (!styles?.variables) return;
-  for (const [theirs, ours] of Object.entries(hostVariables)) root.style.setProperty(ours, styles.variables[theirs] ?? "");
+  for (const [theirs, ours] of Object.entries(hostVariables)) {
+    root.style.setProperty(ours, styles.variables[theirs] ?? "");
+  }
 }
 
 function reportHeight() {
@@ -97,20 +100,21 @@ function reportHeight() {
   }).observe(document.body);
 }
 
-// connect greets the host, and shows what render makes of the tool's data and input.
+// connect does the handshake with the host. When the tool's result arrives, it shows render(data, input).
 async function connect(name, render) {
   let input = {};
   const handlers = new Map(Object.entries({
     "ping": () => {},
     "ui/resource-teardown": () => (tornDown = true),
-    "ui/notifications/host-context-changed": followHost,
+    "ui/notifications/host-context-changed": applyHostStyle,
     "ui/notifications/tool-input": (params) => (input = params?.arguments ?? {}),
-    "ui/notifications/tool-cancelled": () => fill(main, empty("The call was cancelled. Ask ChatGPT to try again.")),
+    "ui/notifications/tool-cancelled": () =>
+      fill(main, emptyNotice("The call was cancelled. Ask ChatGPT to try again.")),
     "ui/notifications/tool-result": (result) => {
       try {
         fill(main, render(dataOf(result), input));
       } catch (error) {
-        fill(main, problem(error.message));
+        fill(main, errorNotice(error.message));
       }
     },
   }));
@@ -118,18 +122,20 @@ async function connect(name, render) {
     if (source !== parent || data?.jsonrpc !== "2.0") return;
     const {id, method, params, result, error} = data;
     if (method === undefined) {
-      const call = awaited.get(id);
-      awaited.delete(id);
+      const call = pendingRequests.get(id);
+      pendingRequests.delete(id);
       return error ? call?.reject(hostError(error.message)) : call?.resolve(result);
     }
     handlers.get(method)?.(params);
-    if (id !== undefined) send(handlers.has(method) ? {id, result: {}} : {id, error: {code: -32601, message: "Method not found"}});
+    if (id === undefined) return;
+    send(handlers.has(method) ? {id, result: {}} : {id, error: {code: -32601, message: "Method not found"}});
   });
   try {
-    const greeting = await request("ui/initialize", {protocolVersion: "2026-01-26", appInfo: {name, version: "1"}, appCapabilities: {}});
-    followHost(greeting.hostContext);
+    const host = await request("ui/initialize",
+      {protocolVersion: "2026-01-26", appInfo: {name, version: "1"}, appCapabilities: {}});
+    applyHostStyle(host.hostContext);
   } catch {
-    return fill(main, problem("This chat cannot show DevSpace's cards. The tools work without them."));
+    return fill(main, errorNotice("This chat cannot show DevSpace's cards. The tools work without them."));
   }
   send({method: "ui/notifications/initialized", params: {}});
   reportHeight();

@@ -17,16 +17,22 @@ async function loadThreads(projects, projectRef) {
     // This only adds a badge, and a card's call may not name its chat.
     threadControl({action: "resolve"}).catch(() => ({})),
   ]);
-  if (!threads.length) return empty("No Threads yet. Choose New task to start one.");
+  if (!threads.length) return emptyNotice("No Threads yet. Choose New task to start one.");
   const labels = new Map(projects.map((project) => [project.projectRef, project.label]));
   const row = (thread) => threadRow(thread, labels.get(thread.projectRef), thread.threadRef === here.thread?.threadRef);
-  return [shortList(threads, "Thread", row).node, threads.length === maxThreads && el("p.small.muted", `These are the newest ${maxThreads}.`)];
+  return [
+    shortList(threads, "Thread", row).node,
+    threads.length === maxThreads && el("p.small.muted", `These are the newest ${maxThreads}.`),
+  ];
 }
 
-// warning says what an action would cost, or nothing if it can go ahead unasked.
+// warning returns the text that the user must confirm before an action, or false if there is none.
 function warning(thread, action) {
   const stops = thread.status === "active";
-  if (action !== "close") return stops && "This stops the Thread's running commands, and its chat must open the Project again. Files and saved Tasks stay.";
+  if (action !== "close") {
+    return stops && "This stops the Thread's running commands, and its chat must open the Project again. " +
+      "Files and saved Tasks stay.";
+  }
   const ends = stops ? " Its chat must open the Project again." : "";
   return thread.checkoutKind === "worktree"
     ? "Closing removes this Thread's worktree, and its ignored files go with it, such as .env and build output. " +
@@ -49,21 +55,23 @@ function threadRow(thread, projectLabel, isHere) {
     fill(title, untrusted(thread.title || "Untitled"));
     fill(badges, isHere && thread.status === "active" && el("span.badge", "this chat"),
       el("span.badge" + (statusTones[thread.status] ?? ".muted"), thread.status));
-    fill(facts, projectLabel && [untrusted(projectLabel), " · "], thread.checkoutKind === "worktree" && "worktree · ", when(thread.updatedAt));
+    fill(facts, projectLabel && [untrusted(projectLabel), " · "],
+      thread.checkoutKind === "worktree" && "worktree · ", timestamp(thread.updatedAt));
     const {cause, serverObserved, untrustedSummary} = thread.checkpoint ?? {};
     fill(checkpoint,
       cause && el("p", el("span.muted", "Last checkpoint: "), describeEvent(cause, serverObserved)),
       untrustedSummary && el("div", el("p.small.muted", "Saved progress, in the model's words"),
         el("p.summary", {tabIndex: 0, dir: "auto"}, untrustedSummary)));
     if (!changed) return;
-    fill(actions, threadActions.filter(({status}) => thread.status !== "closed" && status !== thread.status)
-      .map((choice) => button(choice.action === "close" ? ".danger" : "", choice.label, (pressed) => offer(choice, pressed))));
+    const choices = threadActions.filter(({status}) => thread.status !== "closed" && status !== thread.status);
+    fill(actions, choices.map((choice) =>
+      button(choice.action === "close" ? ".danger" : "", choice.label, (pressed) => confirmChange(choice, pressed))));
   }
 
   const refresh = async () => show((await threadControl({action: "status", threadRef})).thread);
 
-  function offer(choice, pressed) {
-    // What was agreed to holds for the Thread as it was shown, and for no later version.
+  function confirmChange(choice, pressed) {
+    // The user confirms the version that was shown. If the Thread changes meanwhile, the server refuses.
     const {version} = thread;
     const cost = warning(thread, choice.action);
     if (!cost) return change(choice, version);
@@ -71,7 +79,8 @@ function threadRow(thread, projectLabel, isHere) {
       fill(outcome);
       pressed.focus();
     });
-    const confirm = button(choice.action === "close" ? ".danger" : ".primary", `${choice.label} Thread`, () => change(choice, version));
+    const confirm = button(choice.action === "close" ? ".danger" : ".primary", `${choice.label} Thread`,
+      () => change(choice, version));
     const onkeydown = ({key}) => key === "Escape" && cancel.click();
     fill(outcome, el("div.notice.warning.stack", {onkeydown}, el("p", cost), el("div.row", confirm, cancel)));
     cancel.focus();
@@ -80,16 +89,18 @@ function threadRow(thread, projectLabel, isHere) {
   async function change({action, status}, ifMatch) {
     let failure;
     try {
-      // The same press makes the same id, so one whose answer was lost is not done twice.
+      // The id depends only on the action and the version, so a retry after a lost answer does not repeat it.
       await threadControl({action, threadRef, ifMatch, operationId: `card-${action}-${threadRef}-${ifMatch}`});
       show({...thread, status, version: ifMatch + 1});
     } catch (error) {
       failure = error;
     }
     toggle.focus();
-    // A second look shows whether a lost answer was a success. Its own failure must not hide the outcome.
+    // Reloading shows whether the change was made although its answer was lost. A failed reload is ignored.
     await Promise.allSettled([refresh(), activity.catchUp()]);
-    fill(outcome, failure && thread.status !== status ? problem(failure.message) : el("p.small.ok", `The Thread is ${status}.`));
+    fill(outcome, failure && thread.status !== status
+      ? errorNotice(failure.message)
+      : el("p.small.ok", `The Thread is ${status}.`));
   }
 
   let activity;

@@ -34,7 +34,8 @@ var (
 	Projects = build("projects", "DevSpace Projects",
 		"Shows the approved Projects and their saved Tasks, with buttons to start or resume one, and the user's Threads.",
 		"activity.js", "threads.js", "projects.js")
-	Changes = build("changes", "DevSpace changes", "Shows the changed files and their diff.", "diff.js", "lines.js", "changes.js")
+	Changes = build("changes", "DevSpace changes", "Shows the changed files and their diff.",
+		"diff.js", "lines.js", "changes.js")
 )
 
 func build(name, title, description string, scripts ...string) Card {

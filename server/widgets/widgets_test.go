@@ -1,14 +1,14 @@
 package widgets
 
 import (
+	"fmt"
 	"regexp"
-	"strings"
 	"testing"
 
 	"devspace/server/theme/browsertest"
 )
 
-func TestCardsAreSmallClosedAndStill(t *testing.T) {
+func TestCardsAreSmallAndUseNoNetworkTimersOrRawHTML(t *testing.T) {
 	banned := regexp.MustCompile(`\b(src|href)=|url\(|@import|fetch\(|setTimeout|setInterval|requestAnimationFrame|animation|` +
 		`innerHTML|outerHTML|insertAdjacentHTML|eval\(|<!--`)
 	for _, card := range []Card{Projects, Changes} {
@@ -22,20 +22,23 @@ func TestCardsAreSmallClosedAndStill(t *testing.T) {
 }
 
 func TestURIChangesWithTheContent(t *testing.T) {
-	one, same, other := build("changes", "", "", "diff.js"), build("changes", "", "", "diff.js"), build("changes", "", "", "lines.js")
+	withScript := func(name string) Card { return build("changes", "", "", name) }
+	one, same, other := withScript("diff.js"), withScript("diff.js"), withScript("lines.js")
 	if one.URI != same.URI || one.URI == other.URI {
 		t.Errorf("the URIs are %s, %s and %s", one.URI, same.URI, other.URI)
 	}
 }
 
-// readEveryWay outlines a diff, and throws if a page break at any place would change the outline.
-const readEveryWay = `
+// outlineScript outlines a diff, and throws if a page break at any place would change the outline.
+const outlineScript = `
 const outline = (exact, ...pages) => {
 	const reader = new DiffReader({exact});
 	pages.forEach((page, i) => reader.feed(page, i === pages.length - 1));
 	const signs = {added: "+", removed: "-", context: "=", hunk: "", note: "!"};
-	return reader.sections.map(({change, previousPath, path, rows}) =>
-		[change + " " + (previousPath ? previousPath + ">" : "") + path, ...rows.map(row => signs[row.kind] + row.text)].join("|")).join("\n");
+	return reader.sections.map(({change, previousPath, path, rows}) => [
+		change + " " + (previousPath ? previousPath + ">" : "") + path,
+		...rows.map(row => signs[row.kind] + row.text),
+	].join("|")).join("\n");
 };
 const whole = outline(exact, text);
 for (let at = 0; at <= text.length; at++) {
@@ -79,9 +82,8 @@ func TestDiffReader(t *testing.T) {
 			"Subject: x\n---\n a | 2 +-\n\ndiff --git a/a b/a\nindex 1..2 100644\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-x\n+y\n-- \n2.39.0\n",
 			"modified a|@@ -1 +1 @@|-x|+y"},
 	} {
-		got := tab.Eval(strings.Join([]string{
-			"((exact, text) => {", read("diff.js"), readEveryWay, "})(", browsertest.Quote(test.exact), ",", browsertest.Quote(test.text), ")",
-		}, ""))
+		got := tab.Eval(fmt.Sprintf("((exact, text) => {%s%s})(%t, %s)",
+			read("diff.js"), outlineScript, test.exact, browsertest.Quote(test.text)))
 		if got != test.want {
 			t.Errorf("%s:\n got %q\nwant %q", test.name, got, test.want)
 		}

@@ -9,7 +9,7 @@ import (
 	"devspace/server/theme/browsertest"
 )
 
-// diffOf opens a file's row, and gives its lines with "|" between their parts.
+// diffOf opens a file's row, and returns its lines with "|" between their parts.
 func (card shownCard) diffOf(name string) string {
 	card.t.Helper()
 	file := browsertest.Find("summary", name) + ".parentNode"
@@ -17,7 +17,8 @@ func (card shownCard) diffOf(name string) string {
 		card.Click("summary", name)
 	}
 	card.Wait(file + ".querySelector('.lines')")
-	return card.Eval("[..." + file + ".querySelectorAll('.line')].map(line => [...line.children].map(part => part.textContent).join('|')).join('\\n')")
+	return card.Eval("[..." + file + ".querySelectorAll('.line')]" +
+		".map(line => [...line.children].map(part => part.textContent).join('|')).join('\\n')")
 }
 
 func cardLines(name string, count int) string {
@@ -67,7 +68,8 @@ func TestChangeCardShowsTheRepository(t *testing.T) {
 	card.See(".note", "Binary files")
 	card.want(card.Text("mark"), "-- a\n++ b\n * item.Count")
 	drawn, _, _ := strings.Cut(card.diffOf("minified.js"), "\n|4|")
-	card.want(drawn, fmt.Sprintf("@@ -0,0 +1,71 @@\n|1|+|%s … 1 more character\n|2|+|%s\n|3|+|%[2]s … 1 more character", strings.Repeat("x", 1000), fullLine))
+	card.want(drawn, fmt.Sprintf("@@ -0,0 +1,71 @@\n|1|+|%s … 1 more character\n|2|+|%s\n|3|+|%[2]s … 1 more character",
+		strings.Repeat("x", 1000), fullLine))
 	card.Keys("\r")
 	card.Wait("document.querySelectorAll('.line').length < 70")
 	card.want(card.count("img"), "0")

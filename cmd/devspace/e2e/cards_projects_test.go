@@ -113,7 +113,7 @@ func (c *chat) openThread(caller *chat, title string) shownCard {
 	return card
 }
 
-func TestProjectCardSteersAThread(t *testing.T) {
+func TestProjectCardChangesAThreadsStatus(t *testing.T) {
 	browsertest.Parallel(t)
 	s := startServer(t)
 	c := s.openAlpha()
@@ -238,7 +238,10 @@ func TestProjectCardFollowsOnlyWhileAskedAndSeen(t *testing.T) {
 	card.want(card.count(".events li"), "6")
 
 	// With a host that cuts each wait short, the card gives up once it has asked for ten minutes.
-	card.host.Eval(`(call => { handlers["tools/call"] = params => (asked += params.arguments.waitMs ?? 0, params.arguments.waitMs &&= 0, call(params)) })(handlers["tools/call"], window.asked = 0)`)
+	card.host.Eval(`(call => {
+		handlers["tools/call"] = params =>
+			(asked += params.arguments.waitMs ?? 0, params.arguments.waitMs &&= 0, call(params))
+	})(handlers["tools/call"], window.asked = 0)`)
 	card.Click("label", "Follow")
 	card.See("[role=status]", "stopped following")
 	card.host.Want("asked / 60000", "10")

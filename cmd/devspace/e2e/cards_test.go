@@ -25,7 +25,7 @@ type shownCard struct {
 	host *browsertest.Tab
 }
 
-// cardURIs gives the card that each tool names.
+// cardURIs returns the card that each tool names.
 func (g *grant) cardURIs() map[string]string {
 	g.t.Helper()
 	listing, err := g.session.ListTools(g.t.Context(), nil)
@@ -82,7 +82,7 @@ func (card shownCard) calls() string {
 	return card.host.Eval(`ask("ping").then(() => calls.length)`)
 }
 
-// lastSaid waits for the card's nth message to the chat, and gives it with the arguments that it asks for.
+// lastSaid waits for the card's nth message to the chat, and returns it with the arguments that it asks for.
 func (card shownCard) lastSaid(n int) (string, args) {
 	card.t.Helper()
 	card.host.Wait(fmt.Sprint("said.length === ", n))
@@ -114,7 +114,9 @@ func TestCardsFollowTheWidgetsSetting(t *testing.T) {
 	s := startServer(t)
 	g := s.approve(t, []string{"alpha"})
 	full := g.cardURIs()
-	for _, mode := range []struct{ name, tools string }{{"full", "list_projects show_changes"}, {"changes", "show_changes"}, {"off", ""}} {
+	for _, mode := range []struct{ name, tools string }{
+		{"full", "list_projects show_changes"}, {"changes", "show_changes"}, {"off", ""},
+	} {
 		if mode.name != "full" {
 			s.stop()
 			s.start("DEVSPACE_WIDGETS=" + mode.name)
@@ -132,34 +134,6 @@ func TestCardsFollowTheWidgetsSetting(t *testing.T) {
 		}
 	}
 	if _, err := g.session.ReadResource(t.Context(), &sdk.ReadResourceParams{URI: "ui://devspace/other-0.html"}); err == nil {
-		t.Error("a card that never was is served")
-	}
-}
-
-func TestCardsSpeakTheHostProtocol(t *testing.T) {
-	browsertest.Parallel(t)
-	c := startServer(t).openAlpha()
-	tab := browsertest.Open(t)
-	for tool, input := range map[string]args{"list_projects": {}, "show_changes": {"source": "apply_patch_history"}} {
-		card := c.showCard(tab, c, tool, input)
-		tab.Want(`ask("ping")`, "{}")
-		tab.Want(`ask("constructor")`, "-32601")
-		tab.Wait("frame.style.height === " + browsertest.Quote(card.Eval("Math.ceil(document.body.getBoundingClientRect().height)")+"px"))
-
-		tab.Eval(`tell("host-context-changed", {theme: "dark", styles: {variables: {"--color-text-primary": "rgb(1, 2, 3)", "--font-sans": "serif"}}})`)
-		card.Wait(`(s => [s.colorScheme, s.color, s.fontFamily].join())(getComputedStyle(document.body)) === "dark,rgb(1, 2, 3),serif"`)
-		tab.Eval(`tell("host-context-changed", {displayMode: "inline"})`)
-		card.want(card.calls(), "0")
-		card.Want("getComputedStyle(document.body).color", "rgb(1, 2, 3)")
-
-		// Only the parent is heard.
-		card.Eval(`new Promise(done => {
-			addEventListener("message", done)
-			postMessage({jsonrpc: "2.0", method: "ui/notifications/tool-cancelled"}, "*")
-		})`)
-		card.want(card.count("h1"), "1")
-		tab.Eval(`tell("tool-cancelled", {})`)
-		card.See(".empty", "cancelled")
-		tab.Want(`ask("ui/resource-teardown")`, "{}")
+		t.Error("an unknown card is served")
 	}
 }
