@@ -24,6 +24,9 @@ func Parallel(t *testing.T) {
 }
 
 func hold(t testing.TB) {
+	if testing.Short() {
+		t.Skip("needs Chromium")
+	}
 	shared.Lock()
 	defer shared.Unlock()
 	shared.holders++
