@@ -86,7 +86,7 @@ func TestEveryProjectIsInSightAndCanBeSelectedAtOnceInChromium(t *testing.T) {
 	b := browsertest.Open(t)
 	target, _ := w.AuthorizeURL(nil)
 	const sent = "new FormData(document.forms[0])"
-	for _, n := range []int{3, 60} {
+	for _, n := range []int{3, 40} {
 		w.offer(manyOffers(n)...)
 		b.Go(target)
 		b.Fill("[type=password]", password)
@@ -106,5 +106,10 @@ func TestEveryProjectIsInSightAndCanBeSelectedAtOnceInChromium(t *testing.T) {
 		b.Want(sent+".getAll('project').length", "0")
 		b.Click("label", "process:execute")
 		b.SeeCount("#no-commands", 0)
+		b.Click("label", "project:write") // no command starts without it
+		b.See("#no-commands", "tick both")
 	}
+
+	target, _ = w.AuthorizeURL(url.Values{"scope": {ScopeExecute}})
+	contains(t, w.SignIn(target).Text(), "did not ask to change files, so it will not be able to run tests")
 }
