@@ -61,7 +61,7 @@ func attach(ctx context.Context, out io.Writer, cfg *config.Live, flags runnerFl
 		if !settings.Runner.InContainer {
 			return errors.New("name a folder to serve: devspace runner --root DIR")
 		}
-		fmt.Fprintln(out, "No folder is served yet. Add a root: DEVSPACE_ROOT=~/code docker compose up")
+		fmt.Fprintln(out, "No folder is served yet. Add a root: DEVSPACE_ROOT=~/code docker compose --profile tunnel up")
 	}
 	paired, err := currentPairing(ctx, cfg, flags.server)
 	if err != nil {
