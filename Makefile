@@ -14,7 +14,7 @@ lint test test-compose: export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -g
 # sqlc takes minutes to build, so lint compares its inputs and outputs with those of its last run.
 SQLC_SUMS := cd db && { echo $(SQLC_VERSION); cksum sqlc.yaml migrations/*.up.sql queries/*.sql store/*.go | LC_ALL=C sort -k 3; }
 
-.PHONY: build install test lint generate images up down test-compose release soak bench
+.PHONY: build install test test-quick lint generate images up down test-compose release soak bench
 
 build:
 	CGO_ENABLED=0 go build -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/devspace ./cmd/devspace-exec
@@ -26,6 +26,10 @@ install: build
 
 test:
 	go test -race -vet off -count 1 -timeout 20m ./...
+
+# The loop for everyday changes: no race detector, Docker, browser or end-to-end tests, and unchanged packages are cached.
+test-quick:
+	go test -short -vet off $$(go list ./... | grep -v /e2e$$)
 
 # With -race here too, the dependencies are compiled once for the linters and the tests.
 lint: $(GOLANGCI_LINT)

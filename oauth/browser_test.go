@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"devspace/runner/api"
-	"devspace/server/theme/browsertest"
+	"devspace/server/browsertest"
 )
 
 func TestApprovalInChromium(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"testing"
 
-	"devspace/server/theme/browsertest"
+	"devspace/server/browsertest"
 	"devspace/server/widgets/cardtest"
 )
 

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"testing"
 
-	"devspace/server/theme/browsertest"
+	"devspace/server/browsertest"
 )
 
 func TestCardsAreSmallAndUseNoNetworkTimersOrRawHTML(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"devspace/server/theme/browsertest"
+	"devspace/server/browsertest"
 )
 
 // diffOf opens a file's row, and returns its lines with "|" between their parts.

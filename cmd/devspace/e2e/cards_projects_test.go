@@ -8,7 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"devspace/server/theme/browsertest"
+	"devspace/server/browsertest"
 )
 
 func TestProjectCardStartsAndResumesTasks(t *testing.T) {

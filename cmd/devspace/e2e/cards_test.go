@@ -12,7 +12,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"devspace/server/theme/browsertest"
+	"devspace/server/browsertest"
 	"devspace/server/widgets/cardtest"
 )
 

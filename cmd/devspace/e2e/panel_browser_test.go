@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"devspace/server/theme/browsertest"
+	"devspace/server/browsertest"
 )
 
 // panelTab is a Chromium tab on a server's panel.

@@ -14,7 +14,8 @@ import (
 	"testing"
 
 	"devspace/oauth/oauthtest"
-	"devspace/server/theme/browsertest"
+	"devspace/server/browsertest"
+	"devspace/server/tunnel"
 )
 
 // openMarkup approves a Project for a client, both named with markup, and opens it.

@@ -64,6 +64,9 @@ func RemoveVolumes(t testing.TB, label string) {
 
 func run(t testing.TB, input io.Reader, program string, args ...string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs Docker")
+	}
 	command := exec.Command(program, args...)
 	command.Stdin, command.Stderr = input, t.Output()
 	output, err := command.Output()

@@ -12,7 +12,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"devspace/server/theme/browsertest"
+	"devspace/server/browsertest"
 )
 
 //go:embed host.html

@@ -42,6 +42,9 @@ func hold(t testing.TB) {
 
 func browser(t testing.TB) context.Context {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs Chromium")
+	}
 	hold(t)
 	shared.Lock()
 	defer shared.Unlock()
