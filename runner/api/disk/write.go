@@ -1,11 +1,11 @@
 package disk
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 
 	"devspace/runner/api"
@@ -38,6 +38,7 @@ func tryWrite(dir string) error {
 		return err
 	}
 	_ = os.Remove(file.Name())
-	_, err = io.CopyN(file, rand.Reader, 64<<10) // random, so that no file system compresses it away
+	// Random, so that no file system compresses it away. crypto/rand would slow the start of devspace-exec.
+	_, err = io.CopyN(file, rand.NewChaCha8([32]byte{}), 64<<10)
 	return errors.Join(err, file.Sync(), file.Close())
 }

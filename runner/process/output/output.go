@@ -38,15 +38,28 @@ func (s Source) window() int64 { return int64(max(minWindow, 2*s.Room)) }
 
 // Since gives the start and the end of the output from an offset on, and the offset that follows it.
 func (s Source) Since(from int64) (api.OutputText, int64, error) {
+	return s.markMissingEnd(from, Source.startAndEnd)
+}
+
+// Tail gives the end of the output from an offset on, and the offset that follows it.
+func (s Source) Tail(from int64) (api.OutputText, int64, error) {
+	return s.markMissingEnd(from, Source.tail)
+}
+
+// markMissingEnd calls read, and adds a marker if the newest bytes could not be stored, as on a full disk.
+// Without it, the last line that was stored would look like the command's last line.
+func (s Source) markMissingEnd(
+	from int64, read func(Source, int64) (api.OutputText, int64, error),
+) (api.OutputText, int64, error) {
 	kept := s.Kept(from)
 	if len(kept) == 0 || kept[len(kept)-1].End == s.Size {
-		return s.startAndEnd(from)
+		return read(s, from)
 	}
-	// Only a failed write, as on a full disk, drops the newest bytes. What is kept must not pass for the end.
 	s.Room, s.Final = s.Room-markerBytes, true
-	text, next, err := s.startAndEnd(from)
+	text, next, err := read(s, from)
 	text.Text += marker(text.Text, s.Size-next)
-	text.Truncated, text.OmittedBytes, text.DroppedBytes = true, text.OmittedBytes+s.Size-next, s.Dropped(from)
+	text.Truncated, text.OmittedBytes = true, text.OmittedBytes+s.Size-next
+	text.DroppedBytes = max(text.DroppedBytes, s.Dropped(from))
 	return text, s.Size, err
 }
 
@@ -90,8 +103,7 @@ func (s Source) startAndEnd(from int64) (api.OutputText, int64, error) {
 	return api.OutputText{Text: text, Truncated: true, OmittedBytes: omitted, DroppedBytes: s.Dropped(from)}, end.End, nil
 }
 
-// Tail gives the end of the output from an offset on, and the offset that follows it.
-func (s Source) Tail(from int64) (api.OutputText, int64, error) {
+func (s Source) tail(from int64) (api.OutputText, int64, error) {
 	end, err := s.ending(from)
 	shown := lastLines(end.text, s.Room)
 	omitted := end.Start - from + int64(len(end.text)-len(shown))

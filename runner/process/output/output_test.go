@@ -107,15 +107,16 @@ func TestTextUsesItsRoomToTheLastByte(t *testing.T) {
 	}
 }
 
-func TestASnapshotMarksAnEndThatWasNotStored(t *testing.T) {
+func TestASnapshotAndATailMarkAnEndThatWasNotStored(t *testing.T) {
 	source := stored(t, "kept\nhal", 1000)
 	source.Size += 70
-	got, next, err := source.Since(0)
 	want := api.OutputText{
 		OmittedBytes: 70, DroppedBytes: 70, Text: "kept\nhal\n[... 70 bytes omitted ...]\n", Truncated: true,
 	}
-	if err != nil || got != want || next != 78 {
-		t.Errorf("got %+v, next %d, %v", got, next, err)
+	for _, read := range []func(int64) (api.OutputText, int64, error){source.Since, source.Tail} {
+		if got, next, err := read(0); err != nil || got != want || next != 78 {
+			t.Errorf("got %+v, next %d, %v", got, next, err)
+		}
 	}
 }
 
