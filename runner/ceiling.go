@@ -79,12 +79,17 @@ func (r *Runner) checkProject(policy api.Policy, project string) error {
 	return nil
 }
 
-// admit is the check that every call on a workspace passes.
-func (r *Runner) admit(ws api.Workspace) error {
+// checkAccess is the check that every call on a workspace passes. It is enough for reading a command's output.
+func (r *Runner) checkAccess(ws api.Workspace) error {
 	if err := checkIDs(ws.Execution, cmp.Or(ws.Worktree, ws.Execution)); err != nil {
 		return err
 	}
-	if err := r.checkProject(ws.Policy, ws.Project); err != nil {
+	return r.checkProject(ws.Policy, ws.Project)
+}
+
+// admit is checkAccess for a call that can touch the Project's files, whose disk must be mounted.
+func (r *Runner) admit(ws api.Workspace) error {
+	if err := r.checkAccess(ws); err != nil {
 		return err
 	}
 	return r.mounts.check(ws.Project)

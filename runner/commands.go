@@ -50,7 +50,7 @@ func (c checkout) workingDirectory(name string) (string, error) {
 }
 
 func (r *Runner) pollCommand(ctx context.Context, request api.PollRequest) (api.PollAnswer, error) {
-	if err := r.admit(request.Workspace); err != nil {
+	if err := r.checkAccess(request.Workspace); err != nil {
 		return api.PollAnswer{}, err
 	}
 	return r.processes.Poll(ctx, request)
@@ -61,7 +61,7 @@ func (r *Runner) confirmPoll(_ context.Context, request api.ConfirmRequest) (api
 }
 
 func (r *Runner) readOutput(ctx context.Context, request api.OutputRequest) (api.OutputPage, error) {
-	if err := r.admit(request.Workspace); err != nil {
+	if err := r.checkAccess(request.Workspace); err != nil {
 		return api.OutputPage{}, err
 	}
 	return r.processes.Read(ctx, request)

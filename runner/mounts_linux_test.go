@@ -121,6 +121,18 @@ func TestAnUnmountedProjectIsRefusedUntilItIsMountedAgain(t *testing.T) {
 	m.refuses("code/disk")
 }
 
+func TestOutputCanBeAskedForWhileTheProjectIsUnmounted(t *testing.T) {
+	m := newMountRig(t)
+	m.mount("tmpfs", "tmpfs", 0)
+	m.must(m.addFile("code/disk"))
+	m.unmount()
+	_, poll := m.pollCommand(t.Context(), api.PollRequest{Workspace: m.workspace("code/disk")})
+	_, read := m.readOutput(t.Context(), api.OutputRequest{Workspace: m.workspace("code/disk")})
+	if api.CodeOf(poll) != api.UnknownSession || api.CodeOf(read) != api.OutputNotFound {
+		t.Errorf("got %v and %v", poll, read)
+	}
+}
+
 func TestDoctorSaysHowToForgetAMountPoint(t *testing.T) {
 	m := newMountRig(t)
 	ws := m.workspace("code/disk")

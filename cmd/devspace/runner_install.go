@@ -76,10 +76,14 @@ func runnerInstallCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := service.install(cmd.Context(), cfg, flags); err != nil {
+			attached, err := service.install(cmd.Context(), cfg, flags)
+			if err != nil {
 				return err
 			}
-			say(cmd, "The runner is attached, and will start at each login (%s).", service.path)
+			if !attached {
+				remark(cmd, "Warning: the server does not answer. The runner attaches once it does; see %s.", service.log)
+			}
+			say(cmd, "The runner is started, and will be at each login (%s).", service.path)
 			return nil
 		},
 	}
@@ -106,34 +110,40 @@ func runnerUninstallCommand() *cobra.Command {
 	}
 }
 
-// install leaves an installed runner alone until the server has accepted the pairing.
-func (s loginService) install(ctx context.Context, cfg *config.Live, flags runnerFlags) error {
+// install writes and starts the service, and waits for it to attach if the server is up.
+// It leaves an installed runner alone unless the pairing is known to work.
+func (s loginService) install(ctx context.Context, cfg *config.Live, flags runnerFlags) (attached bool, err error) {
 	argv, err := serviceArguments(cfg.Settings(), flags)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if err := storeWorkingPairing(ctx, cfg, flags.server); err != nil {
-		return err
+	serverUp, err := storeWorkingPairing(ctx, cfg, flags.server)
+	if err != nil {
+		return false, err
 	}
+	environment := serviceEnvironment(os.Environ(), flags)
 	_ = runEach(ctx, s.stop)
-	if err := replaceFile(s.path, []byte(s.render(argv, serviceEnvironment(os.Environ()))), 0o600); err != nil {
-		return err
+	if err := replaceFile(s.path, []byte(s.render(argv, environment)), 0o600); err != nil {
+		return false, err
 	}
 	marker := attachedMarker(cfg.Settings())
 	earlier := modifiedAt(marker) // a runner that crashed, or one in a terminal, has left it
 	if err := runEach(ctx, s.start); err != nil {
-		return fmt.Errorf("wrote %s, but could not start it: %w", s.path, err)
+		return false, fmt.Errorf("wrote %s, but could not start it: %w", s.path, err)
+	}
+	if !serverUp {
+		return false, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, attachTimeout)
 	defer cancel()
 	for {
 		if now := modifiedAt(marker); !now.IsZero() && !now.Equal(earlier) {
-			return nil
+			return true, nil
 		}
 		select {
 		case <-time.After(100 * time.Millisecond):
 		case <-ctx.Done():
-			return fmt.Errorf("started %s, but the runner has not attached: stop any other runner with this token "+
+			return false, fmt.Errorf("started %s, but the runner has not attached: stop any other runner with this token "+
 				"or state folder, and see %s", s.path, s.log)
 		}
 	}
@@ -148,23 +158,28 @@ func modifiedAt(path string) time.Time {
 	return info.ModTime()
 }
 
-// storeWorkingPairing lets the service's file do without a token.
-func storeWorkingPairing(ctx context.Context, cfg *config.Live, serverFlag string) error {
+// storeWorkingPairing tries the pairing and remembers it, so that the service's file needs no token.
+// The remembered pairing has worked before, so it is also accepted while the server is down.
+func storeWorkingPairing(ctx context.Context, cfg *config.Live, serverFlag string) (serverUp bool, err error) {
 	paired, err := currentPairing(ctx, cfg, serverFlag)
 	if err != nil {
-		return err
+		return false, err
 	}
 	dialer, err := paired.dialer(cfg)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if err := dialer.Check(ctx); errors.Is(err, link.ErrRefused) {
-		return paired.refused(cfg.Settings(), err)
-	} else if err != nil {
-		return fmt.Errorf("nothing was installed, since the runner cannot attach to %s: %w",
-			dialer.Server.Redacted(), err)
+	err = dialer.Check(ctx)
+	last, _ := rememberedPairing(cfg.Settings())
+	switch {
+	case err == nil:
+		return true, paired.remember(cfg.Settings())
+	case errors.Is(err, link.ErrRefused):
+		return true, paired.refused(cfg.Settings(), err)
+	case last.Server == paired.Server && last.Token == paired.Token:
+		return false, nil
 	}
-	return paired.remember(cfg.Settings())
+	return false, fmt.Errorf("nothing was installed, since the runner cannot attach to %s: %w", dialer.Server.Redacted(), err)
 }
 
 // serviceArguments gives the service's command line.
@@ -185,9 +200,12 @@ func serviceArguments(settings *config.Settings, flags runnerFlags) ([]string, e
 }
 
 // serviceEnvironment keeps PATH and the settings that are no secret.
-func serviceEnvironment(environment []string) []string {
+func serviceEnvironment(environment []string, flags runnerFlags) []string {
 	return slices.DeleteFunc(environment, func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
+		if name == "DEVSPACE_SERVER_URL" && flags.server != "" {
+			return true // it would override the server that --server has just stored in the pairing
+		}
 		field, isSetting := config.Lookup(name)
 		return name != "PATH" && name != "DOCKER_HOST" && (!isSetting || field.Secret || !strings.HasPrefix(name, "DEVSPACE_"))
 	})

@@ -52,14 +52,14 @@ func TestInstallChecksThePairingFirstAndTheAttachmentLast(t *testing.T) {
 	install := func(ctx context.Context, token, failure, remembered string) {
 		t.Helper()
 		_ = os.Remove("stopped")
-		err := service.install(ctx, o.withToken(token), runnerFlags{roots: []string{"code"}})
+		_, err := service.install(ctx, o.withToken(token), runnerFlags{roots: []string{"code"}})
 		if (err == nil) != (failure == "") || err != nil && !strings.Contains(err.Error(), failure) {
 			t.Fatalf("with the token %q: got %v, want %q", token, err, failure)
 		}
 		if last, err := rememberedPairing(settings); last.Token != remembered {
 			t.Fatalf("with the token %q: remembered %q (%v), want %q", token, last.Token, err, remembered)
 		}
-		if _, err := os.Stat("stopped"); err == nil && token != remembered {
+		if _, err := os.Stat("stopped"); err == nil && token != "" && token != remembered {
 			t.Fatalf("the token %q stopped the installed runner", token)
 		}
 	}
@@ -73,6 +73,16 @@ func TestInstallChecksThePairingFirstAndTheAttachmentLast(t *testing.T) {
 	install(ctx, "attached", "has not attached", "attached")
 	server.Close()
 	install(t.Context(), "good", "nothing was installed", "attached")
+	install(t.Context(), "", "", "attached") // the remembered pairing needs no running server
+}
+
+func TestTheServiceDialsTheServerThatInstallChecked(t *testing.T) {
+	for server, want := range map[string]int{"": 1, "http://127.0.0.1:2": 0} {
+		got := serviceEnvironment([]string{"DEVSPACE_SERVER_URL=http://127.0.0.1:1"}, runnerFlags{server: server})
+		if len(got) != want {
+			t.Errorf("with --server %q the service gets %q", server, got)
+		}
+	}
 }
 
 func TestADamagedPairingMattersOnlyWithoutAToken(t *testing.T) {

@@ -182,7 +182,11 @@ func (f *followed[T]) get(log *slog.Logger) *T {
 	if last.upToDate(stamps) {
 		return last.value
 	}
-	value, err := f.load(last.value)
+	var value *T
+	var err error
+	if stamps[0] != (stamp{}) || !last.stored { // a load may hash a password, which is too slow to repeat in vain
+		value, err = f.load(last.value)
+	}
 	stored := stamps[0] != stamp{} && stampOf(f.path) != stamp{}
 	if last.stored && !stored {
 		// Some editors remove a file to save it, and the defaults would switch container mode off.

@@ -130,3 +130,15 @@ func BenchmarkSettings(b *testing.B) {
 		live.Settings()
 	}
 }
+
+func TestAFileThatIsGoneIsNotLoadedOnEachRead(t *testing.T) {
+	e := newEnv(t)
+	must(e.EnsurePassword())
+	live := must(e.Open(io.Discard))
+	live.secrets.load = func(*Secrets) (*Secrets, error) {
+		t.Error("loaded the secrets without their file")
+		return nil, ErrNoMasterKey
+	}
+	equal(t, os.Remove(pathOf(e, AuthFile)), nil)
+	equal(t, live.Secrets().HasPassword(), true)
+}
