@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,19 +15,17 @@ import (
 	"github.com/ory/fosite"
 
 	"devspace/db/store"
-	"devspace/server/config"
 )
 
 var codeChallenge = regexp.MustCompile(`^[\w-]{43}$`)
 
-// approval is one step on the way from a client's request to its callback. The
-// request stays in the URL's query throughout, and is checked again at each step.
+// approval handles one HTTP request to the approval page: the password form, then the choice of Projects.
+// The client's authorization request stays in the URL's query, and is checked again each time.
 type approval struct {
 	*Server
 	w        http.ResponseWriter
 	r        *http.Request
 	query    url.Values
-	secrets  *config.Secrets
 	provider *fosite.Fosite
 	st       *storage
 	// request is nil until its redirect URI is known to be safe.
@@ -34,7 +33,7 @@ type approval struct {
 }
 
 func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
-	a := &approval{Server: s, w: w, r: r, query: r.URL.Query(), secrets: s.opts.Secrets()}
+	a := &approval{Server: s, w: w, r: r, query: r.URL.Query()}
 	a.provider, a.st = s.provider()
 	if !a.readRequest() {
 		return
@@ -43,13 +42,13 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 		a.askPassword(http.StatusOK, "")
 		return
 	}
-	// A proxy may rewrite Host, so our own origin is named too.
-	if r.Header.Get("Origin") != a.st.settings.Origin() && http.NewCrossOriginProtection().Check(r) != nil {
-		a.stop(http.StatusForbidden, "This form came from another site", startAgain)
+	// A proxy may rewrite Host, so our configured origin is accepted too.
+	if r.Header.Get("Origin") != a.st.cfg.Origin && http.NewCrossOriginProtection().Check(r) != nil {
+		a.showError(http.StatusForbidden, "This form came from another site", startAgain)
 		return
 	}
 	if err := r.ParseForm(); err != nil {
-		a.stop(badRequestStatus(err), "This form could not be read", startAgain)
+		a.showError(badRequestStatus(err), "This form could not be read", startAgain)
 		return
 	}
 	grantID, signedIn := a.readTicket(r.PostForm.Get("ticket"))
@@ -58,7 +57,7 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 		if signedIn { // strangers must not be able to fill the audit trail
 			s.opts.Audit(EventDenied, "", a.describeClient())
 		}
-		a.refuse(fosite.ErrAccessDenied.WithHint("The Owner did not approve it."))
+		a.redirectError(fosite.ErrAccessDenied.WithHint("The Owner did not approve it."))
 	case signedIn:
 		a.decide(grantID)
 	case r.PostForm.Has("ticket"):
@@ -77,45 +76,46 @@ func (a *approval) readRequest() bool {
 	request, err := a.provider.NewAuthorizeRequest(a.r.Context(), &http.Request{Method: http.MethodGet, URL: a.r.URL})
 	switch {
 	case a.st.failure != nil:
-		a.fail(a.st.failure)
+		a.showUnavailable(a.st.failure)
 		return false
 	case errors.Is(err, fosite.ErrInvalidClient):
-		a.stop(http.StatusBadRequest, "DevSpace does not know this app",
+		a.showError(http.StatusBadRequest, "DevSpace does not know this app",
 			"Its registration expired before it was approved, or DevSpace's database is a new one.",
 			"To reconnect, delete the app in ChatGPT's settings and create it again with the URL "+
-				a.st.settings.Resource()+". That registers it anew; pressing Connect on the old one does not.")
+				a.st.cfg.Resource+". That registers it anew; pressing Connect on the old one does not.")
 		return false
 	case request.GetRedirectURI() == nil:
 		a.refusals.mismatchedRedirect(stepAuthorization, a.st.redirectURI, err)
-		a.stop(http.StatusBadRequest, "This request is not valid", fosite.ErrorToRFC6749Error(err).HintField, startAgain)
+		a.showError(http.StatusBadRequest, "This request is not valid", fosite.ErrorToRFC6749Error(err).HintField, startAgain)
 		return false
-	case !request.IsRedirectURIValid() || !allowedRedirect(request.GetRedirectURI(), a.st.settings.OAuth.RedirectHosts):
+	case !request.IsRedirectURIValid() || !allowedRedirect(request.GetRedirectURI(), a.st.cfg.RedirectHosts):
 		a.refusals.forbiddenRedirect(stepAuthorization, request.GetRedirectURI().String())
-		a.stop(http.StatusBadRequest, "This app's address is not allowed",
+		a.showError(http.StatusBadRequest, "This app's address is not allowed",
 			"DevSpace sends approvals only to the hosts in DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS.")
 		return false
 	}
 	a.request = request
-	// State is the last thing that Fosite checks. PKCE does its work, so it may be short or absent.
+	hasPKCE := a.query.Get("code_challenge_method") == "S256" && codeChallenge.MatchString(a.query.Get("code_challenge"))
+	// PKCE already prevents forgery, so state may be short or absent. Fosite checks it last, so all else has passed.
 	if err == nil || errors.Is(err, fosite.ErrInvalidState) {
-		err = a.checkResource(stepAuthorization, a.query, a.st.settings)
+		err = a.checkResource(stepAuthorization, a.query, a.st.cfg)
 	}
-	// Fosite would notice only after the Owner has filled in both pages.
-	if err == nil && (a.query.Get("code_challenge_method") != "S256" || !codeChallenge.MatchString(a.query.Get("code_challenge"))) {
+	// Fosite would check PKCE only after the Owner has filled in both pages.
+	if err == nil && !hasPKCE {
 		err = fosite.ErrInvalidRequest.WithHint("PKCE is required: send a code_challenge with code_challenge_method=S256.")
 	}
 	if err != nil {
-		a.refuse(err)
+		a.redirectError(err)
 	}
 	return err == nil
 }
 
 func (a *approval) signIn() {
-	address := CallerAddress(a.r, a.st.settings)
-	ok, wait, err := a.passwords.Check(a.r.Context(), address, a.r.PostForm.Get("password"))
+	address := CallerAddress(a.r, a.st.cfg.TrustProxy)
+	ok, wait, err := a.passwords.Check(a.r.Context(), a.st.cfg.CheckPassword, address, a.r.PostForm.Get("password"))
 	switch {
 	case err != nil:
-		a.fail(err)
+		a.showUnavailable(err)
 	case wait > 0:
 		setRetryAfter(a.w, wait)
 		a.askPassword(http.StatusTooManyRequests, fmt.Sprintf("Too many wrong passwords. Try again in %s.", wait))
@@ -124,26 +124,27 @@ func (a *approval) signIn() {
 		a.askPassword(http.StatusForbidden, "That is not the Owner password.")
 	default:
 		if c, ok := a.choices(a.newTicket(uuid.NewString(), time.Now().Add(ticketTTL))); ok {
-			c.suggest()
+			c.tickDefaults()
 			a.show(http.StatusOK, page{Choices: c})
 		}
 	}
 }
 
-// decide acts on the second page.
+// decide handles the submitted choice of Projects and scopes.
 func (a *approval) decide(grantID string) {
 	form := a.r.PostForm
 	c, ok := a.choices(form.Get("ticket"))
 	if !ok {
 		return
 	}
-	folders, missing := c.tick(form["project"], form["scope"])
+	folders, missing := c.applyForm(form["project"], form["scope"])
 	switch {
 	case form.Get("decision") == "reload":
-		c.suggest()
+		c.tickDefaults()
 		a.show(http.StatusOK, page{Choices: c})
 	case missing:
-		a.show(http.StatusConflict, page{Choices: c, Problem: "A folder that you ticked is no longer on offer. Check the list and approve again."})
+		const problem = "A folder that you ticked is no longer on offer. Check the list and approve again."
+		a.show(http.StatusConflict, page{Choices: c, Problem: problem})
 	case len(folders) == 0:
 		a.show(http.StatusBadRequest, page{Choices: c, Problem: "Tick at least one Project."})
 	default:
@@ -157,13 +158,14 @@ func (a *approval) approve(grantID string, folders []*folder, scopes []string) {
 	response, err := a.saveGrant(grantID, folders, scopes)
 	switch {
 	case errors.Is(err, errTicketUsed):
-		a.stop(http.StatusConflict, "This page was already used", "To approve something else, go back to the app and connect again.")
+		a.showError(http.StatusConflict, "This page was already used",
+			"To approve something else, go back to the app and connect again.")
 	case err != nil:
-		a.fail(errors.Join(err, a.st.failure))
+		a.showUnavailable(errors.Join(err, a.st.failure))
 	default:
 		a.opts.Audit(EventApproved, grantID,
 			fmt.Sprintf("%s; %s; Projects: %d", a.describeClient(), strings.Join(scopes, " "), len(folders)))
-		a.callBack(response.GetParameters())
+		a.redirect(response.GetParameters())
 	}
 }
 
@@ -186,18 +188,15 @@ func (a *approval) saveGrant(grantID string, folders []*folder, scopes []string)
 	for i, f := range folders {
 		refs[i], err = a.st.queries.ApproveProject(ctx, store.ApproveProjectParams{Ref: f.Ref, Runner: f.Runner, Path: f.Path})
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("record the Project %s: %w", f.Path, err)
 		}
 	}
 	saved, err := a.st.queries.ApproveGrant(ctx, store.ApproveGrantParams{
 		ID: grantID, Scopes: scopes, ProjectRefs: refs, ClientID: &clientID, RedirectHost: a.request.GetRedirectURI().Host,
-		Resource: a.st.settings.Resource(), Epoch: a.st.epoch, ExpiresAt: time.Now().Add(codeTTL),
+		Resource: a.st.cfg.Resource, Epoch: a.st.cfg.Epoch, ExpiresAt: time.Now().Add(codeTTL),
 	})
-	if err != nil {
-		return nil, err
-	}
-	if saved == 0 {
-		return nil, errTicketUsed
+	if err != nil || saved == 0 {
+		return nil, cmp.Or(err, errTicketUsed)
 	}
 	a.request.SetID(grantID)
 	for _, scope := range scopes {
@@ -210,13 +209,13 @@ func (a *approval) saveGrant(grantID string, folders []*folder, scopes []string)
 	return response, a.st.Commit(ctx)
 }
 
-func (a *approval) refuse(err error) {
-	a.callBack(fosite.ErrorToRFC6749Error(err).ToValues())
+func (a *approval) redirectError(err error) {
+	a.redirect(fosite.ErrorToRFC6749Error(err).ToValues())
 }
 
-// callBack returns the browser to the client. Fosite's own writers leave iss off errors.
-func (a *approval) callBack(values url.Values) {
-	values.Set("iss", a.st.settings.Origin())
+// redirect sends the browser back to the client. Fosite's writers are not used, because they omit iss from errors.
+func (a *approval) redirect(values url.Values) {
+	values.Set("iss", a.st.cfg.Origin)
 	values.Del("state")
 	if state := a.request.GetState(); state != "" {
 		values.Set("state", state)

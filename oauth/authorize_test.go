@@ -11,11 +11,10 @@ import (
 
 	"devspace/oauth/oauthtest"
 	"devspace/runner/api"
-	"devspace/server/config"
 )
 
 func TestNoFolderIsShownBeforeThePassword(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	target, _ := w.AuthorizeURL(nil)
 	first := w.Get(target)
 	w.Password = "not the password"
@@ -32,7 +31,7 @@ func TestNoFolderIsShownBeforeThePassword(t *testing.T) {
 }
 
 func TestABadRequestGoesBackAtOnceWithTheIssuer(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	for _, c := range []struct{ key, value, want string }{
 		{"code_challenge", "", "invalid_request"},
 		{"code_challenge", "short", "invalid_request"},
@@ -49,7 +48,7 @@ func TestABadRequestGoesBackAtOnceWithTheIssuer(t *testing.T) {
 }
 
 func TestOptionalParameters(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	for _, changes := range []url.Values{
 		{"state": nil, "resource": nil, "redirect_uri": nil},
 		{"state": {"x"}, "resource": {w.Resource + "/"}, "response_mode": {"query"}},
@@ -63,7 +62,7 @@ func TestOptionalParameters(t *testing.T) {
 }
 
 func TestOnlyARegisteredAndAllowedAddressIsRedirectedTo(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	w.Register(map[string]any{"redirect_uris": []string{oauthtest.Callback, "http://localhost:1/cb?a=1", "http://127.0.0.1:1/cb"}})
 	for uri, allowed := range map[string]bool{
 		"http://localhost:2/cb?a=1": true, "http://127.0.0.1:2/cb": true,
@@ -79,13 +78,13 @@ func TestOnlyARegisteredAndAllowedAddressIsRedirectedTo(t *testing.T) {
 		contains(t, reply.Header.Get("Location"), uri)
 		contains(t, reply.Callback().Get("code"), "devspace_code_")
 	}
-	w.configure(func(s *config.Settings) { s.OAuth.RedirectHosts = []string{"localhost"} })
+	w.configure(func(c *Config) { c.RedirectHosts = []string{"localhost"} })
 	target, _ := w.AuthorizeURL(nil)
 	contains(t, w.Get(target).Text(), "address is not allowed")
 }
 
 func TestTheOwnerChoosesAmongTheScopesAsked(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	for _, c := range []struct{ asked, ticked, want string }{
 		{"", "project:write process:execute", "project:read project:write process:execute"},
 		{"offline_access", "process:execute", "project:read process:execute offline_access"},
@@ -106,7 +105,7 @@ func TestTheOwnerChoosesAmongTheScopesAsked(t *testing.T) {
 }
 
 func TestDenyOnEitherPage(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	target, _ := w.AuthorizeURL(nil)
 	for _, page := range []oauthtest.Reply{w.Get(target), w.SignIn(target)} {
 		action, fields := w.Fill(page)
@@ -119,15 +118,15 @@ func TestDenyOnEitherPage(t *testing.T) {
 }
 
 func TestATicketIsGoodForOneRequestForAWhile(t *testing.T) {
-	w := newWorld(t)
-	action, fields := w.Fill(w.secondPage(), "alpha")
+	w := newFixture(t)
+	action, fields := w.Fill(w.choicesPage(), "alpha")
 	other, _ := w.AuthorizeURL(nil)
 	equal(t, w.Post(other, fields).Status, http.StatusForbidden)
 
 	query, err := url.ParseQuery(strings.TrimPrefix(action, authorizePath+"?"))
 	w.must(err)
 	_, st := w.server.provider()
-	a := &approval{query: query, secrets: w.secrets.Load(), st: st}
+	a := &approval{query: query, st: st}
 	ticket := fields.Get("ticket")
 	id, _ := a.readTicket(ticket)
 	deadline, err := strconv.ParseInt(strings.Split(ticket, ".")[1], 10, 64)
@@ -143,10 +142,10 @@ func TestATicketIsGoodForOneRequestForAWhile(t *testing.T) {
 }
 
 func TestADoubleClickMakesOneGrant(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	target, verifier := w.AuthorizeURL(nil)
 	page := w.SignIn(target)
-	codes := together(2, func() string { return w.Submit(page, "alpha").Callback().Get("code") })
+	codes := concurrently(2, func() string { return w.Submit(page, "alpha").Callback().Get("code") })
 	tokens := w.Exchange(codes[1], verifier)
 	contains(t, w.Submit(page, "alpha", "beta").Text(), "already used")
 	equal(t, len(w.works(tokens.Access).ProjectRefs), 1)
@@ -155,7 +154,7 @@ func TestADoubleClickMakesOneGrant(t *testing.T) {
 }
 
 func TestAFormFromAnotherSiteIsRefused(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	target, _ := w.AuthorizeURL(nil)
 	first, second := w.Get(target), w.SignIn(target)
 	for _, w.Header = range []http.Header{{"Origin": {"https://example.com"}}, {"Origin": {"null"}}, {"Sec-Fetch-Site": {"same-site"}}} {
@@ -165,14 +164,14 @@ func TestAFormFromAnotherSiteIsRefused(t *testing.T) {
 	equal(t, w.count("grants"), 0)
 
 	// Our own form, through a proxy that rewrites Host.
-	w.configure(func(s *config.Settings) { s.PublicBaseURL = "https://devspace.example.com" })
+	w.setOrigin("https://devspace.example.com")
 	w.Header, w.Resource = http.Header{"Origin": {"https://devspace.example.com"}}, ""
 	w.works(w.Grant(alpha).Access)
 }
 
 func TestFoldersAreCheckedAgainOnSubmit(t *testing.T) {
-	w := newWorld(t)
-	page := w.secondPage()
+	w := newFixture(t)
+	page := w.choicesPage()
 	contains(t, w.Submit(page).Text(), "Tick at least one Project")
 	w.offer(Offer{"local", "/code/alpha", "/code", api.OnHost}, Offer{"local", "/code/new", "/code", api.OnHost})
 	again := w.Submit(page, "alpha", "beta", ScopeExecute)
@@ -183,9 +182,9 @@ func TestFoldersAreCheckedAgainOnSubmit(t *testing.T) {
 }
 
 func TestWithNoFoldersThePageSaysHowToAddARoot(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	w.offer()
-	empty := w.secondPage()
+	empty := w.choicesPage()
 	contains(t, empty.Text(), "DEVSPACE_ROOT=", "allowedRoots")
 	w.offer(Offer{"local", "/code/só 名", "/code/só 名", api.InRunnerContainer})
 	page := w.Submit(empty)
@@ -195,13 +194,13 @@ func TestWithNoFoldersThePageSaysHowToAddARoot(t *testing.T) {
 }
 
 func TestOnePathOnTwoRunnersIsTwoProjects(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	w.offer(
 		Offer{"laptop", "/code/alpha", "/code", api.OnHost},
 		Offer{"laptop", "/code/alpha", "/code/alpha", api.OnHost}, // a root inside a root
 		Offer{"compose", "/code/alpha", "/code", api.InContainer},
 	)
-	page := w.secondPage()
+	page := w.choicesPage()
 	contains(t, page.Text(), "/code on runner compose own container alpha /code on runner laptop no sandbox alpha No folder has",
 		"full authority", "only the Project mounted")
 	w.Grant([]string{"laptop:/code/alpha"})
@@ -223,7 +222,7 @@ func manyOffers(n int) []Offer {
 }
 
 func TestHundredsOfFoldersCanBeApproved(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	var paths []string
 	for _, offer := range manyOffers(600) {
 		paths = append(paths, offer.Path)

@@ -40,7 +40,7 @@ func (s *Server) Require(next http.Handler) http.Handler {
 			writeError(w, http.StatusUnauthorized, "unauthorized", "This endpoint needs an OAuth access token.")
 			return
 		}
-		grant, err := s.grantOf(r.Context(), strings.TrimSpace(token))
+		grant, err := s.lookUpGrant(r.Context(), strings.TrimSpace(token))
 		switch {
 		case errors.Is(err, pgx.ErrNoRows):
 			const reason = "The access token is unknown, expired or revoked."
@@ -54,25 +54,25 @@ func (s *Server) Require(next http.Handler) http.Handler {
 	})
 }
 
-// grantOf stands in for Fosite's introspection, which would accept a refresh token too.
-func (s *Server) grantOf(ctx context.Context, token string) (Grant, error) {
+// lookUpGrant looks up an access token. Fosite's introspection is not used, because it would accept a refresh token too.
+func (s *Server) lookUpGrant(ctx context.Context, token string) (Grant, error) {
 	ctx, cancel := context.WithTimeout(ctx, bearerTimeout)
 	defer cancel()
-	row, err := s.queries.GetBearer(ctx, store.GetBearerParams{
-		Hash: hashToken(token), Epoch: s.opts.Secrets().Epoch, Resource: s.opts.Settings().Resource(),
-	})
+	cfg := s.opts.Config()
+	params := store.GetBearerParams{Hash: hashToken(token), Epoch: cfg.Epoch, Resource: cfg.Resource}
+	row, err := s.queries.GetBearer(ctx, params)
 	if err != nil {
 		return Grant{}, err
 	}
 	if row.Touch {
-		s.touch(row.ID)
+		s.recordUse(row.ID)
 	}
 	return Grant{ID: row.ID, Scopes: row.Scopes, ProjectRefs: row.ProjectRefs}, nil
 }
 
-// touch records a grant's use without making the call wait.
-func (s *Server) touch(id string) {
-	s.touches.DoChan(id, func() (any, error) {
+// recordUse records a grant's use without making the call wait.
+func (s *Server) recordUse(id string) {
+	s.useWrites.DoChan(id, func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), bearerTimeout)
 		defer cancel()
 		if err := s.queries.TouchGrant(ctx, id); err != nil {
@@ -94,5 +94,5 @@ func (s *Server) challengeFor(code, description string) string {
 
 func (s *Server) challenge() string {
 	return fmt.Sprintf("Bearer resource_metadata=%q, scope=%q",
-		s.opts.Settings().Origin()+resourceMetadataPath+"/mcp", strings.Join(allScopes, " "))
+		s.opts.Config().Origin+resourceMetadataPath+"/mcp", strings.Join(allScopes, " "))
 }

@@ -15,13 +15,12 @@ import (
 type Offer struct {
 	Runner string
 	Path   string
-	// Root is the root that offers it.
-	Root string
+	Root   string // the root that contains Path
 	// Isolation is where this folder's commands would run.
 	Isolation api.Isolation
 }
 
-// places words each Isolation for the Owner.
+// places describes each Isolation to the Owner.
 var places = map[api.Isolation]place{
 	api.OnHost: {"no sandbox", "Commands run directly on the runner's machine, with the full authority of its user: " +
 		"all their files, keys and network, not only the Project."},
@@ -33,12 +32,11 @@ var places = map[api.Isolation]place{
 
 type place struct{ Name, Authority string }
 
-// choices is what the second page offers.
+// choices is the form that follows the password: the Projects and scopes to choose from.
 type choices struct {
-	Ticket string
-	Groups []*group
-	// Folders are those of all groups.
-	Folders []*folder
+	Ticket  string
+	Groups  []*group
+	Folders []*folder // of all groups
 	// Places are where the offered folders' commands would run.
 	Places         []place
 	Write, Execute checkbox
@@ -66,7 +64,7 @@ func (f *folder) Name() string {
 	return path.Base(f.Path)
 }
 
-// Place is where the folder's commands would run. When in doubt, it names the most that they could do.
+// Place is where the folder's commands would run. An unknown Isolation is shown as the least safe one.
 func (f *folder) Place() place {
 	return cmp.Or(places[f.Isolation], places[api.OnHost])
 }
@@ -75,7 +73,7 @@ func (f *folder) Place() place {
 func (a *approval) choices(ticket string) (*choices, bool) {
 	offers, err := a.opts.Offers(a.r.Context())
 	if err != nil {
-		a.fail(fmt.Errorf("list the folders on offer: %w", err))
+		a.showUnavailable(fmt.Errorf("list the folders on offer: %w", err))
 		return nil, false
 	}
 	asked := askedScopes(a.request.GetRequestedScopes())
@@ -84,10 +82,10 @@ func (a *approval) choices(ticket string) (*choices, bool) {
 		Write:   checkbox{Offered: slices.Contains(asked, ScopeWrite)},
 		Execute: checkbox{Offered: slices.Contains(asked, ScopeExecute)},
 	}
-	key, seen, used := a.secrets.Key("project ref"), map[string]bool{}, map[place]bool{}
+	key, seen, used := a.st.cfg.Key("project ref"), map[string]bool{}, map[place]bool{}
 	var last *group
 	for _, offer := range slices.SortedFunc(slices.Values(offers), compareOffers) {
-		// Keyed, so that a model cannot test guesses at the path against it.
+		// The ref is an HMAC, so that a model cannot use it to confirm a guess at the path.
 		f := &folder{Offer: offer, Ref: "project_" + sign(key, offer.Runner, offer.Path)[:16]}
 		if seen[f.Ref] { // one root lies inside another
 			continue
@@ -108,16 +106,16 @@ func compareOffers(a, b Offer) int {
 		cmp.Compare(strings.ToLower(a.Path), strings.ToLower(b.Path)), cmp.Compare(a.Path, b.Path))
 }
 
-// suggest ticks what a fresh page starts with. That never includes ScopeExecute.
-func (c *choices) suggest() {
+// tickDefaults ticks the boxes that a fresh page starts with. They never include ScopeExecute.
+func (c *choices) tickDefaults() {
 	c.Write.Ticked = c.Write.Offered
 	if len(c.Folders) == 1 {
 		c.Folders[0].Ticked = true
 	}
 }
 
-// tick takes over the Owner's answers, and reports whether one names a folder that is not on offer.
-func (c *choices) tick(refs, scopes []string) (ticked []*folder, missing bool) {
+// applyForm ticks the submitted boxes, and reports whether one names a folder that is not on offer.
+func (c *choices) applyForm(refs, scopes []string) (ticked []*folder, missing bool) {
 	c.Write.Ticked = c.Write.Offered && slices.Contains(scopes, ScopeWrite)
 	c.Execute.Ticked = c.Execute.Offered && slices.Contains(scopes, ScopeExecute)
 	wanted := map[string]bool{}

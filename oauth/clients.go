@@ -23,7 +23,7 @@ import (
 const (
 	registrationBurst    = 60
 	registrationInterval = 2 * time.Second
-	// At the rate above, one caller needs half an hour to push out a registration that awaits the Owner.
+	// At the rate above, one caller needs half an hour to evict a registration that awaits approval.
 	maxUnapprovedClients = 1000
 	unapprovedClientTTL  = 7 * 24 * time.Hour
 
@@ -58,8 +58,8 @@ type registration struct {
 	ResponseTypes []string `json:"response_types"`
 }
 
-// fault returns RFC 7591's code for what is wrong and a sentence about it, or nothing.
-func (reg registration) fault(hosts []string, refused *refusals) (code, description string) {
+// validate returns an RFC 7591 error code and description, or empty strings for a valid registration.
+func (reg registration) validate(hosts []string, refused *refusals) (code, description string) {
 	if len(reg.RedirectURIs) == 0 || len(reg.RedirectURIs) > maxRedirectURIs {
 		return "invalid_redirect_uri", fmt.Sprintf("redirect_uris must hold 1 to %d URIs.", maxRedirectURIs)
 	}
@@ -74,7 +74,7 @@ func (reg registration) fault(hosts []string, refused *refusals) (code, descript
 	case len(forbidden) > 0:
 		return "invalid_redirect_uri", fmt.Sprintf("%q is not allowed. A redirect URI uses https (or http on loopback), "+
 			"has no user or fragment, and names a host in DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS.", forbidden[0])
-	// Fosite takes a secret from either place, so RFC 7591's default works too.
+	// Fosite also reads a secret from the Authorization header, so client_secret_basic works too.
 	case !slices.Contains([]string{"", authNone, authPost, "client_secret_basic"}, reg.AuthMethod):
 		return "invalid_client_metadata", "token_endpoint_auth_method must be none or client_secret_post."
 	case len(reg.GrantTypes) > 0 && !slices.Contains(reg.GrantTypes, "authorization_code"):
@@ -86,20 +86,21 @@ func (reg registration) fault(hosts []string, refused *refusals) (code, descript
 }
 
 func (s *Server) register(w http.ResponseWriter, r *http.Request) {
-	settings := s.opts.Settings()
+	cfg := s.opts.Config()
 	var reg registration
 	if err := json.NewDecoder(r.Body).Decode(&reg); err != nil {
 		writeError(w, badRequestStatus(err), "invalid_client_metadata",
 			fmt.Sprintf("The body must be a JSON object of client metadata, of at most %d bytes.", maxBodyBytes))
 		return
 	}
-	if code, description := reg.fault(settings.OAuth.RedirectHosts, s.refusals); code != "" {
+	if code, description := reg.validate(cfg.RedirectHosts, s.refusals); code != "" {
 		writeError(w, http.StatusBadRequest, code, description)
 		return
 	}
-	if wait := s.registrations.take(CallerAddress(r, settings), 1); wait > 0 {
+	if wait := s.registrations.take(CallerAddress(r, cfg.TrustProxy), 1); wait > 0 {
 		setRetryAfter(w, wait)
-		writeError(w, http.StatusTooManyRequests, "temporarily_unavailable", "Too many clients have registered. Try again shortly.")
+		writeError(w, http.StatusTooManyRequests, "temporarily_unavailable",
+			"Too many clients have registered. Try again shortly.")
 		return
 	}
 
@@ -114,13 +115,13 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 		"response_types":             responseTypes,
 	}
 	if reg.AuthMethod != authNone {
-		secret, hash := newToken("secret")
-		row.SecretHash = []byte(hash)
+		secret := newToken("secret")
+		row.SecretHash = []byte(hashToken(secret))
 		reply["client_secret"], reply["client_secret_expires_at"] = secret, 0
 	}
 	err := s.queries.CreateOAuthClient(r.Context(), row)
 	if err == nil {
-		// Hanging up must not get a caller past the cap.
+		// The cap must apply even if the caller disconnects now.
 		err = s.forgetUnapprovedClients(context.WithoutCancel(r.Context()))
 	}
 	if err != nil {
@@ -128,7 +129,7 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.opts.Log.Info("an OAuth client registered", "client", row.ID, "name", row.Name)
-	writeJSON(w, http.StatusCreated, reply)
+	WriteJSON(w, http.StatusCreated, reply)
 }
 
 // forgetUnapprovedClients drops the oldest: refusing the newest would let strangers fill the list for days.
@@ -138,7 +139,7 @@ func (s *Server) forgetUnapprovedClients(ctx context.Context) error {
 	})
 }
 
-// displayName makes a stranger's text one short line that cannot steer a terminal or reorder a page.
+// displayName reduces an untrusted name to one short line without control or bidirectional characters.
 func displayName(name string) string {
 	words := strings.FieldsFunc(name, func(r rune) bool {
 		return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Bidi_Control)

@@ -11,11 +11,10 @@ import (
 	"time"
 
 	"devspace/oauth/oauthtest"
-	"devspace/server/config"
 )
 
 func TestRedirectURIsThatMayRegister(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	for _, uri := range []string{
 		"https://chatgpt.com/connector/oauth/1", "https://ChatGPT.com:443/cb?x=1",
 		"http://localhost:1234/cb", "http://127.0.0.1/cb", "http://[::1]:8080/cb", "https://localhost:8443/cb",
@@ -36,7 +35,7 @@ func TestRedirectURIsThatMayRegister(t *testing.T) {
 }
 
 func TestRegistrationMetadata(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	for _, c := range []struct {
 		key    string
 		value  any
@@ -71,11 +70,12 @@ func TestDisplayName(t *testing.T) {
 }
 
 func TestTheOldestUnapprovedClientsMakeRoom(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	tokens := w.Grant(alpha)
 	waiting := oauthtest.New(t, w.url, password)
 	target, _ := waiting.AuthorizeURL(nil)
-	w.exec("INSERT INTO oauth_clients (id, name, redirect_uris) SELECT n::text, '', '{}' FROM generate_series(3, $1::int) n", maxUnapprovedClients)
+	w.exec("INSERT INTO oauth_clients (id, name, redirect_uris) SELECT n::text, '', '{}' FROM generate_series(3, $1::int) n",
+		maxUnapprovedClients)
 	oauthtest.New(t, w.url, password)
 	equal(t, waiting.Get(target).Status, http.StatusOK)
 	oauthtest.New(t, w.url, password)
@@ -84,25 +84,25 @@ func TestTheOldestUnapprovedClientsMakeRoom(t *testing.T) {
 	w.works(w.Refresh(tokens.Refresh).Access)
 }
 
-func TestLimitsHoldBackStrangersButNoChat(t *testing.T) {
-	w := newWorld(t)
+func TestRateLimitsApplyOnlyToPasswordsAndRegistrations(t *testing.T) {
+	w := newFixture(t)
 	// Nothing refills while the test runs.
 	w.server.passwords.wrong, w.server.registrations = newLimiter(2, time.Hour), newLimiter(2, time.Hour)
 	tokens := w.Grant(alpha)
 	for range 2 { // right passwords are free
-		contains(t, w.secondPage().Text(), "alpha")
+		contains(t, w.choicesPage().Text(), "alpha")
 	}
 
 	stranger := oauthtest.New(t, w.url, "a wrong password")
 	target, _ := w.AuthorizeURL(nil)
-	statuses := together(6, func() int { return stranger.SignIn(target).Status })
+	statuses := concurrently(6, func() int { return stranger.SignIn(target).Status })
 	slices.Sort(statuses)
 	equal(t, fmt.Sprint(statuses), "[403 403 429 429 429 429]")
 	equal(t, strings.Count(w.recorded(), "wrong_password"), 2)
 	equal(t, stranger.Register(nil).Status, http.StatusCreated)
 
 	stranger.Header.Set("X-Forwarded-For", "192.0.2.1") // not believed
-	for _, reply := range []oauthtest.Reply{stranger.SignIn(target), stranger.Register(nil), w.secondPage()} {
+	for _, reply := range []oauthtest.Reply{stranger.SignIn(target), stranger.Register(nil), w.choicesPage()} {
 		equal(t, reply.Status, http.StatusTooManyRequests)
 		if wait, err := time.ParseDuration(reply.Header.Get("Retry-After") + "s"); err != nil || wait <= 0 {
 			t.Fatalf("Retry-After: %v, %v", wait, err)
@@ -110,7 +110,7 @@ func TestLimitsHoldBackStrangersButNoChat(t *testing.T) {
 	}
 	w.works(w.Refresh(tokens.Refresh).Access)
 
-	w.configure(func(s *config.Settings) { s.TrustProxy = true })
+	w.configure(func(c *Config) { c.TrustProxy = true })
 	for _, want := range []int{403, 403, 429} {
 		equal(t, stranger.SignIn(target).Status, want)
 	}
@@ -125,11 +125,11 @@ func TestCallerAddress(t *testing.T) {
 	} {
 		r := httptest.NewRequest(http.MethodGet, "/", nil)
 		r.Header.Set("X-Forwarded-For", forwarded)
-		equal(t, CallerAddress(r, &config.Settings{TrustProxy: true}), want)
+		equal(t, CallerAddress(r, true), want)
 	}
 }
 
-func TestTheDocumentedRations(t *testing.T) {
+func TestTheDocumentedRateLimits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := New(Options{})
 		for l, want := range map[*limiter]struct {

@@ -16,8 +16,8 @@ import (
 // GrantsChannel is where Postgres announces that a grant has ended.
 const GrantsChannel = "devspace_grants"
 
-// endedGrantRetention leaves time to end a grant's executions, which go with
-// its row, on a runner that is away.
+// endedGrantRetention gives an offline runner time to come back and stop a grant's commands.
+// Deleting the grant also deletes its executions.
 const endedGrantRetention = 30 * 24 * time.Hour
 
 // ErrNoGrant means that no live grant has the given id.
@@ -58,7 +58,7 @@ func ListGrants(ctx context.Context, pool *pgxpool.Pool) ([]GrantInfo, error) {
 			Scopes: intersect(allScopes, row.Scopes), CreatedAt: row.CreatedAt, LastUsedAt: row.LastUsedAt,
 		}
 		if err := json.Unmarshal(row.Projects, &grants[i].Projects); err != nil {
-			return nil, fmt.Errorf("list grants: %w", err)
+			return nil, fmt.Errorf("read the Projects of grant %s: %w", row.ID, err)
 		}
 	}
 	return grants, nil
@@ -90,20 +90,20 @@ func RevokeAll(ctx context.Context, pool *pgxpool.Pool) (int, error) {
 }
 
 // Sweep ends the grants that have expired or belong to an earlier password, and
-// deletes what can never be used again. Their tokens are refused without it.
+// deletes what can never be used again. Such tokens are refused even before a sweep.
 func (s *Server) Sweep(ctx context.Context) error {
-	secrets := s.opts.Secrets()
-	if !secrets.HasPassword() {
-		// A password that is missing, as before a start has made one, is not a changed one.
+	epoch := s.opts.Config().Epoch
+	if epoch == "" {
+		// This process may not have been given the password yet. That is no reason to end grants.
 		return nil
 	}
-	lapsed, err := s.queries.EndLapsedGrants(ctx, secrets.Epoch)
+	lapsed, err := s.queries.EndLapsedGrants(ctx, epoch)
 	if err != nil {
 		return fmt.Errorf("end lapsed grants: %w", err)
 	}
 	for _, grant := range lapsed {
 		reason := "it expired"
-		if grant.Epoch != secrets.Epoch {
+		if grant.Epoch != epoch {
 			reason = "the Owner password changed, or the master key"
 		}
 		s.opts.Audit(EventEnded, grant.ID, reason)

@@ -8,31 +8,29 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"devspace/server/config"
 )
 
 func TestEveryEndOfAGrantIsAnnounced(t *testing.T) {
 	t.Parallel()
 	type issued struct{ id, code, verifier, refresh string }
 	for name, c := range map[string]struct {
-		end   func(*world, issued)
+		end   func(*fixture, issued)
 		audit string
 	}{
-		"revocation": {func(w *world, g issued) { w.Revoke(g.refresh) }, "the client revoked it"},
-		"code reuse": {func(w *world, g issued) { equal(w.t, w.Exchange(g.code, g.verifier), invalidGrant) }, "a code or"},
-		"late reuse": {func(w *world, g issued) { w.Refresh(g.refresh); w.pass(time.Minute * 3); w.Refresh(g.refresh) }, "a code or"},
-		"expiry":     {func(w *world, _ issued) { w.pass(31 * 24 * time.Hour); w.sweep() }, "it expired"},
-		"password":   {func(w *world, _ issued) { w.setPassword(password + "2"); w.sweep() }, "the Owner password changed"},
-		"the Owner":  {end: func(w *world, g issued) { w.must(RevokeGrant(w.t.Context(), w.pool, g.id)) }},
-		"everything": {end: func(w *world, _ issued) {
+		"revocation": {func(w *fixture, g issued) { w.Revoke(g.refresh) }, "the client revoked it"},
+		"code reuse": {func(w *fixture, g issued) { equal(w.t, w.Exchange(g.code, g.verifier), invalidGrant) }, "a code or"},
+		"late reuse": {func(w *fixture, g issued) { w.Refresh(g.refresh); w.advance(time.Minute * 3); w.Refresh(g.refresh) }, "a code or"},
+		"expiry":     {func(w *fixture, _ issued) { w.advance(31 * 24 * time.Hour); w.sweep() }, "it expired"},
+		"password":   {func(w *fixture, _ issued) { w.setPassword(password + "2"); w.sweep() }, "the Owner password changed"},
+		"the Owner":  {end: func(w *fixture, g issued) { w.must(RevokeGrant(w.t.Context(), w.pool, g.id)) }},
+		"everything": {end: func(w *fixture, _ issued) {
 			n, err := RevokeAll(w.t.Context(), w.pool)
 			w.must(err)
 			equal(w.t, n, 1)
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
+			w := newFixture(t)
 			code, verifier := w.Approve(alpha)
 			tokens := w.Exchange(code, verifier)
 			id := w.works(tokens.Access).ID
@@ -57,10 +55,10 @@ func TestEveryEndOfAGrantIsAnnounced(t *testing.T) {
 }
 
 func TestOnlyAChangedPasswordEndsGrants(t *testing.T) {
-	w := newWorld(t)
-	tokens, page := w.Grant(alpha), w.secondPage()
+	w := newFixture(t)
+	tokens, page := w.Grant(alpha), w.choicesPage()
 	code, verifier := w.Approve(alpha)
-	w.secrets.Store(&config.Secrets{}) // a process that was not given the password
+	w.configure(func(c *Config) { c.Epoch = "" }) // a process that was not given the password
 	w.sweep()
 	w.setPassword(password)
 	w.sweep()
@@ -78,23 +76,23 @@ func TestOnlyAChangedPasswordEndsGrants(t *testing.T) {
 }
 
 func TestSweepKeepsOnlyWhatIsNeeded(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	w.Revoke(w.Grant(alpha).Refresh)
 	w.Approve(alpha) // never exchanged
 	approved := w.ID
 	w.Register(nil)
 
-	w.pass(unapprovedClientTTL - time.Hour)
+	w.advance(unapprovedClientTTL - time.Hour)
 	w.sweep()
 	equal(t, w.count("oauth_tokens"), 0)
 	equal(t, w.count("grants WHERE ended_at IS NOT NULL"), 2)
 	equal(t, w.count("oauth_clients"), 2)
 
-	w.pass(2 * time.Hour)
+	w.advance(2 * time.Hour)
 	w.sweep()
 	equal(t, w.count("oauth_clients"), 1)
 
-	w.pass(endedGrantRetention)
+	w.advance(endedGrantRetention)
 	w.sweep()
 	equal(t, w.count("grants"), 0)
 	w.ID = approved
@@ -102,7 +100,7 @@ func TestSweepKeepsOnlyWhatIsNeeded(t *testing.T) {
 }
 
 func TestListAndRevoke(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	list := func() []GrantInfo {
 		grants, err := ListGrants(t.Context(), w.pool)
 		w.must(err)
@@ -124,19 +122,19 @@ func TestListAndRevoke(t *testing.T) {
 }
 
 func TestLastUseIsWrittenOnceAMinute(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	tokens := w.Grant(alpha)
 	use := func() {
 		id := w.works(tokens.Access).ID
-		<-w.server.touches.DoChan(id, func() (any, error) { return id, nil }) // joins a write that is under way
+		<-w.server.useWrites.DoChan(id, func() (any, error) { return id, nil }) // joins a write that is under way
 	}
 	const fresh = "grants WHERE last_used_at > now() - interval '30 seconds'"
 	use()
 	equal(t, w.count(fresh), 1)
-	w.pass(30 * time.Second)
+	w.advance(30 * time.Second)
 	use()
 	equal(t, w.count(fresh), 0)
-	w.pass(30 * time.Second)
+	w.advance(30 * time.Second)
 	use()
 	equal(t, w.count(fresh), 1)
 }

@@ -11,9 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
-
-	"devspace/server/config"
 )
 
 const (
@@ -36,7 +35,7 @@ func newLimiter(burst int, interval time.Duration) *limiter {
 	return &limiter{burst: burst, interval: interval, buckets: map[string]*rate.Limiter{}}
 }
 
-// take uses up n tokens if the address has one, or else says how long until it will.
+// take uses up n tokens if the address has at least one. Otherwise it returns how long to wait.
 func (l *limiter) take(address string, n int) time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -58,48 +57,41 @@ func (l *limiter) take(address string, n int) time.Duration {
 	return 0
 }
 
-// PasswordGuard checks the Owner password and rations wrong guesses.
-// Right ones cost nothing.
+// PasswordGuard rate-limits wrong Owner passwords. Right ones are not counted.
 type PasswordGuard struct {
-	secrets func() *config.Secrets
-	wrong   *limiter
-	// turn admits one check at a time, so that a burst cannot outrun the count.
-	turn chan struct{}
+	wrong *limiter
+	// running admits one check at a time, so that parallel guesses cannot all pass before the first is counted.
+	running *semaphore.Weighted
 }
 
-// NewPasswordGuard returns a guard with a ration of its own.
-func NewPasswordGuard(secrets func() *config.Secrets) *PasswordGuard {
-	return &PasswordGuard{
-		secrets: secrets,
-		wrong:   newLimiter(wrongPasswordBurst, wrongPasswordInterval),
-		turn:    make(chan struct{}, 1),
-	}
+// NewPasswordGuard returns a guard with a limit of its own.
+func NewPasswordGuard() *PasswordGuard {
+	return &PasswordGuard{newLimiter(wrongPasswordBurst, wrongPasswordInterval), semaphore.NewWeighted(1)}
 }
 
-// Check reports whether password is the Owner's. When wait is above zero, the
-// address has guessed too often and nothing was checked. Callers that cannot
-// be told apart share the address "".
-func (g *PasswordGuard) Check(ctx context.Context, address, password string) (ok bool, wait time.Duration, err error) {
-	select {
-	case g.turn <- struct{}{}:
-		defer func() { <-g.turn }()
-	case <-ctx.Done():
-		return false, 0, ctx.Err()
+// Check reports whether verify accepts the password. When wait is above zero, the address has
+// guessed too often and nothing was checked. Callers that cannot be told apart share the address "".
+func (g *PasswordGuard) Check(
+	ctx context.Context, verify func(context.Context, string) (bool, error), address, password string,
+) (ok bool, wait time.Duration, err error) {
+	if err := g.running.Acquire(ctx, 1); err != nil {
+		return false, 0, err
 	}
+	defer g.running.Release(1)
 	if wait := g.wrong.take(address, 0); wait > 0 {
 		return false, wait, nil
 	}
-	ok, err = g.secrets().CheckPassword(ctx, password)
+	ok, err = verify(ctx, password)
 	if !ok {
 		g.wrong.take(address, 1)
 	}
 	return ok, 0, err
 }
 
-// CallerAddress names whom a rate limit counts against. Behind a tunnel every
-// caller is the same peer, and a header is believed only on the Owner's word.
-func CallerAddress(r *http.Request, settings *config.Settings) string {
-	if !settings.TrustProxy {
+// CallerAddress returns the key for rate limits. Behind a tunnel all callers have the same peer address,
+// and anyone can write X-Forwarded-For, so without trustProxy they all share "".
+func CallerAddress(r *http.Request, trustProxy bool) string {
+	if !trustProxy {
 		return ""
 	}
 	// The proxy adds the last entry. The caller may have written the others.

@@ -1,13 +1,15 @@
 package oauth
 
 import (
+	"crypto/sha256"
 	_ "embed"
+	"encoding/base64"
 	"html/template"
 	"net/http"
 	"net/url"
 	"strings"
 
-	"devspace/server/theme"
+	"devspace/runner/api/clip"
 )
 
 var (
@@ -18,20 +20,21 @@ var (
 	//go:embed page.css
 	ownStyle string
 
-	pageStyle = theme.CSS + ownStyle
-
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
-		"style":   func() template.CSS { return template.CSS(pageStyle) },
 		"script":  func() template.JS { return template.JS(pageScript) },
-		"visible": theme.Visible,
+		"visible": clip.Visible,
 	}).Parse(pageSource))
-
-	pagePolicy = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; img-src data:; style-src " +
-		theme.CSPHash(pageStyle) + "; script-src " + theme.CSPHash(pageScript) + "; form-action 'self'"
 )
 
-// page is a dead end when it has a Title, the second step when it has Choices, and else the first.
+// cspHash returns the CSP source that allows an inline style or script with exactly this text.
+func cspHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+// page is an error page if it has a Title, the choice of Projects if it has Choices, and else the password form.
 type page struct {
+	Style      template.CSS
 	Title      string
 	Paragraphs []string
 
@@ -44,18 +47,20 @@ func (a *approval) askPassword(status int, problem string) {
 	a.show(status, page{Problem: problem})
 }
 
-func (a *approval) stop(status int, title string, paragraphs ...string) {
+func (a *approval) showError(status int, title string, paragraphs ...string) {
 	a.show(status, page{Title: title, Paragraphs: paragraphs})
 }
 
-func (a *approval) fail(err error) {
+func (a *approval) showUnavailable(err error) {
 	a.logFailure(err)
-	a.stop(http.StatusServiceUnavailable, "DevSpace cannot answer right now",
-		"Nothing was approved. Reload this page in a moment. If it stays, the server's log and the command devspace doctor say why.")
+	a.showError(http.StatusServiceUnavailable, "DevSpace cannot answer right now", "Nothing was approved. "+
+		"Reload this page in a moment. If it stays, the server's log and the command devspace doctor say why.")
 }
 
 func (a *approval) show(status int, p page) {
-	policy := pagePolicy
+	p.Style = template.CSS(a.opts.CSS + ownStyle)
+	policy := "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; img-src data:; style-src " +
+		cspHash(string(p.Style)) + "; script-src " + cspHash(pageScript) + "; form-action 'self'"
 	if a.request != nil {
 		redirect := a.request.GetRedirectURI()
 		p.Client, p.Host, p.Action = a.clientName(), redirect.Host, authorizePath+"?"+a.query.Encode()
@@ -75,8 +80,8 @@ func (a *approval) show(status int, p page) {
 }
 
 // formTargets are the CSP sources that let a form's answer reach the callback.
-// Chromium holds every later redirect to them too, and a callback may well send
-// the browser on to its maker's sign-in or success page: hence https:.
+// Chromium applies them to later redirects too, and a callback often redirects
+// to a sign-in or success page on another host, so https: is allowed.
 func formTargets(redirect *url.URL) string {
 	if strings.HasPrefix(redirect.Host, "[") {
 		return "http: https:" // CSP cannot name an IPv6 address

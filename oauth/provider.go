@@ -27,25 +27,25 @@ const (
 // return the settings are current, and Fosite's lazily written defaults are
 // never shared between goroutines.
 func (s *Server) provider() (*fosite.Fosite, *storage) {
-	st := &storage{server: s, queries: s.queries, settings: s.opts.Settings(), epoch: s.opts.Secrets().Epoch}
+	st, tokens := &storage{server: s, queries: s.queries, cfg: s.opts.Config()}, hasher{}
 	config := &fosite.Config{
 		AuthorizeCodeLifespan: codeTTL,
-		AccessTokenLifespan:   st.settings.OAuth.AccessTokenTTL,
-		RefreshTokenLifespan:  st.settings.OAuth.RefreshTokenTTL,
+		AccessTokenLifespan:   st.cfg.AccessTokenTTL,
+		RefreshTokenLifespan:  st.cfg.RefreshTokenTTL,
 		RefreshTokenScopes:    []string{}, // nil would require offline_access
 		ScopeStrategy:         fosite.ExactScopeStrategy,
 		EnforcePKCE:           true,
 		SanitationWhiteList:   []string{"redirect_uri", "code_challenge"},
-		ClientSecretsHasher:   opaque{},
+		ClientSecretsHasher:   tokens,
 	}
 	code := &oauth2.AuthorizeExplicitGrantHandler{
-		AccessTokenStrategy: opaque{}, RefreshTokenStrategy: opaque{}, AuthorizeCodeStrategy: opaque{},
+		AccessTokenStrategy: tokens, RefreshTokenStrategy: tokens, AuthorizeCodeStrategy: tokens,
 		CoreStorage: st, TokenRevocationStorage: st, Config: config,
 	}
 	refresh := &oauth2.RefreshTokenGrantHandler{
-		AccessTokenStrategy: opaque{}, RefreshTokenStrategy: opaque{}, TokenRevocationStorage: st, Config: config,
+		AccessTokenStrategy: tokens, RefreshTokenStrategy: tokens, TokenRevocationStorage: st, Config: config,
 	}
-	proof := &pkce.Handler{AuthorizeCodeStrategy: opaque{}, Storage: st, Config: config}
+	proof := &pkce.Handler{AuthorizeCodeStrategy: tokens, Storage: st, Config: config}
 	config.AuthorizeEndpointHandlers = fosite.AuthorizeEndpointHandlers{code, proof}
 	config.TokenEndpointHandlers = fosite.TokenEndpointHandlers{code, refresh, proof}
 	config.RevocationHandlers = fosite.RevocationHandlers{st}
@@ -53,9 +53,11 @@ func (s *Server) provider() (*fosite.Fosite, *storage) {
 }
 
 // newToken returns 260 random bits behind a prefix that lets a secret scanner find them.
-func newToken(kind string) (token, hash string) {
-	token = "devspace_" + kind + "_" + rand.Text() + rand.Text()
-	return token, hashToken(token)
+func newToken(kind string) string { return "devspace_" + kind + "_" + rand.Text() + rand.Text() }
+
+func generate(kind string) (token, hash string, err error) {
+	token = newToken(kind)
+	return token, hashToken(token), nil
 }
 
 func hashToken(token string) string {
@@ -63,40 +65,37 @@ func hashToken(token string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// opaque is Fosite's token strategy and secret hasher. Fosite's own strategy
+// hasher is Fosite's token strategy and secret hasher. Fosite's own strategy
 // stores half of each token, and its bcrypt would let strangers burn CPU on
-// secrets that are too random to need it. There is nothing to validate: only the
-// whole token has its hash, and storage finds no row that has expired.
-type opaque struct{}
+// secrets that are too random to need it. The Validate methods do nothing:
+// tokens are looked up by their hash, and storage never returns an expired one.
+type hasher struct{}
 
-func (opaque) GenerateAuthorizeCode(context.Context, fosite.Requester) (token, hash string, err error) {
-	token, hash = newToken(kindCode)
-	return token, hash, nil
+func (hasher) GenerateAuthorizeCode(context.Context, fosite.Requester) (token, hash string, err error) {
+	return generate(kindCode)
 }
 
-func (opaque) GenerateAccessToken(context.Context, fosite.Requester) (token, hash string, err error) {
-	token, hash = newToken(kindAccess)
-	return token, hash, nil
+func (hasher) GenerateAccessToken(context.Context, fosite.Requester) (token, hash string, err error) {
+	return generate(kindAccess)
 }
 
-func (opaque) GenerateRefreshToken(context.Context, fosite.Requester) (token, hash string, err error) {
-	token, hash = newToken(kindRefresh)
-	return token, hash, nil
+func (hasher) GenerateRefreshToken(context.Context, fosite.Requester) (token, hash string, err error) {
+	return generate(kindRefresh)
 }
 
-func (opaque) AuthorizeCodeSignature(_ context.Context, token string) string { return hashToken(token) }
-func (opaque) AccessTokenSignature(_ context.Context, token string) string   { return hashToken(token) }
-func (opaque) RefreshTokenSignature(_ context.Context, token string) string  { return hashToken(token) }
+func (hasher) AuthorizeCodeSignature(_ context.Context, token string) string { return hashToken(token) }
+func (hasher) AccessTokenSignature(_ context.Context, token string) string   { return hashToken(token) }
+func (hasher) RefreshTokenSignature(_ context.Context, token string) string  { return hashToken(token) }
 
-func (opaque) ValidateAuthorizeCode(context.Context, fosite.Requester, string) error { return nil }
-func (opaque) ValidateAccessToken(context.Context, fosite.Requester, string) error   { return nil }
-func (opaque) ValidateRefreshToken(context.Context, fosite.Requester, string) error  { return nil }
+func (hasher) ValidateAuthorizeCode(context.Context, fosite.Requester, string) error { return nil }
+func (hasher) ValidateAccessToken(context.Context, fosite.Requester, string) error   { return nil }
+func (hasher) ValidateRefreshToken(context.Context, fosite.Requester, string) error  { return nil }
 
-func (opaque) Hash(_ context.Context, secret []byte) ([]byte, error) {
+func (hasher) Hash(_ context.Context, secret []byte) ([]byte, error) {
 	return []byte(hashToken(string(secret))), nil
 }
 
-func (opaque) Compare(_ context.Context, hash, secret []byte) error {
+func (hasher) Compare(_ context.Context, hash, secret []byte) error {
 	if subtle.ConstantTimeCompare(hash, []byte(hashToken(string(secret)))) != 1 {
 		return errors.New("wrong client secret")
 	}

@@ -12,8 +12,7 @@ import (
 	"github.com/ory/fosite"
 	"golang.org/x/time/rate"
 
-	"devspace/server/config"
-	"devspace/server/theme"
+	"devspace/runner/api/clip"
 )
 
 // Anyone on the internet can cause a refusal, so all that is kept or logged of them is limited.
@@ -38,7 +37,7 @@ type Refusal struct {
 	Step string
 	// Kind is "redirect URI" or "resource".
 	Kind string
-	// Address is a stranger's text, shortened and without the parts that may hold a secret.
+	// Address is untrusted text, shortened and without the parts that may hold a secret.
 	Address string
 	// Remedy has no text of the client's in it. Backticks mark code.
 	Remedy string
@@ -86,15 +85,15 @@ func (r *refusals) mismatchedRedirect(step, address string, err error) {
 	if !strings.Contains(fosite.ErrorToRFC6749Error(err).HintField, "redirect_uri") {
 		return
 	}
-	r.add(Refusal{Step: step, Kind: "redirect URI", Address: address,
-		Remedy: "The app gave another address earlier. Remove DevSpace from the app and add it again, so that it registers anew."})
+	r.add(Refusal{Step: step, Kind: "redirect URI", Address: address, Remedy: "The app gave another address earlier. " +
+		"Remove DevSpace from the app and add it again, so that it registers anew."})
 }
 
 // wrongResource records a resource that is not this server's MCP URL.
-func (r *refusals) wrongResource(step, address string, settings *config.Settings) {
+func (r *refusals) wrongResource(step, address string, cfg Config) {
 	r.add(Refusal{Step: step, Kind: "resource", Address: address, Remedy: fmt.Sprintf(
 		"The MCP URL was `%s`. Add DevSpace to the app again with that URL. If a tunnel rewrites it, as OpenAI's does, "+
-			"set `oauth.resourceUrl` (`DEVSPACE_OAUTH_RESOURCE_URL`) to the refused address.", settings.Resource())})
+			"set `oauth.resourceUrl` (`DEVSPACE_OAUTH_RESOURCE_URL`) to the refused address.", cfg.Resource)})
 }
 
 func (r *refusals) add(refusal Refusal) {
@@ -132,7 +131,7 @@ func displayAddress(address string) string {
 	if at := strings.LastIndex(authority, "@"); at >= 0 {
 		address = address[:start] + "…" + address[start+at:]
 	}
-	return shorten(theme.Visible(shorten(address, maxAddressRunes)), maxAddressRunes)
+	return shorten(clip.Visible(shorten(address, maxAddressRunes)), maxAddressRunes)
 }
 
 // shorten returns a copy of text with at most limit characters.

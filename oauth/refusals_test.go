@@ -9,12 +9,10 @@ import (
 	"testing"
 
 	"golang.org/x/time/rate"
-
-	"devspace/server/config"
 )
 
 func TestEachRefusedAddressIsLoggedAndKept(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	wantLatest := func(step, kind, address, remedy string) {
 		t.Helper()
 		latest := w.server.Refusals()[0]
@@ -53,7 +51,7 @@ func TestEachRefusedAddressIsLoggedAndKept(t *testing.T) {
 	wantLatest("token exchange", "resource", "https://rewritten.example/mcp", "DEVSPACE_OAUTH_RESOURCE_URL")
 	lacks(t, w.recorded(), code, verifier)
 
-	w.configure(func(s *config.Settings) { s.OAuth.RedirectHosts = []string{"localhost"} })
+	w.configure(func(c *Config) { c.RedirectHosts = []string{"localhost"} })
 	authorize(nil)
 	wantLatest("authorization", "redirect URI", "https://chatgpt.com/connector_platform_oauth_redirect", "add the address's host")
 }

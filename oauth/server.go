@@ -3,9 +3,9 @@
 //
 // Invariants:
 //   - Codes, tokens and client secrets are random, and stored only as hashes.
-//   - A token works only while its grant lives, in the epoch and for the resource
-//     of its approval. Postgres is asked every time; nothing is cached.
-//   - A grant ends by getting an ended_at, which Postgres announces on GrantsChannel.
+//   - A token works only while its grant has not ended, and the Owner password and
+//     the MCP URL are those of its approval. Postgres is asked every time; nothing is cached.
+//   - Setting a grant's ended_at ends it, and Postgres announces that on GrantsChannel.
 //   - A database failure is a 503, never an answer that makes a client drop its tokens.
 //   - Without the password a caller can store only a capped number of registrations.
 //     No rate limit applies to tool calls, refreshes or revocations.
@@ -23,7 +23,6 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"devspace/db/store"
-	"devspace/server/config"
 )
 
 // The scopes of a grant. Every grant has ScopeRead, since every tool needs it.
@@ -55,11 +54,24 @@ const (
 	requestTimeout   = 30 * time.Second
 )
 
-// Options are what a Server needs. Settings and Secrets are read on every request.
+// Config holds the settings and secrets that can change while the server runs.
+type Config struct {
+	// Origin is the issuer's URL. Resource is the MCP URL, to which tokens are bound.
+	Origin, Resource                              string
+	AccessTokenTTL, RefreshTokenTTL, RefreshGrace time.Duration
+	RedirectHosts                                 []string
+	TrustProxy                                    bool
+	// Epoch changes with the Owner password, and is empty while there is none.
+	Epoch         string
+	CheckPassword func(ctx context.Context, password string) (bool, error)
+	Key           func(purpose string) []byte
+}
+
+// Options are what a Server needs. Config is called on every request.
 type Options struct {
-	Pool     *pgxpool.Pool
-	Settings func() *config.Settings
-	Secrets  func() *config.Secrets
+	Pool   *pgxpool.Pool
+	Config func() Config
+	CSS    string // the approval page's theme
 	// Offers lists the folders that the Owner may approve right now.
 	Offers func(context.Context) ([]Offer, error)
 	Log    *slog.Logger
@@ -74,7 +86,7 @@ type Server struct {
 	passwords     *PasswordGuard
 	registrations *limiter
 	refusals      *refusals
-	touches       singleflight.Group
+	useWrites     singleflight.Group
 }
 
 // New returns a Server. It starts nothing: the caller runs Sweep.
@@ -82,7 +94,7 @@ func New(opts Options) *Server {
 	return &Server{
 		opts:          opts,
 		queries:       store.New(opts.Pool),
-		passwords:     NewPasswordGuard(opts.Secrets),
+		passwords:     NewPasswordGuard(),
 		registrations: newLimiter(registrationBurst, registrationInterval),
 		refusals:      newRefusals(opts.Log),
 	}
@@ -94,16 +106,16 @@ func (s *Server) Routes() map[string]http.Handler {
 		"GET " + resourceMetadataPath:                 http.HandlerFunc(s.resourceMetadata),
 		"GET " + resourceMetadataPath + "/mcp":        http.HandlerFunc(s.resourceMetadata),
 		"GET /.well-known/oauth-authorization-server": http.HandlerFunc(s.serverMetadata),
-		"POST " + registerPath:                        bounded(maxBodyBytes, s.register),
-		"GET " + authorizePath:                        bounded(0, s.authorize),
-		"POST " + authorizePath:                       bounded(maxApprovalBytes, s.authorize),
-		"POST " + tokenPath:                           bounded(maxBodyBytes, s.token),
-		"POST " + revokePath:                          bounded(maxBodyBytes, s.revoke),
+		"POST " + registerPath:                        withLimits(maxBodyBytes, s.register),
+		"GET " + authorizePath:                        withLimits(0, s.authorize),
+		"POST " + authorizePath:                       withLimits(maxApprovalBytes, s.authorize),
+		"POST " + tokenPath:                           withLimits(maxBodyBytes, s.token),
+		"POST " + revokePath:                          withLimits(maxBodyBytes, s.revoke),
 	}
 }
 
-// bounded limits a request's body and time.
-func bounded(limit int64, handle http.HandlerFunc) http.Handler {
+// withLimits limits a request's body and time.
+func withLimits(limit int64, handle http.HandlerFunc) http.Handler {
 	return http.MaxBytesHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
@@ -111,29 +123,29 @@ func bounded(limit int64, handle http.HandlerFunc) http.Handler {
 	}), limit)
 }
 
-// badRequestStatus tells an oversized body from any other fault of a request.
+// badRequestStatus is 413 for an oversized body, and else 400.
 func badRequestStatus(err error) int {
-	if tooLarge := new(http.MaxBytesError); errors.As(err, &tooLarge) {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return http.StatusRequestEntityTooLarge
 	}
 	return http.StatusBadRequest
 }
 
 func (s *Server) resourceMetadata(w http.ResponseWriter, _ *http.Request) {
-	settings := s.opts.Settings()
-	writeJSON(w, http.StatusOK, map[string]any{
-		"resource":                 settings.Resource(),
+	cfg := s.opts.Config()
+	WriteJSON(w, http.StatusOK, map[string]any{
+		"resource":                 cfg.Resource,
 		"resource_name":            "DevSpace",
-		"authorization_servers":    []string{settings.Origin()},
+		"authorization_servers":    []string{cfg.Origin},
 		"scopes_supported":         allScopes,
 		"bearer_methods_supported": []string{"header"},
 	})
 }
 
 func (s *Server) serverMetadata(w http.ResponseWriter, _ *http.Request) {
-	origin := s.opts.Settings().Origin()
+	origin := s.opts.Config().Origin
 	authMethods := []string{authNone, authPost}
-	writeJSON(w, http.StatusOK, map[string]any{
+	WriteJSON(w, http.StatusOK, map[string]any{
 		"issuer":                                         origin,
 		"authorization_endpoint":                         origin + authorizePath,
 		"token_endpoint":                                 origin + tokenPath,
@@ -150,7 +162,8 @@ func (s *Server) serverMetadata(w http.ResponseWriter, _ *http.Request) {
 	})
 }
 
-func writeJSON(w http.ResponseWriter, status int, value any) {
+// WriteJSON sends an uncacheable JSON response.
+func WriteJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
@@ -158,10 +171,10 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 }
 
 func writeError(w http.ResponseWriter, status int, code, description string) {
-	writeJSON(w, status, map[string]string{"error": code, "error_description": description})
+	WriteJSON(w, status, map[string]string{"error": code, "error_description": description})
 }
 
-// unavailable answers a program's request that Postgres failed.
+// unavailable answers 503 after a database failure, so that the client keeps its tokens and retries.
 func (s *Server) unavailable(w http.ResponseWriter, err error) {
 	s.logFailure(err)
 	w.Header().Set("Retry-After", "2")

@@ -12,18 +12,20 @@ import (
 	"github.com/ory/fosite"
 
 	"devspace/db/store"
-	"devspace/server/config"
 )
+
+var tokenTypes = map[string]fosite.TokenType{
+	kindCode: fosite.AuthorizeCode, kindAccess: fosite.AccessToken, kindRefresh: fosite.RefreshToken,
+}
 
 var clientID = regexp.MustCompile(`^client_[A-Z2-7]+$`)
 
 // storage is Fosite's store for one request. Fosite's request id is the grant's id.
 type storage struct {
-	server   *Server
-	settings *config.Settings
-	epoch    string
-	queries  *store.Queries
-	tx       pgx.Tx
+	server  *Server
+	cfg     Config
+	queries *store.Queries
+	tx      pgx.Tx
 
 	// redirectURI is the one that an authorization request asks for.
 	redirectURI string
@@ -34,8 +36,8 @@ type storage struct {
 	failure error
 }
 
-// checked turns a query's error into Fosite's, and remembers a failure.
-func (st *storage) checked(err error) error {
+// queryError turns a query's error into Fosite's, and remembers a failure.
+func (st *storage) queryError(err error) error {
 	if errors.Is(err, pgx.ErrNoRows) {
 		return fosite.ErrNotFound
 	}
@@ -50,13 +52,13 @@ func (st *storage) BeginTX(ctx context.Context) (context.Context, error) {
 	if err == nil {
 		st.tx, st.queries = tx, st.queries.WithTx(tx)
 	}
-	return ctx, st.checked(err)
+	return ctx, st.queryError(err)
 }
 
 func (st *storage) Commit(ctx context.Context) error {
 	tx := st.tx
 	st.tx, st.queries = nil, st.server.queries
-	return st.checked(tx.Commit(ctx))
+	return st.queryError(tx.Commit(ctx))
 }
 
 func (st *storage) Rollback(ctx context.Context) error {
@@ -65,7 +67,7 @@ func (st *storage) Rollback(ctx context.Context) error {
 		return nil
 	}
 	st.tx, st.queries = nil, st.server.queries
-	return st.checked(tx.Rollback(ctx))
+	return st.queryError(tx.Rollback(ctx))
 }
 
 func (st *storage) GetClient(ctx context.Context, id string) (fosite.Client, error) {
@@ -74,7 +76,7 @@ func (st *storage) GetClient(ctx context.Context, id string) (fosite.Client, err
 	}
 	row, err := st.queries.GetOAuthClient(ctx, id)
 	if err != nil {
-		return nil, st.checked(err)
+		return nil, st.queryError(err)
 	}
 	if slices.ContainsFunc(row.RedirectUris, func(uri string) bool { return sameButForPort(uri, st.redirectURI) }) {
 		row.RedirectUris = append(row.RedirectUris, st.redirectURI)
@@ -85,9 +87,10 @@ func (st *storage) GetClient(ctx context.Context, id string) (fosite.Client, err
 	}}, nil
 }
 
-func (st *storage) create(ctx context.Context, kind, hash string, request fosite.Requester, scopes []string, expires time.Time) error {
+func (st *storage) create(ctx context.Context, kind, hash string, request fosite.Requester, scopes []string) error {
 	form := request.GetRequestForm()
-	return st.checked(st.queries.CreateOAuthToken(ctx, store.CreateOAuthTokenParams{
+	expires := request.GetSession().GetExpiresAt(tokenTypes[kind])
+	return st.queryError(st.queries.CreateOAuthToken(ctx, store.CreateOAuthTokenParams{
 		Hash: hash, Kind: kind, GrantID: request.GetID(), Scopes: scopes, ExpiresAt: expires,
 		RedirectUri: form.Get("redirect_uri"), CodeChallenge: form.Get("code_challenge"),
 	}))
@@ -96,9 +99,9 @@ func (st *storage) create(ctx context.Context, kind, hash string, request fosite
 // find returns an unexpired token of a live grant.
 func (st *storage) find(ctx context.Context, hash string) (store.GetOAuthTokenRow, error) {
 	row, err := st.queries.GetOAuthToken(ctx, store.GetOAuthTokenParams{
-		Hash: hash, Epoch: st.epoch, GraceSeconds: st.settings.OAuth.RefreshGrace.Seconds(),
+		Hash: hash, Epoch: st.cfg.Epoch, GraceSeconds: st.cfg.RefreshGrace.Seconds(),
 	})
-	return row, st.checked(err)
+	return row, st.queryError(err)
 }
 
 // load rebuilds the request behind a code or a refresh token. Fosite needs a
@@ -108,7 +111,7 @@ func (st *storage) load(ctx context.Context, kind, hash string) (fosite.Requeste
 	if err != nil {
 		return nil, err
 	}
-	if row.Kind != kind || row.Resource != st.settings.Resource() {
+	if row.Kind != kind || row.Resource != st.cfg.Resource {
 		return nil, fosite.ErrNotFound
 	}
 	request := &fosite.Request{
@@ -128,27 +131,28 @@ func (st *storage) load(ctx context.Context, kind, hash string) (fosite.Requeste
 }
 
 func (st *storage) CreateAuthorizeCodeSession(ctx context.Context, hash string, request fosite.Requester) error {
-	return st.create(ctx, kindCode, hash, request, request.GetGrantedScopes(), request.GetSession().GetExpiresAt(fosite.AuthorizeCode))
+	return st.create(ctx, kindCode, hash, request, request.GetGrantedScopes())
 }
 
 func (st *storage) GetAuthorizeCodeSession(ctx context.Context, hash string, _ fosite.Session) (fosite.Requester, error) {
 	return st.load(ctx, kindCode, hash)
 }
 
-// InvalidateAuthorizeCodeSession decides a race: Fosite read the code before this transaction.
+// InvalidateAuthorizeCodeSession lets only one of two racing requests win. Fosite reads the code
+// before the transaction begins, so the UPDATE is conditional.
 func (st *storage) InvalidateAuthorizeCodeSession(ctx context.Context, hash string) error {
 	redeemed, err := st.queries.RedeemGrant(ctx, hash)
 	if err == nil && redeemed == 0 {
 		return fosite.ErrInvalidatedAuthorizeCode
 	}
-	return st.checked(err)
+	return st.queryError(err)
 }
 
 func (st *storage) GetPKCERequestSession(ctx context.Context, hash string, _ fosite.Session) (fosite.Requester, error) {
 	return st.load(ctx, kindCode, hash)
 }
 
-// The PKCE challenge comes and goes with its code's row.
+// The PKCE challenge is stored in its code's row, so these have nothing to do.
 
 func (*storage) CreatePKCERequestSession(context.Context, string, fosite.Requester) error { return nil }
 func (*storage) DeletePKCERequestSession(context.Context, string) error                   { return nil }
@@ -157,37 +161,37 @@ func (st *storage) CreateAccessTokenSession(ctx context.Context, hash string, re
 	if st.accessScopes == nil {
 		st.accessScopes = intersect(allScopes, request.GetGrantedScopes())
 	}
-	return st.create(ctx, kindAccess, hash, request, st.accessScopes, request.GetSession().GetExpiresAt(fosite.AccessToken))
+	return st.create(ctx, kindAccess, hash, request, st.accessScopes)
 }
 
 func (st *storage) CreateRefreshTokenSession(ctx context.Context, hash, _ string, request fosite.Requester) error {
 	expires := request.GetSession().GetExpiresAt(fosite.RefreshToken)
-	if err := st.create(ctx, kindRefresh, hash, request, request.GetGrantedScopes(), expires); err != nil {
+	if err := st.create(ctx, kindRefresh, hash, request, request.GetGrantedScopes()); err != nil {
 		return err
 	}
-	return st.checked(st.queries.ExtendGrant(ctx, store.ExtendGrantParams{ID: request.GetID(), ExpiresAt: expires}))
+	return st.queryError(st.queries.ExtendGrant(ctx, store.ExtendGrantParams{ID: request.GetID(), ExpiresAt: expires}))
 }
 
 func (st *storage) GetRefreshTokenSession(ctx context.Context, hash string, _ fosite.Session) (fosite.Requester, error) {
 	return st.load(ctx, kindRefresh, hash)
 }
 
-// RotateRefreshToken starts the token's grace. Earlier access tokens stay, for the calls that are under way.
+// RotateRefreshToken starts the token's grace period. Earlier access tokens stay valid for calls in flight.
 func (st *storage) RotateRefreshToken(ctx context.Context, _, hash string) error {
 	spent, err := st.queries.SpendRefreshToken(ctx, store.SpendRefreshTokenParams{
-		Hash: hash, GraceSeconds: st.settings.OAuth.RefreshGrace.Seconds(),
+		Hash: hash, GraceSeconds: st.cfg.RefreshGrace.Seconds(),
 	})
 	if err == nil && spent == 0 {
 		return fosite.ErrInactiveToken
 	}
-	return st.checked(err)
+	return st.queryError(err)
 }
 
 func (st *storage) DeleteAccessTokenSession(ctx context.Context, hash string) error {
-	return st.checked(st.queries.DeleteOAuthToken(ctx, hash))
+	return st.queryError(st.queries.DeleteOAuthToken(ctx, hash))
 }
 
-// RevokeRefreshToken is how Fosite answers reuse.
+// RevokeRefreshToken ends the grant. Fosite calls it when a spent code or token is used again.
 func (st *storage) RevokeRefreshToken(ctx context.Context, grantID string) error {
 	return st.end(ctx, grantID, "a code or a refresh token was used again")
 }
@@ -218,7 +222,7 @@ func (st *storage) end(ctx context.Context, grantID, reason string) error {
 	if ended > 0 {
 		st.server.opts.Audit(EventEnded, grantID, reason)
 	}
-	return st.checked(err)
+	return st.queryError(err)
 }
 
 // Fosite's interfaces demand the rest, for introspection and JWT assertions. Neither is offered.

@@ -12,14 +12,14 @@ import (
 
 const ticketTTL = 15 * time.Minute
 
-// A ticket is the second page's proof that the password was given, for one
+// A ticket proves that the password was given, for one
 // authorization request and one grant. It travels in the form and not in a
 // cookie, so another site cannot make a browser send it, and nothing is stored
 // for a page that is abandoned.
 
 func (a *approval) newTicket(grantID string, expires time.Time) string {
 	deadline := strconv.FormatInt(expires.Unix(), 10)
-	mac := sign(a.secrets.Key("oauth ticket"), grantID, deadline, a.st.epoch, a.query.Encode())
+	mac := sign(a.st.cfg.Key("oauth ticket"), grantID, deadline, a.st.cfg.Epoch, a.query.Encode())
 	return grantID + "." + deadline + "." + mac
 }
 
@@ -29,7 +29,8 @@ func (a *approval) readTicket(ticket string) (grantID string, ok bool) {
 	deadline, _, _ := strings.Cut(rest, ".")
 	seconds, err := strconv.ParseInt(deadline, 10, 64)
 	expires := time.Unix(seconds, 0)
-	return grantID, err == nil && time.Now().Before(expires) && hmac.Equal([]byte(ticket), []byte(a.newTicket(grantID, expires)))
+	signed := hmac.Equal([]byte(ticket), []byte(a.newTicket(grantID, expires)))
+	return grantID, err == nil && signed && time.Now().Before(expires)
 }
 
 func sign(key []byte, parts ...string) string {

@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/ory/fosite"
-
-	"devspace/server/config"
 )
 
 func (s *Server) token(w http.ResponseWriter, r *http.Request) {
@@ -35,7 +33,7 @@ func (s *Server) issueTokens(
 	r *http.Request, provider *fosite.Fosite, st *storage,
 ) (fosite.AccessRequester, fosite.AccessResponder, error) {
 	ctx := r.Context()
-	if err := s.checkResource(stepToken, r.PostForm, st.settings); err != nil {
+	if err := s.checkResource(stepToken, r.PostForm, st.cfg); err != nil {
 		return nil, nil, err
 	}
 	if kind := r.PostForm.Get("grant_type"); kind != "" && !slices.Contains(grantTypes, kind) {
@@ -48,12 +46,12 @@ func (s *Server) issueTokens(
 	}
 	requested := strings.Fields(r.PostForm.Get("scope"))
 	if request.GetGrantTypes().ExactOne("refresh_token") {
-		// A client may repeat what it first asked for, though the Owner gave less.
+		// A client may repeat what it first asked for, even if the Owner approved less.
 		st.accessScopes = intersect(request.GetGrantedScopes(), askedScopes(requested))
 	}
 	response, err := provider.NewAccessResponse(ctx, request)
 	if err != nil {
-		return nil, nil, lostRace(ctx, st, request.GetID(), err)
+		return nil, nil, refuseSpent(ctx, st, request.GetID(), err)
 	}
 	scopes := st.accessScopes
 	if request.GetGrantedScopes().Has(scopeOffline) || slices.Contains(requested, scopeOffline) {
@@ -64,9 +62,9 @@ func (s *Server) issueTokens(
 	return request, response, nil
 }
 
-// lostRace answers a request whose code or token was good when Fosite read it,
-// and spent or revoked a moment later, as if it had come that moment later.
-func lostRace(ctx context.Context, st *storage, grantID string, err error) error {
+// refuseSpent handles a code or token that another request spent or revoked after Fosite had read it.
+// That counts as reuse, just as if this request had come second.
+func refuseSpent(ctx context.Context, st *storage, grantID string, err error) error {
 	if errors.Is(err, fosite.ErrInvalidatedAuthorizeCode) || errors.Is(err, fosite.ErrInactiveToken) {
 		err = st.RevokeRefreshToken(ctx, grantID)
 	}
@@ -102,14 +100,14 @@ func parseForm(w http.ResponseWriter, r *http.Request) bool {
 	return true
 }
 
-// checkResource is RFC 8707, which Fosite does not know.
-func (s *Server) checkResource(step string, form url.Values, settings *config.Settings) error {
+// checkResource implements RFC 8707, which Fosite lacks.
+func (s *Server) checkResource(step string, form url.Values, cfg Config) error {
 	for _, resource := range form["resource"] {
-		if resource != "" && strings.TrimSuffix(resource, "/") != strings.TrimSuffix(settings.Resource(), "/") {
-			s.refusals.wrongResource(step, resource, settings)
+		if resource != "" && strings.TrimSuffix(resource, "/") != strings.TrimSuffix(cfg.Resource, "/") {
+			s.refusals.wrongResource(step, resource, cfg)
 			return &fosite.RFC6749Error{
 				ErrorField: "invalid_target", CodeField: http.StatusBadRequest,
-				DescriptionField: "The only resource here is " + settings.Resource() + ".",
+				DescriptionField: "The only resource here is " + cfg.Resource + ".",
 			}
 		}
 	}

@@ -12,14 +12,13 @@ import (
 	"time"
 
 	"devspace/oauth/oauthtest"
-	"devspace/server/config"
 )
 
 var invalidGrant = oauthtest.Tokens{Status: http.StatusBadRequest, Error: "invalid_grant"}
 
 func TestDiscoveryFollowsTheOrigin(t *testing.T) {
-	w := newWorld(t)
-	w.configure(func(s *config.Settings) { s.PublicBaseURL = "https://devspace.example.com" })
+	w := newFixture(t)
+	w.setOrigin("https://devspace.example.com")
 	_, response := w.call("")
 	equal(t, response.StatusCode, http.StatusUnauthorized)
 	challenge := `Bearer resource_metadata="https://devspace.example.com/.well-known/oauth-protected-resource/mcp", ` +
@@ -29,14 +28,15 @@ func TestDiscoveryFollowsTheOrigin(t *testing.T) {
 
 	resource := w.Get("/.well-known/oauth-protected-resource/mcp").Body
 	equal(t, w.Get("/.well-known/oauth-protected-resource").Body, resource)
-	contains(t, resource, `"resource":"https://devspace.example.com/mcp"`, `"authorization_servers":["https://devspace.example.com"]`)
+	contains(t, resource, `"resource":"https://devspace.example.com/mcp"`,
+		`"authorization_servers":["https://devspace.example.com"]`)
 	lacks(t, resource, "offline_access")
 	contains(t, w.Get("/.well-known/oauth-authorization-server").Body, `"issuer":"https://devspace.example.com"`,
 		`"code_challenge_methods_supported":["S256"]`, "offline_access", `"authorization_response_iss_parameter_supported":true`)
 }
 
 func TestGrantsOfOneClientAreIndependent(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	wide, narrow := w.Grant([]string{"alpha", "beta"}), w.Grant([]string{"beta"}, ScopeRead)
 	equal(t, wide.Scope, "project:read project:write process:execute")
 	if narrow.Refresh == "" || narrow.ExpiresIn < 3500 || narrow.ExpiresIn > 3600 {
@@ -54,7 +54,7 @@ func TestGrantsOfOneClientAreIndependent(t *testing.T) {
 }
 
 func TestEachTokenServesOnlyItsOwnPurpose(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	code, verifier := w.Approve(alpha)
 	w.refused(code)
 	equal(t, w.Refresh(code), invalidGrant)
@@ -68,12 +68,13 @@ func TestEachTokenServesOnlyItsOwnPurpose(t *testing.T) {
 }
 
 func TestACodeNeedsItsVerifierRedirectAndClient(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	code, verifier := w.Approve(alpha)
 	equal(t, w.Exchange(code, verifier+"x"), invalidGrant)
 	equal(t, w.Exchange(code, ""), invalidGrant)
 	equal(t, w.Token(url.Values{
-		"grant_type": {"authorization_code"}, "code": {code}, "code_verifier": {verifier}, "redirect_uri": {"https://chatgpt.com/other"},
+		"grant_type": {"authorization_code"}, "code": {code}, "code_verifier": {verifier},
+		"redirect_uri": {"https://chatgpt.com/other"},
 	}), invalidGrant)
 	other := oauthtest.New(t, w.url, password)
 	equal(t, other.Exchange(code, verifier), invalidGrant)
@@ -84,15 +85,15 @@ func TestACodeNeedsItsVerifierRedirectAndClient(t *testing.T) {
 	w.works(tokens.Access)
 }
 
-// raced makes requests that have all read their token before any of them spends it.
-func (w *world) raced(lock string, request func() oauthtest.Tokens) (won []oauthtest.Tokens) {
+// race makes requests that have all read their token before any of them spends it.
+func (w *fixture) race(lock string, request func() oauthtest.Tokens) (won []oauthtest.Tokens) {
 	tx, err := w.pool.Begin(w.t.Context())
 	w.must(err)
 	defer tx.Rollback(context.Background())
 	_, err = tx.Exec(w.t.Context(), "SELECT FROM "+lock+" FOR UPDATE")
 	w.must(err)
 	results := make(chan []oauthtest.Tokens, 1)
-	go func() { results <- together(2, request) }()
+	go func() { results <- concurrently(2, request) }()
 	eventually(w.t, "both requests to block", func() bool {
 		return w.count("pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == 2
 	})
@@ -107,28 +108,28 @@ func (w *world) raced(lock string, request func() oauthtest.Tokens) (won []oauth
 }
 
 func TestACodeIsSpentOnceInARace(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	code, verifier := w.Approve(alpha)
-	won := w.raced("grants", func() oauthtest.Tokens { return w.Exchange(code, verifier) })
+	won := w.race("grants", func() oauthtest.Tokens { return w.Exchange(code, verifier) })
 	equal(t, len(won), 1)
 	w.refused(won[0].Access)
 }
 
 func TestWithoutGraceARefreshTokenIsSpentOnceInARace(t *testing.T) {
-	w := newWorld(t)
-	w.configure(func(s *config.Settings) { s.OAuth.RefreshGrace = 0 })
+	w := newFixture(t)
+	w.configure(func(c *Config) { c.RefreshGrace = 0 })
 	first := w.Grant(alpha)
-	won := w.raced("oauth_tokens", func() oauthtest.Tokens { return w.Refresh(first.Refresh) })
+	won := w.race("oauth_tokens", func() oauthtest.Tokens { return w.Refresh(first.Refresh) })
 	equal(t, len(won), 1)
 	w.refused(won[0].Access)
 }
 
 func TestRacingRefreshesAllWork(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	first := w.Grant(alpha)
 	id := w.works(first.Access).ID
-	all := together(12, func() oauthtest.Tokens { return w.Refresh(first.Refresh) })
-	w.pass(10 * time.Minute)
+	all := concurrently(12, func() oauthtest.Tokens { return w.Refresh(first.Refresh) })
+	w.advance(10 * time.Minute)
 	for _, tokens := range all {
 		equal(t, w.works(tokens.Access).ID, id)
 		w.works(w.Refresh(tokens.Refresh).Access)
@@ -137,13 +138,13 @@ func TestRacingRefreshesAllWork(t *testing.T) {
 }
 
 func TestReuseDoesNotStretchTheGrace(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	first, bystander := w.Grant(alpha), w.Grant(alpha)
 	w.Refresh(first.Refresh)
-	w.pass(70 * time.Second)
+	w.advance(70 * time.Second)
 	second := w.Refresh(first.Refresh)
 	w.works(second.Access)
-	w.pass(70 * time.Second)
+	w.advance(70 * time.Second)
 	w.sweep()
 	equal(t, w.Refresh(first.Refresh), invalidGrant)
 	w.refused(second.Access)
@@ -152,7 +153,7 @@ func TestReuseDoesNotStretchTheGrace(t *testing.T) {
 }
 
 func TestARefreshNarrowsOnlyItsAccessToken(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	tokens := w.Grant(alpha, ScopeRead, ScopeWrite)
 	for _, step := range [][2]string{
 		{"project:read", "project:read"},
@@ -167,7 +168,7 @@ func TestARefreshNarrowsOnlyItsAccessToken(t *testing.T) {
 }
 
 func TestOfflineAccessIsRepeatedAfterEachRefreshAndAllowsNothing(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	target, verifier := w.AuthorizeURL(url.Values{"scope": {"offline_access project:read"}})
 	tokens := w.Exchange(w.Submit(w.SignIn(target), "alpha").Callback().Get("code"), verifier)
 	for range 3 {
@@ -181,38 +182,38 @@ func TestOfflineAccessIsRepeatedAfterEachRefreshAndAllowsNothing(t *testing.T) {
 }
 
 func TestLifetimes(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	code, verifier := w.Approve(alpha)
 	lateCode, lateVerifier := w.Approve(alpha)
-	w.pass(4 * time.Minute)
+	w.advance(4 * time.Minute)
 	tokens := w.Exchange(code, verifier)
-	w.pass(time.Minute)
+	w.advance(time.Minute)
 	equal(t, w.Exchange(lateCode, lateVerifier), invalidGrant)
 
-	w.pass(57 * time.Minute)
+	w.advance(57 * time.Minute)
 	w.works(tokens.Access)
-	w.pass(3 * time.Minute)
+	w.advance(3 * time.Minute)
 	w.refused(tokens.Access)
 
 	for range 2 { // each refresh starts the thirty days again
-		w.pass(29 * 24 * time.Hour)
+		w.advance(29 * 24 * time.Hour)
 		w.sweep()
 		tokens = w.Refresh(tokens.Refresh)
 		w.works(tokens.Access)
 	}
-	w.pass(30*24*time.Hour + time.Second)
+	w.advance(30*24*time.Hour + time.Second)
 	equal(t, w.Refresh(tokens.Refresh), invalidGrant)
 }
 
 func TestTokensAreBoundToTheResource(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	tokens := w.Grant(alpha)
 	for resource, want := range map[string]string{"": "", w.Resource + "/": "", w.url: "invalid_target"} {
 		got := w.Token(url.Values{"grant_type": {"refresh_token"}, "refresh_token": {tokens.Refresh}, "resource": {resource}})
 		equal(t, got.Error, want)
 	}
 
-	w.configure(func(s *config.Settings) { s.OAuth.ResourceURL = "https://tunnel.example.com/v1/mcp" })
+	w.configure(func(c *Config) { c.Resource = "https://tunnel.example.com/v1/mcp" })
 	moved := oauthtest.New(t, w.url, password)
 	equal(t, moved.Resource, "https://tunnel.example.com/v1/mcp")
 	w.works(moved.Grant(alpha).Access)
@@ -221,12 +222,12 @@ func TestTokensAreBoundToTheResource(t *testing.T) {
 	equal(t, w.Refresh(tokens.Refresh), invalidGrant)
 
 	w.sweep()
-	w.configure(func(s *config.Settings) { s.OAuth.ResourceURL = "" })
+	w.configure(func(c *Config) { c.Resource = w.url + "/mcp" })
 	w.works(tokens.Access) // a mistyped URL, put right, costs no approval
 }
 
 func TestConfidentialClientsNeedTheirSecret(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	equal(t, w.Register(map[string]any{"token_endpoint_auth_method": "client_secret_post"}).Status, http.StatusCreated)
 	tokens, secret := w.Grant(alpha), w.Secret
 	for _, w.Secret = range []string{"", secret + "x", hashToken(secret)} {
@@ -238,7 +239,7 @@ func TestConfidentialClientsNeedTheirSecret(t *testing.T) {
 }
 
 func TestRevocation(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	first := w.Grant(alpha)
 	equal(t, w.Revoke("unknown"), http.StatusOK)
 	equal(t, w.Revoke(""), http.StatusBadRequest)
@@ -246,14 +247,14 @@ func TestRevocation(t *testing.T) {
 	w.refused(first.Access)
 
 	second := w.Refresh(first.Refresh)
-	w.pass(10 * time.Minute)
+	w.advance(10 * time.Minute)
 	w.works(second.Access)
 	equal(t, w.Revoke(first.Refresh), http.StatusOK) // long rotated, but it still names the grant
 	w.refused(second.Access)
 }
 
 func TestNoSecretIsStoredOrLogged(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	w.Register(map[string]any{"token_endpoint_auth_method": "client_secret_post"})
 	code, verifier := w.Approve(alpha)
 	tokens := w.Exchange(code, verifier)
@@ -268,7 +269,7 @@ func TestNoSecretIsStoredOrLogged(t *testing.T) {
 }
 
 func TestADatabaseFailureCostsNoTokens(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	tokens := w.Grant(alpha)
 	code, verifier := w.Approve(alpha)
 	unavailable := oauthtest.Tokens{Status: http.StatusServiceUnavailable, Error: "temporarily_unavailable"}
@@ -277,7 +278,7 @@ func TestADatabaseFailureCostsNoTokens(t *testing.T) {
 	equal(t, w.Exchange(code, verifier), unavailable) // half way through its transaction
 	equal(t, w.Refresh(tokens.Refresh), unavailable)
 	w.exec("ALTER TABLE oauth_tokens DROP CONSTRAINT broken")
-	w.pass(3 * time.Minute)
+	w.advance(3 * time.Minute)
 	w.works(w.Exchange(code, verifier).Access)
 	w.works(w.Refresh(tokens.Refresh).Access)
 
@@ -293,20 +294,22 @@ func TestADatabaseFailureCostsNoTokens(t *testing.T) {
 }
 
 func TestMalformedTokenRequestsAreTheCallersFault(t *testing.T) {
-	w := newWorld(t)
+	w := newFixture(t)
 	for _, junk := range []string{"\x00", "\xff", "client_A\x00"} {
 		equal(t, w.Refresh(junk), invalidGrant)
 		equal(t, w.Token(url.Values{"grant_type": {"refresh_token"}, "client_id": {junk}}).Error, "invalid_client")
 	}
 	equal(t, w.Token(nil).Error, "invalid_request")
 	equal(t, w.Token(url.Values{
-		"grant_type": {"refresh_token"}, "client_assertion": {"a.b.c"}, "client_assertion_type": {"urn:ietf:params:oauth:client-assertion-type:jwt-bearer"},
+		"grant_type": {"refresh_token"}, "client_assertion": {"a.b.c"},
+		"client_assertion_type": {"urn:ietf:params:oauth:client-assertion-type:jwt-bearer"},
 	}).Error, "invalid_client")
 
 	var parts bytes.Buffer
 	writer := multipart.NewWriter(&parts)
 	for name, value := range map[string]string{
-		"grant_type": "refresh_token", "client_id": w.ID, "refresh_token": w.Grant(alpha).Refresh, "resource": "https://other.example/mcp",
+		"grant_type": "refresh_token", "client_id": w.ID, "refresh_token": w.Grant(alpha).Refresh,
+		"resource": "https://other.example/mcp",
 	} {
 		w.must(writer.WriteField(name, value))
 	}
@@ -322,7 +325,7 @@ func TestMalformedTokenRequestsAreTheCallersFault(t *testing.T) {
 }
 
 func BenchmarkRequire(b *testing.B) {
-	w := newWorld(b)
+	w := newFixture(b)
 	request := httptest.NewRequestWithContext(b.Context(), http.MethodPost, "/mcp", nil)
 	request.Header.Set("Authorization", "Bearer "+w.Grant(alpha).Access)
 	w.exec(`INSERT INTO oauth_tokens SELECT n::text, 'refresh', id, scopes, expires_at, NULL, '', ''

@@ -7,7 +7,6 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"sync"
 
@@ -24,11 +23,12 @@ import (
 	"devspace/server/hub"
 	"devspace/server/live"
 	"devspace/server/project"
+	"devspace/server/theme"
 	"devspace/server/tools"
 	"devspace/server/tunnel"
 )
 
-// App is all that needs the database.
+// App holds the parts of the server that need the database.
 type App struct {
 	Hub      *hub.Hub
 	Projects *project.Service
@@ -43,7 +43,7 @@ type App struct {
 	metrics *prometheus.Registry
 }
 
-// NewApp joins the parts. It has no runner until one attaches to its Hub.
+// NewApp wires the parts together. It has no runner until one attaches to its Hub.
 func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 	log := cfg.Logger()
 	a := &App{config: cfg, pool: pool, Hub: hub.New(pool, log), feed: new(live.Feed), metrics: prometheus.NewRegistry()}
@@ -52,7 +52,7 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 		Pool: pool, Hub: a.Hub, Settings: cfg.Settings, Key: cfg.Secrets().Key("projects"), Log: log,
 	})
 	a.oauth = oauth.New(oauth.Options{
-		Pool: pool, Settings: cfg.Settings, Secrets: cfg.Secrets, Offers: a.Projects.Offers, Log: log,
+		Pool: pool, Config: a.oauthConfig, CSS: theme.CSS, Offers: a.Projects.Offers, Log: log,
 		Audit: func(event, grantID, detail string) {
 			entry := audit.Entry{Event: event, GrantID: grantID, Detail: detail}
 			if event == oauth.EventWrongPassword || event == oauth.EventDenied {
@@ -69,15 +69,31 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 		Config: cfg, Pool: pool, Projects: a.Projects, Feed: a.feed, Audit: a.trail.Record,
 		Refusals: a.oauth.Refusals, Release: release,
 	})
+	gauge := func(name, help string, value func() int) prometheus.Collector {
+		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
+	}
 	a.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "devspace_runners_attached", Help: "Runners that are attached now."},
-			func() float64 { return float64(len(a.Hub.Runners())) }),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "devspace_database_connections", Help: "Open connections in the pool."},
-			func() float64 { return float64(pool.Stat().TotalConns()) }))
+		gauge("devspace_runners_attached", "Runners that are attached now.", func() int { return len(a.Hub.Runners()) }),
+		gauge("devspace_database_connections", "Open connections in the pool.",
+			func() int { return int(pool.Stat().TotalConns()) }))
 	return a
 }
 
-// Run does the App's own work until ctx ends.
+func (a *App) oauthConfig() oauth.Config {
+	settings, secrets := a.config.Settings(), a.config.Secrets()
+	cfg := oauth.Config{
+		Origin: settings.Origin(), Resource: settings.Resource(), TrustProxy: settings.TrustProxy,
+		AccessTokenTTL: settings.OAuth.AccessTokenTTL, RefreshTokenTTL: settings.OAuth.RefreshTokenTTL,
+		RefreshGrace: settings.OAuth.RefreshGrace, RedirectHosts: settings.OAuth.RedirectHosts,
+		CheckPassword: secrets.CheckPassword, Key: secrets.Key,
+	}
+	if secrets.HasPassword() {
+		cfg.Epoch = secrets.Epoch
+	}
+	return cfg
+}
+
+// Run does the background work until ctx ends.
 // Without the public port it ends no grant: that process may not have been given the server's password.
 func (a *App) Run(ctx context.Context, public bool) {
 	if !public {
@@ -105,14 +121,14 @@ func (a *App) Close() {
 	a.trail.Close()
 }
 
-// PublicRoutes are the public port's, by ServeMux pattern, apart from health.
+// PublicRoutes returns the public port's handlers by ServeMux pattern, without the health checks.
 func (a *App) PublicRoutes() map[string]http.Handler {
 	routes := a.oauth.Routes()
 	routes["/mcp"] = ownOriginOnly(a.config.Settings, a.oauth.Require(a.tools))
 	return routes
 }
 
-// ControlRoutes are the control port's, by ServeMux pattern, apart from health.
+// ControlRoutes returns the control port's handlers by ServeMux pattern, without the health checks.
 func (a *App) ControlRoutes() map[string]http.Handler {
 	routes := a.panel.Routes()
 	routes["GET "+link.Path] = a.Hub
@@ -129,12 +145,5 @@ func (a *App) diagnostics(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	findings := append(tunnel.Diagnose(r.Context(), a.config.Settings()), a.Projects.Diagnose(r.Context())...)
-	writeJSON(w, http.StatusOK, findings)
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // only the client's leaving can fail it
+	oauth.WriteJSON(w, http.StatusOK, findings)
 }

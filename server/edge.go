@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"devspace/db"
+	"devspace/oauth"
 	"devspace/server/config"
 )
 
@@ -22,7 +23,7 @@ const (
 	shuttingDown = "shutting_down"
 )
 
-// Edge is the two listeners. It answers health checks from the start, and the rest between Open and Drain.
+// Edge owns the public and control listeners. It answers health checks from the start, and the rest between Open and Drain.
 type Edge struct {
 	config  *config.Live
 	servers []*http.Server
@@ -37,9 +38,11 @@ type Edge struct {
 // Listen binds the control port and, if asked, the public one.
 func Listen(cfg *config.Live, public bool) (*Edge, error) {
 	e, settings := &Edge{config: cfg}, cfg.Settings()
-	err := e.serve(settings.ControlHost, settings.ControlPort, "DEVSPACE_CONTROL_HOST and DEVSPACE_CONTROL_PORT", localOnly(cfg.Settings, http.HandlerFunc(e.serveControl)))
+	err := e.serve(settings.ControlHost, settings.ControlPort, "DEVSPACE_CONTROL_HOST and DEVSPACE_CONTROL_PORT",
+		localOnly(cfg.Settings, http.HandlerFunc(e.serveControl)))
 	if err == nil && public {
-		err = e.serve(settings.Host, settings.Port, "HOST and PORT", knownHostOnly(cfg.Settings, http.HandlerFunc(e.servePublic)))
+		err = e.serve(settings.Host, settings.Port, "HOST and PORT",
+			knownHostOnly(cfg.Settings, http.HandlerFunc(e.servePublic)))
 	}
 	if err != nil {
 		e.Close()
@@ -64,12 +67,12 @@ func (e *Edge) serve(host string, port int, variables string, handler http.Handl
 	return nil
 }
 
-// newHTTPServer hangs up on slow clients, and leaves the longest call its time.
+// newHTTPServer sets timeouts that drop slow clients, but are long enough for the longest tool call.
 func newHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
 	return &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		Handler: handler, MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,
+		WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 	}
 }
 
@@ -94,15 +97,12 @@ func (e *Edge) Drain(ctx context.Context) {
 	app := e.app
 	e.mu.Unlock()
 	app.Projects.StopWaiting()
-	drained := make(chan struct{})
+	ctx, drained := context.WithCancel(ctx)
 	go func() {
 		e.calls.Wait()
-		close(drained)
+		drained()
 	}()
-	select {
-	case <-drained:
-	case <-ctx.Done():
-	}
+	<-ctx.Done()
 }
 
 // Close ends the listeners, giving answers that are already written a moment to leave.
@@ -116,7 +116,7 @@ func (e *Edge) Close() {
 	}
 }
 
-// admit gives the reason to refuse a request, or else counts it as in flight if it is public.
+// admit returns why a request must get a 503, or "". An admitted public request is counted as in flight.
 func (e *Edge) admit(public bool) (refusal string) {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
@@ -158,12 +158,12 @@ func (e *Edge) answerHealth(w http.ResponseWriter, r *http.Request, refusal stri
 	}
 	switch {
 	case r.URL.Path == "/healthz":
-		writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+		oauth.WriteJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 	case refusal != "":
 		w.Header().Set("Retry-After", "2")
-		writeJSON(w, http.StatusServiceUnavailable, map[string]string{"status": refusal})
+		oauth.WriteJSON(w, http.StatusServiceUnavailable, map[string]string{"status": refusal})
 	case r.URL.Path == "/readyz":
-		writeJSON(w, http.StatusOK, map[string]string{"status": "ready"})
+		oauth.WriteJSON(w, http.StatusOK, map[string]string{"status": "ready"})
 	default:
 		return false
 	}

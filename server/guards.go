@@ -27,45 +27,43 @@ func hostOfURL(address string) string {
 	return hostName(parsed.Host)
 }
 
-// knownHostOnly keeps a web page from reaching the public port under a name of its own (DNS rebinding).
-func knownHostOnly(settings func() *config.Settings, next http.Handler) http.Handler {
-	known := func(host string) bool {
-		s := settings()
-		return host != "" && (host == hostOfURL(s.Origin()) || host == hostOfURL(s.OAuth.ResourceURL) || slices.Contains(s.AllowedHosts, host))
-	}
+// guard answers 403 with the message unless allow accepts the request.
+func guard(next http.Handler, message string, allow func(*http.Request) bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if host := hostName(r.Host); !config.IsLoopback(host) && !known(host) {
-			http.Error(w, "DevSpace does not serve this host name. Set publicBaseUrl to it, or add it to allowedHosts.", http.StatusForbidden)
+		if !allow(r) {
+			http.Error(w, message, http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)
+	})
+}
+
+// knownHostOnly keeps a web page from reaching the public port under a name of its own (DNS rebinding).
+func knownHostOnly(settings func() *config.Settings, next http.Handler) http.Handler {
+	const message = "DevSpace does not serve this host name. Set publicBaseUrl to it, or add it to allowedHosts."
+	return guard(next, message, func(r *http.Request) bool {
+		s, host := settings(), hostName(r.Host)
+		known := host == hostOfURL(s.Origin()) || host == hostOfURL(s.OAuth.ResourceURL) || slices.Contains(s.AllowedHosts, host)
+		return config.IsLoopback(host) || host != "" && known
 	})
 }
 
 // ownOriginOnly lets a browser call only from our own pages or from a client that may be approved.
 func ownOriginOnly(settings func() *config.Settings, next http.Handler) http.Handler {
-	allowed := func(origin string) bool {
-		s, host := settings(), hostOfURL(origin)
-		return origin == s.Origin() || (slices.Contains(s.OAuth.RedirectHosts, host) && (config.IsLoopback(host) || strings.HasPrefix(origin, "https://")))
-	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if origin := r.Header.Get("Origin"); origin != "" && !allowed(origin) {
-			http.Error(w, "Requests from this origin are not accepted.", http.StatusForbidden)
-			return
-		}
-		next.ServeHTTP(w, r)
+	return guard(next, "Requests from this origin are not accepted.", func(r *http.Request) bool {
+		s, origin := settings(), r.Header.Get("Origin")
+		host := hostOfURL(origin)
+		secure := config.IsLoopback(host) || strings.HasPrefix(origin, "https://")
+		return origin == "" || origin == s.Origin() || secure && slices.Contains(s.OAuth.RedirectHosts, host)
 	})
 }
 
 // localOnly keeps the control port closed even when someone points a tunnel at it.
 func localOnly(settings func() *config.Settings, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	const message = "The control port answers only on this machine, and never through a proxy or tunnel."
+	return guard(next, message, func(r *http.Request) bool {
 		host := hostName(r.Host)
-		local := config.IsLoopback(host) || (r.URL.Path == link.Path && host != "" && host == settings().Runner.LinkHost)
-		if !local || slices.ContainsFunc(forwardingHeaders, func(name string) bool { return r.Header[name] != nil }) {
-			http.Error(w, "The control port answers only on this machine, and never through a proxy or tunnel.", http.StatusForbidden)
-			return
-		}
-		next.ServeHTTP(w, r)
+		local := config.IsLoopback(host) || r.URL.Path == link.Path && host != "" && host == settings().Runner.LinkHost
+		return local && !slices.ContainsFunc(forwardingHeaders, func(name string) bool { return r.Header[name] != nil })
 	})
 }

@@ -1,16 +1,17 @@
 package server
 
 import (
-	"bufio"
 	"cmp"
 	"log/slog"
-	"net"
 	"net/http"
 	"path"
 	"slices"
-	"time"
+
+	"github.com/felixge/httpsnoop"
+	"github.com/gorilla/websocket"
 
 	"devspace/oauth"
+	"devspace/runner/api/clip"
 	"devspace/server/config"
 )
 
@@ -27,33 +28,17 @@ func logRequests(settings func() *config.Settings, log *slog.Logger, next http.H
 			next.ServeHTTP(w, r)
 			return
 		}
-		began, recorder := time.Now(), &statusRecorder{ResponseWriter: w, status: http.StatusOK}
-		next.ServeHTTP(recorder, r)
+		served := httpsnoop.CaptureMetrics(next, w, r)
+		// A websocket writes its 101 to the hijacked connection, where httpsnoop cannot see it.
+		if served.Code == http.StatusOK && served.Written == 0 && websocket.IsWebSocketUpgrade(r) {
+			served.Code = http.StatusSwitchingProtocols
+		}
 		level := slog.LevelInfo
-		if recorder.status == http.StatusOK && slices.Contains(probePaths, r.URL.Path) {
+		if served.Code == http.StatusOK && slices.Contains(probePaths, r.URL.Path) {
 			level = slog.LevelDebug // health checks come every few seconds
 		}
-		log.LogAttrs(r.Context(), level, "request",
-			slog.String("method", r.Method[:min(len(r.Method), 16)]), slog.String("path", r.URL.Path[:min(len(r.URL.Path), 200)]),
-			slog.Int("status", recorder.status), slog.Int64("ms", time.Since(began).Milliseconds()),
-			slog.String("address", cmp.Or(oauth.CallerAddress(r, s), r.RemoteAddr)))
+		log.Log(r.Context(), level, "request", "method", clip.Head(r.Method, 16), "path", clip.Head(r.URL.Path, 200),
+			"status", served.Code, "ms", served.Duration.Milliseconds(),
+			"address", cmp.Or(oauth.CallerAddress(r, s.TrustProxy), r.RemoteAddr))
 	})
 }
-
-type statusRecorder struct {
-	http.ResponseWriter
-	status int
-}
-
-func (r *statusRecorder) WriteHeader(status int) {
-	r.status = status
-	r.ResponseWriter.WriteHeader(status)
-}
-
-// Hijack is how a websocket takes the connection.
-func (r *statusRecorder) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	r.status = http.StatusSwitchingProtocols
-	return http.NewResponseController(r.ResponseWriter).Hijack()
-}
-
-func (r *statusRecorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -74,7 +75,9 @@ func New(t testing.TB, base, password string) *Client {
 // Register registers again with changed metadata. On success the client takes the new identity.
 func (c *Client) Register(changes map[string]any) Reply {
 	c.t.Helper()
-	metadata := map[string]any{"client_name": "Test client", "redirect_uris": []string{Callback}, "token_endpoint_auth_method": "none"}
+	metadata := map[string]any{
+		"client_name": "Test client", "redirect_uris": []string{Callback}, "token_endpoint_auth_method": "none",
+	}
 	maps.Copy(metadata, changes)
 	body, err := json.Marshal(metadata)
 	c.must(err)
@@ -108,7 +111,7 @@ func (c *Client) Approve(folders []string, scopes ...string) (code, verifier str
 		scopes = []string{"project:read", "project:write", "process:execute"}
 	}
 	target, verifier := c.AuthorizeURL(url.Values{"scope": {strings.Join(scopes, " ")}})
-	reply := c.Submit(c.SignIn(target), append(scopes[:len(scopes):len(scopes)], folders...)...)
+	reply := c.Submit(c.SignIn(target), slices.Concat(scopes, folders)...)
 	if code = reply.Callback().Get("code"); code == "" {
 		c.t.Fatalf("the approval gave no code: %d %s %s", reply.Status, reply.Header.Get("Location"), reply.Text())
 	}
@@ -137,7 +140,9 @@ func (c *Client) SignIn(target string) Reply {
 // Exchange redeems a code.
 func (c *Client) Exchange(code, verifier string) Tokens {
 	c.t.Helper()
-	return c.Token(url.Values{"grant_type": {"authorization_code"}, "code": {code}, "code_verifier": {verifier}, "redirect_uri": {Callback}})
+	return c.Token(url.Values{
+		"grant_type": {"authorization_code"}, "code": {code}, "code_verifier": {verifier}, "redirect_uri": {Callback},
+	})
 }
 
 // Refresh uses a refresh token.

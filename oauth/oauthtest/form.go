@@ -70,10 +70,7 @@ func (r Reply) Text() string {
 }
 
 func (r Reply) document() *html.Node {
-	document, err := html.Parse(strings.NewReader(r.Body))
-	if err != nil {
-		return &html.Node{}
-	}
+	document, _ := html.Parse(strings.NewReader(r.Body)) // any text parses as HTML
 	return document
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/server/theme"
 )
 
@@ -20,7 +21,7 @@ var (
 	embedded embed.FS
 
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"base": path.Base, "join": strings.Join, "count": count, "visible": theme.Visible,
+		"base": path.Base, "join": strings.Join, "count": count, "visible": clip.Visible,
 		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"short": func(id string) string { return id[:min(8, len(id))] },
 		"ticks": func(text string) []string { return strings.Split(text, "`") },

@@ -57,7 +57,7 @@ type Panel struct {
 // New makes a Panel with nobody signed in.
 func New(options Options) *Panel {
 	return &Panel{
-		Options: options, queries: store.New(options.Pool), passwords: oauth.NewPasswordGuard(options.Config.Secrets),
+		Options: options, queries: store.New(options.Pool), passwords: oauth.NewPasswordGuard(),
 		sessions: newSessions(func() string { return options.Config.Secrets().Epoch }),
 	}
 }

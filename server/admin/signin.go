@@ -70,7 +70,7 @@ func (p *Panel) checkPassword(w http.ResponseWriter, r *http.Request) bool {
 		http.Error(w, "No Owner password is set yet. Run “devspace admin” for a one-time link.", http.StatusUnauthorized)
 		return false
 	}
-	right, wait, err := p.passwords.Check(r.Context(), "", r.PostFormValue("password"))
+	right, wait, err := p.passwords.Check(r.Context(), p.Config.Secrets().CheckPassword, "", r.PostFormValue("password"))
 	switch seconds := int(wait.Seconds()); {
 	case err != nil:
 		http.Error(w, "The password could not be checked. Try again.", http.StatusServiceUnavailable)

@@ -13,19 +13,18 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-func TestHostsAndOrigins(t *testing.T) {
+// The server package tests each case. This checks that the guards are in front of both ports.
+func TestBothPortsAreGuarded(t *testing.T) {
 	t.Parallel()
-	s := startServer(t, "DEVSPACE_ALLOWED_HOSTS=extra.example.com", "DEVSPACE_RUNNER_LINK_HOST=server")
+	s := startServer(t, "DEVSPACE_RUNNER_LINK_HOST=server")
 	s.cli("config", "set", "publicBaseUrl", "https://devspace.example.com")
 	g := s.approve(t, []string{"alpha"})
 	for _, c := range []struct {
 		header, value string
 		status        int
 	}{
-		{"Host", "DevSpace.example.com", 200}, {"Host", "extra.example.com:443", 200}, {"Host", "localhost:1", 200}, {"Host", "[::1]:1", 200},
-		{"Host", "devspace.example.com.evil.example", 403}, {"Host", "server", 403}, {"Host", "localhost.evil.example", 403},
-		{"Origin", "https://devspace.example.com", 200}, {"Origin", "https://chatgpt.com", 200},
-		{"Origin", "http://chatgpt.com", 403}, {"Origin", "https://chatgpt.com.evil.example", 403}, {"Origin", "null", 403},
+		{"Host", "DevSpace.example.com", 200}, {"Host", "server", 403},
+		{"Origin", "https://chatgpt.com", 200}, {"Origin", "null", 403},
 	} {
 		if status, _, body := g.post(rpc("ping", nil), c.header, c.value); status != c.status {
 			t.Errorf("%s: %s got %d %s", c.header, c.value, status, body)
@@ -35,8 +34,7 @@ func TestHostsAndOrigins(t *testing.T) {
 		path, header, value string
 		status              int
 	}{
-		{"/healthz", "Host", "localhost", 200}, {"/healthz", "Host", "devspace.example.com", 403}, {"/metrics", "Host", "server:7677", 403},
-		{"/runner", "Host", "server:7677", 401}, {"/runner", "X-Forwarded-For", "127.0.0.1", 403}, {"/healthz", "Forwarded", "", 403},
+		{"/metrics", "Host", "server:7677", 403}, {"/runner", "Host", "server:7677", 401},
 	} {
 		if status, _, _ := send(http.MethodGet, s.control+c.path, nil, c.header, c.value); status != c.status {
 			t.Errorf("the control port's %s with %s: %s got %d", c.path, c.header, c.value, status)

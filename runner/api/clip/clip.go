@@ -1,4 +1,4 @@
-// Package clip shortens text without splitting a character, and measures it as JSON.
+// Package clip prepares text to be shown: it cuts between characters, measures JSON and spells out invisible marks.
 package clip
 
 import (

@@ -1,4 +1,4 @@
-package theme
+package clip
 
 import (
 	"fmt"

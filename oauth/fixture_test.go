@@ -2,14 +2,10 @@ package oauth
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -18,44 +14,46 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
-	"golang.org/x/crypto/argon2"
 
 	"devspace/db/dbtest"
 	"devspace/oauth/oauthtest"
 	"devspace/runner/api"
-	"devspace/server/config"
 )
 
 const password = "the owner's pässword"
 
 var alpha = []string{"alpha"}
 
-// world is a server on a database of its own, with one registered client.
-type world struct {
+// fixture is a server on a database of its own, with one registered client.
+type fixture struct {
 	*oauthtest.Client
-	t        testing.TB
-	server   *Server
-	pool     *pgxpool.Pool
-	url      string
-	settings atomic.Pointer[config.Settings]
-	secrets  atomic.Pointer[config.Secrets]
-	offers   atomic.Pointer[[]Offer]
+	t      testing.TB
+	server *Server
+	pool   *pgxpool.Pool
+	url    string
+	cfg    atomic.Pointer[Config]
+	offers atomic.Pointer[[]Offer]
 
 	mu sync.Mutex
 	// record is the log and the audit trail.
 	record strings.Builder
 }
 
-func newWorld(t testing.TB) *world {
+func newFixture(t testing.TB) *fixture {
 	t.Helper()
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
 	}
-	w := &world{t: t, pool: dbtest.New(t)}
+	w := &fixture{t: t, pool: dbtest.New(t)}
+	w.cfg.Store(&Config{
+		AccessTokenTTL: time.Hour, RefreshTokenTTL: 30 * 24 * time.Hour, RefreshGrace: 2 * time.Minute,
+		RedirectHosts: []string{"chatgpt.com", "localhost", "127.0.0.1", "::1"},
+		Key:           func(purpose string) []byte { return []byte("the key for " + purpose) },
+	})
 	w.setPassword(password)
 	w.offer(Offer{"local", "/code/alpha", "/code", api.OnHost}, Offer{"local", "/code/beta", "/code", api.OnHost})
 	w.server = New(Options{
-		Pool: w.pool, Settings: w.settings.Load, Secrets: w.secrets.Load,
+		Pool: w.pool, Config: func() Config { return *w.cfg.Load() },
 		Offers: func(context.Context) ([]Offer, error) { return *w.offers.Load(), nil },
 		Log:    slog.New(slog.NewTextHandler(w, nil)),
 		Audit:  func(event, id, detail string) { _, _ = w.Write([]byte(event + " " + id + " " + detail + "\n")) },
@@ -65,72 +63,68 @@ func newWorld(t testing.TB) *world {
 		mux.Handle(pattern, handler)
 	}
 	mux.Handle("/mcp", w.server.Require(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-		writeJSON(rw, http.StatusOK, GrantFrom(r.Context()))
+		WriteJSON(rw, http.StatusOK, GrantFrom(r.Context()))
 	})))
 	listener := httptest.NewServer(mux)
 	t.Cleanup(listener.Close)
 	w.url = listener.URL
-	settings, err := config.Vars(map[string]string{"HOME": t.TempDir(), "DEVSPACE_PUBLIC_BASE_URL": w.url}).Load()
-	w.must(err)
-	w.settings.Store(settings)
+	w.setOrigin(w.url)
 	w.Client = oauthtest.New(t, w.url, password)
 	return w
 }
 
-func (w *world) must(err error) {
+func (w *fixture) must(err error) {
 	w.t.Helper()
 	if err != nil {
 		w.t.Fatal(err)
 	}
 }
 
-func (w *world) Write(line []byte) (int, error) {
+func (w *fixture) Write(line []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.record.Write(line)
 }
 
-func (w *world) recorded() string {
+func (w *fixture) recorded() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.record.String()
 }
 
-func (w *world) offer(offers ...Offer) { w.offers.Store(&offers) }
+func (w *fixture) offer(offers ...Offer) { w.offers.Store(&offers) }
 
-// setPassword stores a cheap hash: the real cost would be most of the tests' time.
-func (w *world) setPassword(password string) {
-	dir, salt, encode := w.t.TempDir(), []byte("sixteen of salt."), base64.RawStdEncoding.EncodeToString
-	sum := argon2.IDKey([]byte(password), salt, 1, 512, 1, 32)
-	auth := fmt.Appendf(nil, `{"ownerPasswordHash": "$argon2id$v=19$m=512,t=1,p=1$%s$%s"}`, encode(salt), encode(sum))
-	w.must(os.WriteFile(filepath.Join(dir, config.AuthFile), auth, 0o600))
-	secrets, err := config.Vars(map[string]string{
-		"HOME": dir, "DEVSPACE_CONFIG_DIR": dir, config.MasterKeyVariable: strings.Repeat("key ", 12),
-	}).LoadSecrets()
-	w.must(err)
-	w.secrets.Store(secrets)
+func (w *fixture) setOrigin(origin string) {
+	w.configure(func(c *Config) { c.Origin, c.Resource = origin, origin+"/mcp" })
 }
 
-func (w *world) configure(change func(*config.Settings)) {
-	settings := *w.settings.Load()
-	change(&settings)
-	w.settings.Store(&settings)
+func (w *fixture) setPassword(password string) {
+	w.configure(func(c *Config) {
+		c.Epoch = hashToken(password)
+		c.CheckPassword = func(_ context.Context, typed string) (bool, error) { return typed == password, nil }
+	})
 }
 
-func (w *world) exec(sql string, args ...any) {
+func (w *fixture) configure(change func(*Config)) {
+	cfg := *w.cfg.Load()
+	change(&cfg)
+	w.cfg.Store(&cfg)
+}
+
+func (w *fixture) exec(sql string, args ...any) {
 	w.t.Helper()
 	_, err := w.pool.Exec(w.t.Context(), sql, args...)
 	w.must(err)
 }
 
-func (w *world) count(from string) (n int) {
+func (w *fixture) count(from string) (n int) {
 	w.t.Helper()
 	w.must(w.pool.QueryRow(w.t.Context(), "SELECT count(*) FROM "+from).Scan(&n))
 	return n
 }
 
-// pass ages everything that is stored.
-func (w *world) pass(d time.Duration) {
+// advance ages everything that is stored.
+func (w *fixture) advance(d time.Duration) {
 	w.t.Helper()
 	w.exec("UPDATE oauth_tokens SET expires_at = expires_at - $1::interval, spent_at = spent_at - $1::interval", d)
 	w.exec("UPDATE oauth_clients SET created_at = created_at - $1::interval", d)
@@ -138,13 +132,13 @@ func (w *world) pass(d time.Duration) {
 		last_used_at = last_used_at - $1::interval`, d)
 }
 
-func (w *world) sweep() {
+func (w *fixture) sweep() {
 	w.t.Helper()
 	w.must(w.server.Sweep(w.t.Context()))
 }
 
 // call makes a tool call's bearer check.
-func (w *world) call(token string) (Grant, *http.Response) {
+func (w *fixture) call(token string) (Grant, *http.Response) {
 	w.t.Helper()
 	request, err := http.NewRequestWithContext(w.t.Context(), http.MethodPost, w.url+"/mcp", nil)
 	w.must(err)
@@ -159,22 +153,22 @@ func (w *world) call(token string) (Grant, *http.Response) {
 	return grant, response
 }
 
-func (w *world) works(token string) Grant {
+func (w *fixture) works(token string) Grant {
 	w.t.Helper()
 	grant, response := w.call(token)
 	equal(w.t, response.StatusCode, http.StatusOK)
 	return grant
 }
 
-func (w *world) refused(token string) {
+func (w *fixture) refused(token string) {
 	w.t.Helper()
 	_, response := w.call(token)
 	equal(w.t, response.StatusCode, http.StatusUnauthorized)
 	contains(w.t, response.Header.Get("WWW-Authenticate"), `error="invalid_token"`)
 }
 
-// secondPage signs in to a plain request for every scope.
-func (w *world) secondPage() oauthtest.Reply {
+// choicesPage signs in to a plain request for every scope.
+func (w *fixture) choicesPage() oauthtest.Reply {
 	w.t.Helper()
 	target, _ := w.AuthorizeURL(nil)
 	return w.SignIn(target)
@@ -203,7 +197,7 @@ func lacks(t testing.TB, text string, parts ...string) {
 	}
 }
 
-func together[T any](n int, do func() T) []T {
+func concurrently[T any](n int, do func() T) []T {
 	results := make([]T, n)
 	var group sync.WaitGroup
 	for i := range results {

@@ -1,30 +1,39 @@
-package oauth
+package server
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"devspace/db/dbtest"
+	"devspace/oauth"
+	"devspace/oauth/oauthtest"
 	"devspace/runner/api"
 	"devspace/server/browsertest"
+	"devspace/server/theme"
 )
 
 func TestApprovalInChromium(t *testing.T) {
 	const markup = browsertest.Markup
-	w := newWorld(t)
+	b := browsertest.Open(t)
+	w := newApprovalServer(t)
 	w.offer(append(manyOffers(300),
-		Offer{"laptop", "/home/me/src", "/home/me/src", api.OnHost},
-		Offer{"laptop", "/home/me/src/" + markup, "/home/me/src", api.InContainer},
-		Offer{"laptop", "/home/me/src/\u202eahpla", "/home/me/src", api.OnHost},
-		Offer{"laptop", "/home/me/src/clients/フ\u309aロジェクト", "/home/me/src", api.OnHost})...)
-	callback := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) { fmt.Fprint(rw, "Connected") }))
+		offer("laptop", "/home/me/src", "/home/me/src", api.OnHost),
+		offer("laptop", "/home/me/src/"+markup, "/home/me/src", api.InContainer),
+		offer("laptop", "/home/me/src/\u202eahpla", "/home/me/src", api.OnHost),
+		offer("laptop", "/home/me/src/clients/フ\u309aロジェクト", "/home/me/src", api.OnHost))...)
+	callback := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(rw, "Connected")
+	}))
 	defer callback.Close()
 	w.Register(map[string]any{"client_name": markup, "redirect_uris": []string{callback.URL + "/cb"}})
 	target, verifier := w.AuthorizeURL(url.Values{"redirect_uri": {callback.URL + "/cb"}})
-	b := browsertest.Open(t)
 	signIn := func(password string) {
 		b.Fill("[type=password]", password)
 		b.Keys("\r")
@@ -58,12 +67,14 @@ func TestApprovalInChromium(t *testing.T) {
 	landed, err := url.Parse(b.Eval("location.href"))
 	w.must(err)
 	equal(t, "http://"+landed.Host, callback.URL)
-	grant := w.works(w.Token(url.Values{
+	tokens := w.Token(url.Values{
 		"grant_type": {"authorization_code"}, "code": {landed.Query().Get("code")}, "code_verifier": {verifier},
 		"redirect_uri": {callback.URL + "/cb"},
-	}).Access)
-	equal(t, len(grant.ProjectRefs), 2)
-	equal(t, strings.Join(grant.Scopes, " "), "project:read project:write process:execute")
+	})
+	grants, err := oauth.ListGrants(t.Context(), w.pool)
+	w.must(err)
+	equal(t, len(grants[0].Projects), 2)
+	equal(t, tokens.Scope, "project:read project:write process:execute")
 
 	w.offer()
 	b.ExpectConsole("status of 40")
@@ -77,13 +88,13 @@ func TestApprovalInChromium(t *testing.T) {
 	b.Click("button", "Deny")
 	b.See("body", "Connected")
 	contains(t, b.Eval("location.href"), callback.URL, "access_denied")
-	b.Go(w.url + authorizePath)
+	b.Go(w.url + "/authorize")
 	b.Look("approval-unknown-client")
 }
 
 func TestEveryProjectIsInSightAndCanBeSelectedAtOnceInChromium(t *testing.T) {
-	w := newWorld(t)
 	b := browsertest.Open(t)
+	w := newApprovalServer(t)
 	target, _ := w.AuthorizeURL(nil)
 	const sent = "new FormData(document.forms[0])"
 	for _, n := range []int{3, 40} {
@@ -110,6 +121,54 @@ func TestEveryProjectIsInSightAndCanBeSelectedAtOnceInChromium(t *testing.T) {
 		b.See("#no-commands", "tick both")
 	}
 
-	target, _ = w.AuthorizeURL(url.Values{"scope": {ScopeExecute}})
+	target, _ = w.AuthorizeURL(url.Values{"scope": {oauth.ScopeExecute}})
 	contains(t, w.SignIn(target).Text(), "did not ask to change files, so it will not be able to run tests")
+}
+
+const password = "the owner's pässword"
+
+// approvalServer is OAuth with the App's configuration and theme, and one registered client.
+type approvalServer struct {
+	*oauthtest.Client
+	t      *testing.T
+	url    string
+	pool   *pgxpool.Pool
+	offers atomic.Pointer[[]oauth.Offer]
+}
+
+func newApprovalServer(t *testing.T) *approvalServer {
+	mux := http.NewServeMux()
+	listener := httptest.NewServer(mux)
+	w := &approvalServer{t: t, url: listener.URL, pool: dbtest.New(t)}
+	t.Cleanup(listener.Close)
+	app := &App{config: openConfig(t, map[string]string{"DEVSPACE_PUBLIC_BASE_URL": w.url})}
+	routes := oauth.New(oauth.Options{
+		Pool: w.pool, Config: app.oauthConfig, CSS: theme.CSS, Log: app.config.Logger(), Audit: func(_, _, _ string) {},
+		Offers: func(context.Context) ([]oauth.Offer, error) { return *w.offers.Load(), nil },
+	}).Routes()
+	for pattern, handler := range routes {
+		mux.Handle(pattern, handler)
+	}
+	w.Client = oauthtest.New(t, w.url, password)
+	return w
+}
+
+func (w *approvalServer) offer(offers ...oauth.Offer) { w.offers.Store(&offers) }
+
+func (w *approvalServer) must(err error) {
+	w.t.Helper()
+	if err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func offer(runner, path, root string, isolation api.Isolation) oauth.Offer {
+	return oauth.Offer{Runner: runner, Path: path, Root: root, Isolation: isolation}
+}
+
+func manyOffers(n int) (offers []oauth.Offer) {
+	for i := range n {
+		offers = append(offers, offer("local", fmt.Sprintf("/code/service-%03d", i), "/code", api.OnHost))
+	}
+	return offers
 }
