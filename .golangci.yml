@@ -32,6 +32,10 @@ linters:
           allow: [devspace/runner/api, devspace/runner/link]
           deny:
             - {pkg: devspace/runner, desc: the server reaches a runner only through runner/api and runner/link}
+        oauth:
+          files: ["${base-path}/oauth/**"]
+          deny:
+            - {pkg: devspace/server, desc: the server passes oauth all that it needs in Options}
         supervisor:
           files: ["${base-path}/cmd/devspace-exec/**"]
           deny:
