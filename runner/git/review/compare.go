@@ -47,6 +47,7 @@ func (c comparison) compare(ctx context.Context, under string, depth int) error 
 	}
 	status.Tracked = slices.DeleteFunc(status.Tracked, func(f git.Change) bool { return c.mustNotShow(f.Path) })
 	status.Untracked = slices.DeleteFunc(status.Untracked, c.mustNotShow)
+	submodules := slices.DeleteFunc(status.Submodules, c.mustNotShow) // taken now, so that status can be freed early
 	shown, bulk, err := c.limitNewFiles(ctx, status, c.repoPath(under))
 	if err != nil {
 		return err
@@ -56,7 +57,7 @@ func (c comparison) compare(ctx context.Context, under string, depth int) error 
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
-	for _, name := range slices.DeleteFunc(status.Submodules, c.mustNotShow) {
+	for _, name := range submodules {
 		group.Go(func() (err error) {
 			sub := comparison{root: c.root, folder: c.rootPath(name), diff: c.diff}
 			if sub.repo, err = git.OpenSubmodule(ctx, c.root, sub.folder, c.diff.scratch); err != nil || sub.repo == nil {
