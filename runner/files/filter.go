@@ -112,6 +112,9 @@ func (r *Root) newFilter(globs []string, start string) (*filter, error) {
 // compileGlob compiles one glob. One that spells start out again is also tried
 // from the root, as that is how results are shown.
 func (r *Root) compileGlob(pattern, start string) (rules, error) {
+	if strings.HasPrefix(pattern, "~/") {
+		return nil, refuseTilde(pattern)
+	}
 	if inside, ok := cutFolder(pattern, r.dir); ok {
 		pattern, start = "/"+inside, "."
 	}

@@ -60,6 +60,9 @@ func TestALeadingTildeIsRefused(t *testing.T) {
 		equal(t, "read "+name, content(t, root, name), "path_denied")
 		equal(t, "glob "+name, searched(t, root, globFor("*", name)), "path_denied")
 	}
+	equal(t, "in a glob", searched(t, root, globFor("~/*", "")), "path_denied")
+	equal(t, "in include", searched(t, root, api.Search{Operation: api.Grep, Pattern: "r", Include: "~/*"}), "path_denied")
+	equal(t, "a glob for the real folder", searched(t, root, globFor("./~/*", "")), "~/x")
 	equal(t, "a real folder", content(t, root, "./~/x"), "real")
 	equal(t, "a name that only starts so", content(t, root, "~x"), "backup")
 	equal(t, "a search still enters it", searched(t, root, grepFor("real")), "~/x:1: real")

@@ -93,14 +93,20 @@ func (w *walker) enter(at place, entries []entry) place {
 	return at
 }
 
-// enterNamed is enter for a named folder. "build/*" ignores one as surely as "build/" does:
-// it matches any name, and spares nothing there.
+// placeholders are the files that people leave unignored so that Git keeps an otherwise ignored folder.
+var placeholders = []string{".gitignore", ".gitkeep", ".keep"}
+
+// enterNamed is enter for a folder that the search names. It treats a rule such as "build/*" like "build/",
+// unless the rules make an exception for a file there that is more than a placeholder.
 func (w *walker) enterNamed(at place, entries []entry) place {
 	at = w.enter(at, entries)
-	spared := func(e entry) bool {
-		return !w.ignores(at.rules, join(at.target, strings.TrimSuffix(e.name, "/")), e.kind.IsDir())
+	isException := func(e entry) bool {
+		name := strings.TrimSuffix(e.name, "/")
+		return !slices.Contains(placeholders, name) && !w.ignores(at.rules, join(at.target, name), e.kind.IsDir())
 	}
-	if w.ignores(at.rules, join(at.target, "\x01"), true) && !slices.ContainsFunc(entries, spared) {
+	// Only a rule that matches every name matches this one.
+	const unlikelyName = "\x01"
+	if w.ignores(at.rules, join(at.target, unlikelyName), true) && !slices.ContainsFunc(entries, isException) {
 		return place{found: at.found, takeAll: true}
 	}
 	return at

@@ -187,3 +187,15 @@ func TestWhatAPatternSpellsOutIsSearched(t *testing.T) {
 		equal(t, include, searched(t, root, api.Search{Operation: api.Grep, Pattern: "^x", Include: include}), want)
 	}
 }
+
+func TestAPlaceholderDoesNotHideANamedFolder(t *testing.T) {
+	root := project(t, tree{
+		".git/HEAD": "", ".gitignore": "log/*\n!log/.keep\n", "log/.keep": "", "log/dev.log": "boom",
+		"cache/.gitignore": "*\n!.gitignore\n", "cache/d/page": "boom",
+	})
+	equal(t, "not named", searched(t, root, grepFor("boom")), "")
+	for dir, want := range map[string]string{"log": "log/dev.log:1: boom", "cache": "cache/d/page:1: boom"} {
+		equal(t, "path", searched(t, root, api.Search{Operation: api.Grep, Pattern: "boom", Path: dir}), want)
+		equal(t, "include", searched(t, root, api.Search{Operation: api.Grep, Pattern: "boom", Include: dir + "/**"}), want)
+	}
+}
