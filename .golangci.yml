@@ -36,6 +36,24 @@ linters:
           files: ["${base-path}/oauth/**"]
           deny:
             - {pkg: devspace/server, desc: the server passes oauth all that it needs in Options}
+        ledger:
+          files: ["${base-path}/server/core/*.go", "${base-path}/server/operation/*.go", "!$test"]
+          list-mode: lax
+          allow: [devspace/server/core, devspace/server/audit, devspace/server/config, devspace/server/hub]
+          deny:
+            - {pkg: devspace/server, desc: the ledger knows no particular effect; register a Kind instead}
+        thread:
+          files: ["${base-path}/server/thread/*.go", "!$test"]
+          list-mode: lax
+          allow: [devspace/server/core, devspace/server/operation]
+          deny:
+            - {pkg: devspace/server, desc: Threads and Tasks know only the ledger}
+        project:
+          files: ["${base-path}/server/project/*.go", "!$test"]
+          list-mode: lax
+          allow: [devspace/server/core, devspace/server/hub, devspace/server/operation, devspace/server/thread]
+          deny:
+            - {pkg: devspace/server, desc: Projects and executions know only the ledger and Threads}
         supervisor:
           files: ["${base-path}/cmd/devspace-exec/**"]
           deny:

@@ -19,10 +19,14 @@ import (
 	"devspace/runner/link"
 	"devspace/server/admin"
 	"devspace/server/audit"
+	"devspace/server/command"
 	"devspace/server/config"
+	"devspace/server/core"
 	"devspace/server/hub"
 	"devspace/server/live"
+	"devspace/server/owner"
 	"devspace/server/project"
+	"devspace/server/sweeper"
 	"devspace/server/theme"
 	"devspace/server/tools"
 	"devspace/server/tunnel"
@@ -30,9 +34,11 @@ import (
 
 // App holds the parts of the server that need the database.
 type App struct {
-	Hub      *hub.Hub
-	Projects *project.Service
+	Hub *hub.Hub
 
+	env     *core.Env
+	owner   *owner.Service
+	sweeper *sweeper.Sweeper
 	config  *config.Live
 	pool    *pgxpool.Pool
 	trail   *audit.Trail
@@ -48,11 +54,13 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 	log := cfg.Logger()
 	a := &App{config: cfg, pool: pool, Hub: hub.New(pool, log), feed: new(live.Feed), metrics: prometheus.NewRegistry()}
 	a.trail = audit.New(pool, func() bool { return cfg.Settings().Log.Audit }, log)
-	a.Projects = project.New(project.Options{
-		Pool: pool, Hub: a.Hub, Settings: cfg.Settings, Key: cfg.Secrets().Key("projects"), Log: log,
-	})
+	a.env = core.New(pool, a.Hub, cfg.Settings, cfg.Secrets().Key("projects"), log)
+	projects := project.New(a.env)
+	commands := &command.Service{Env: a.env, Projects: projects}
+	a.owner = &owner.Service{Env: a.env, Projects: projects}
+	a.sweeper = &sweeper.Sweeper{Env: a.env, Projects: projects, Commands: commands}
 	a.oauth = oauth.New(oauth.Options{
-		Pool: pool, Config: a.oauthConfig, CSS: theme.CSS, Offers: a.Projects.Offers, Log: log,
+		Pool: pool, Config: a.oauthConfig, CSS: theme.CSS, Offers: a.owner.Offers, Log: log,
 		Audit: func(event, grantID, detail string) {
 			entry := audit.Entry{Event: event, GrantID: grantID, Detail: detail}
 			if event == oauth.EventWrongPassword || event == oauth.EventDenied {
@@ -62,11 +70,11 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 		},
 	})
 	a.tools = tools.New(tools.Options{
-		Projects: a.Projects, Settings: cfg.Settings, Challenge: a.oauth.Challenge,
+		Projects: projects, Commands: commands, Settings: cfg.Settings, Challenge: a.oauth.Challenge,
 		Audit: a.trail.Record, Feed: a.feed, Metrics: a.metrics, Log: log, Release: release,
 	})
 	a.panel = admin.New(admin.Options{
-		Config: cfg, Pool: pool, Projects: a.Projects, Feed: a.feed, Audit: a.trail.Record,
+		Config: cfg, Pool: pool, Owner: a.owner, Feed: a.feed, Audit: a.trail.Record,
 		Refusals: a.oauth.Refusals, Release: release,
 	})
 	gauge := func(name, help string, value func() int) prometheus.Collector {
@@ -97,15 +105,15 @@ func (a *App) oauthConfig() oauth.Config {
 // Without the public port it ends no grant: that process may not have been given the server's password.
 func (a *App) Run(ctx context.Context, public bool) {
 	if !public {
-		a.Projects.Run(ctx, a.trail.Sweep)
+		a.sweeper.Run(ctx, a.trail.Sweep)
 		return
 	}
 	var group sync.WaitGroup
-	group.Go(func() { a.Projects.Run(ctx, a.oauth.Sweep, a.trail.Sweep) })
+	group.Go(func() { a.sweeper.Run(ctx, a.oauth.Sweep, a.trail.Sweep) })
 	group.Go(func() {
 		// A new password must end the old grants' commands now, not at the next sweep.
 		a.config.Watch(ctx, func() {
-			a.Projects.Nudge()
+			a.env.RequestReconcile()
 			if err := a.oauth.Sweep(ctx); err != nil && ctx.Err() == nil {
 				a.config.Logger().Warn("could not end the grants of an earlier password", "error", err)
 			}
@@ -116,7 +124,7 @@ func (a *App) Run(ctx context.Context, public bool) {
 
 // Close drops the runners' links and writes what is left of the audit trail.
 func (a *App) Close() {
-	a.Projects.StopWaiting()
+	a.env.Stop()
 	a.Hub.Close()
 	a.trail.Close()
 }
@@ -144,6 +152,6 @@ func (a *App) diagnostics(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "This needs the key that `devspace doctor` sends.", http.StatusUnauthorized)
 		return
 	}
-	findings := append(tunnel.Diagnose(r.Context(), a.config.Settings()), a.Projects.Diagnose(r.Context())...)
+	findings := append(tunnel.Diagnose(r.Context(), a.config.Settings()), a.owner.Diagnose(r.Context())...)
 	oauth.WriteJSON(w, http.StatusOK, findings)
 }

@@ -96,7 +96,7 @@ func (e *Edge) Drain(ctx context.Context) {
 	e.draining = true
 	app := e.app
 	e.mu.Unlock()
-	app.Projects.StopWaiting()
+	app.env.Stop()
 	ctx, drained := context.WithCancel(ctx)
 	go func() {
 		e.calls.Wait()

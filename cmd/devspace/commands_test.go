@@ -22,15 +22,15 @@ import (
 	"devspace/server/config"
 )
 
-// owner is a person at the command line, in a new home folder that holds code/.
-type owner struct {
+// testOwner is a person at the command line, in a new home folder that holds code/.
+type testOwner struct {
 	*testing.T
 	home  string
 	stdin string
 }
 
-func newOwner(t *testing.T) owner {
-	o := owner{T: t, home: t.TempDir()}
+func newOwner(t *testing.T) testOwner {
+	o := testOwner{T: t, home: t.TempDir()}
 	for _, f := range append([]config.Field{{Variable: config.PasswordVariable}, {Variable: config.MasterKeyVariable}}, config.Fields...) {
 		t.Setenv(f.Variable, "")
 	}
@@ -40,16 +40,16 @@ func newOwner(t *testing.T) owner {
 	return o
 }
 
-func (o owner) check(err error) {
+func (o testOwner) check(err error) {
 	o.Helper()
 	if err != nil {
 		o.Fatal(err)
 	}
 }
 
-func (o owner) piping(stdin string) owner { o.stdin = stdin; return o }
+func (o testOwner) piping(stdin string) testOwner { o.stdin = stdin; return o }
 
-func (o owner) try(line string) (stdout, stderr string, err error) {
+func (o testOwner) try(line string) (stdout, stderr string, err error) {
 	var out, remarks bytes.Buffer
 	root := rootCommand()
 	root.SetArgs(strings.Fields(line))
@@ -61,7 +61,7 @@ func (o owner) try(line string) (stdout, stderr string, err error) {
 }
 
 // runs gives standard output, after checking that each text was printed somewhere.
-func (o owner) runs(line string, texts ...string) string {
+func (o testOwner) runs(line string, texts ...string) string {
 	o.Helper()
 	stdout, stderr, err := o.try(line)
 	o.check(err)
@@ -73,14 +73,14 @@ func (o owner) runs(line string, texts ...string) string {
 	return stdout
 }
 
-func (o owner) fails(line, text string) {
+func (o testOwner) fails(line, text string) {
 	o.Helper()
 	if stdout, _, err := o.try(line); err == nil || !strings.Contains(err.Error()+stdout, text) {
 		o.Fatalf("%s: want a failure with %q, got %v\n%s", line, text, err, stdout)
 	}
 }
 
-func (o owner) hasPassword(password string) bool {
+func (o testOwner) hasPassword(password string) bool {
 	secrets, err := config.Process.LoadSecrets()
 	o.check(err)
 	ok, err := secrets.CheckPassword(o.Context(), password)
@@ -93,7 +93,7 @@ func shownPassword(output string) string {
 }
 
 // useDatabase points the commands at a database with three grants and a Task.
-func (o owner) useDatabase() *pgxpool.Pool {
+func (o testOwner) useDatabase() *pgxpool.Pool {
 	pool := dbtest.New(o)
 	o.Setenv("DEVSPACE_DATABASE_URL", pool.Config().ConnString())
 	_, err := pool.Exec(o.Context(), `
@@ -154,7 +154,7 @@ func TestInitFromAScript(t *testing.T) {
 }
 
 // types runs init on a terminal, and answers each question once it appears.
-func (o owner) types(dialogue ...string) error {
+func (o testOwner) types(dialogue ...string) error {
 	keyboard, terminal, err := pty.Open()
 	o.check(err)
 	defer keyboard.Close()

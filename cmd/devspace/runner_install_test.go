@@ -17,7 +17,7 @@ import (
 )
 
 // useControlPort starts a mock server that knows the tokens "good", and "attached" for a name that is in use.
-func (o owner) useControlPort() *httptest.Server {
+func (o testOwner) useControlPort() *httptest.Server {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.Header.Get("Authorization") {
 		case "Bearer good":
@@ -34,7 +34,7 @@ func (o owner) useControlPort() *httptest.Server {
 	return server
 }
 
-func (o owner) withToken(token string) *config.Live {
+func (o testOwner) withToken(token string) *config.Live {
 	o.Setenv("DEVSPACE_RUNNER_TOKEN", token)
 	cfg, err := config.Process.OpenSettings(io.Discard)
 	o.check(err)

@@ -12,8 +12,9 @@ import (
 	"devspace/runner/api"
 	"devspace/runner/link"
 	"devspace/server/config"
+	"devspace/server/core"
 	"devspace/server/hub"
-	"devspace/server/project"
+	"devspace/server/owner"
 )
 
 // offlineFindings are what a running server would say of its runners and executions.
@@ -28,7 +29,8 @@ func offlineFindings(ctx context.Context, settings *config.Settings, pool *pgxpo
 		}
 		defer stop()
 	}
-	return project.New(project.Options{Pool: pool, Hub: runners, Settings: func() *config.Settings { return settings }, Log: quiet}).Diagnose(ctx)
+	env := core.New(pool, runners, func() *config.Settings { return settings }, nil, quiet)
+	return (&owner.Service{Env: env}).Diagnose(ctx)
 }
 
 // attachScratchRunner stands in for the built-in runner. It has a folder of its own, since a check must recover and end nothing.

@@ -59,7 +59,7 @@ WHERE e.ended_at IS NOT NULL AND NOT e.released AND p.runner = $1 LIMIT 1000;
 WITH history AS (UPDATE operations SET payload = NULL WHERE execution_id = ANY(@ids::uuid[]) AND payload IS NOT NULL)
 UPDATE executions SET released = true, seen = '{}' WHERE executions.id = ANY(@ids::uuid[]);
 
--- name: StrayExecutions :many
+-- name: ExecutionsNotLive :many
 SELECT held::text FROM unnest(@ids::uuid[]) held WHERE NOT EXISTS (SELECT FROM executions e WHERE e.id = held AND e.ended_at IS NULL);
 
 -- name: DeleteEndedExecutions :exec

@@ -12,11 +12,9 @@ UPDATE operations SET phase = $2, receipt = $3 WHERE id = $1 AND phase = 'pendin
 -- name: FreeOperation :exec
 DELETE FROM operations WHERE id = $1 AND phase = 'pending';
 
--- A large worktree can take several calls to make, so an unfinished open is left for its retry a while.
 -- name: PendingOperations :many
-SELECT o.namespace, o.operation_id, o.kind FROM operations o JOIN projects p ON p.ref = o.project_ref
-WHERE o.phase = 'pending' AND p.runner = $1 AND (o.kind <> 'select' OR o.created_at < now() - interval '10 minutes')
-ORDER BY o.id;
+SELECT o.namespace, o.operation_id, o.kind, o.created_at FROM operations o JOIN projects p ON p.ref = o.project_ref
+WHERE o.phase = 'pending' AND p.runner = $1 ORDER BY o.id;
 
 -- name: DeleteExpiredOperations :exec
 DELETE FROM operations WHERE execution_id IS NULL AND created_at < $1 AND phase <> 'pending';

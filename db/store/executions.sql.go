@@ -213,6 +213,30 @@ func (q *Queries) ExecutionOfChat(ctx context.Context, key string) (ExecutionOfC
 	return i, err
 }
 
+const executionsNotLive = `-- name: ExecutionsNotLive :many
+SELECT held::text FROM unnest($1::uuid[]) held WHERE NOT EXISTS (SELECT FROM executions e WHERE e.id = held AND e.ended_at IS NULL)
+`
+
+func (q *Queries) ExecutionsNotLive(ctx context.Context, ids []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, executionsNotLive, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var held string
+		if err := rows.Scan(&held); err != nil {
+			return nil, err
+		}
+		items = append(items, held)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const executionsOfEndedGrants = `-- name: ExecutionsOfEndedGrants :many
 SELECT e.id FROM grants g JOIN executions e ON e.grant_id = g.id WHERE g.ended_at IS NOT NULL AND e.ended_at IS NULL
 `
@@ -424,30 +448,6 @@ type SetBriefingParams struct {
 func (q *Queries) SetBriefing(ctx context.Context, arg SetBriefingParams) error {
 	_, err := q.db.Exec(ctx, setBriefing, arg.ID, arg.Briefed, arg.Seen)
 	return err
-}
-
-const strayExecutions = `-- name: StrayExecutions :many
-SELECT held::text FROM unnest($1::uuid[]) held WHERE NOT EXISTS (SELECT FROM executions e WHERE e.id = held AND e.ended_at IS NULL)
-`
-
-func (q *Queries) StrayExecutions(ctx context.Context, ids []string) ([]string, error) {
-	rows, err := q.db.Query(ctx, strayExecutions, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var held string
-		if err := rows.Scan(&held); err != nil {
-			return nil, err
-		}
-		items = append(items, held)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }
 
 const touchExecutions = `-- name: TouchExecutions :exec

@@ -262,18 +262,17 @@ func (q *Queries) PatchText(ctx context.Context, arg PatchTextParams) ([]byte, e
 }
 
 const pendingOperations = `-- name: PendingOperations :many
-SELECT o.namespace, o.operation_id, o.kind FROM operations o JOIN projects p ON p.ref = o.project_ref
-WHERE o.phase = 'pending' AND p.runner = $1 AND (o.kind <> 'select' OR o.created_at < now() - interval '10 minutes')
-ORDER BY o.id
+SELECT o.namespace, o.operation_id, o.kind, o.created_at FROM operations o JOIN projects p ON p.ref = o.project_ref
+WHERE o.phase = 'pending' AND p.runner = $1 ORDER BY o.id
 `
 
 type PendingOperationsRow struct {
 	Namespace   string
 	OperationID string
 	Kind        string
+	CreatedAt   time.Time
 }
 
-// A large worktree can take several calls to make, so an unfinished open is left for its retry a while.
 func (q *Queries) PendingOperations(ctx context.Context, runner string) ([]PendingOperationsRow, error) {
 	rows, err := q.db.Query(ctx, pendingOperations, runner)
 	if err != nil {
@@ -283,7 +282,12 @@ func (q *Queries) PendingOperations(ctx context.Context, runner string) ([]Pendi
 	var items []PendingOperationsRow
 	for rows.Next() {
 		var i PendingOperationsRow
-		if err := rows.Scan(&i.Namespace, &i.OperationID, &i.Kind); err != nil {
+		if err := rows.Scan(
+			&i.Namespace,
+			&i.OperationID,
+			&i.Kind,
+			&i.CreatedAt,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

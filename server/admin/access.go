@@ -58,13 +58,13 @@ func (p *Panel) runners(ctx context.Context, _ *http.Request) (view, error) {
 
 func (p *Panel) listRunners(ctx context.Context) ([]shownRunner, error) {
 	var runners []shownRunner
-	if builtIn, err := p.Projects.Hub.Runner(config.BuiltInRunner); err == nil {
+	if builtIn, err := p.Owner.Hub.Runner(config.BuiltInRunner); err == nil {
 		runners = append(runners, shownRunner{Name: builtIn.Name, Attached: builtIn})
 	}
 	paired, err := p.queries.ListRunners(ctx)
 	underCompose := p.Config.Settings().Runner.TokenFile != ""
 	for _, row := range paired {
-		attached, _ := p.Projects.Hub.Runner(row.Name)
+		attached, _ := p.Owner.Hub.Runner(row.Name)
 		runners = append(runners, shownRunner{row.Name, attached, row.CreatedAt, underCompose && row.Name == config.ComposeRunner})
 	}
 	return runners, err
@@ -126,7 +126,7 @@ func (p *Panel) stopEverything(ctx context.Context, _ *http.Request) (view, erro
 	grants, grantsErr := oauth.RevokeAll(revoking, p.Pool)
 	stopping, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
-	stopErr := p.Projects.StopAll(stopping)
+	stopErr := p.Owner.StopAll(stopping)
 	runners, err := p.listRunners(ctx)
 	unpaired := 0
 	for _, runner := range runners {

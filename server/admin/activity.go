@@ -39,7 +39,7 @@ func (p *Panel) stopCommand(ctx context.Context, r *http.Request) (view, error) 
 	if id.Session, err = strconv.ParseInt(r.FormValue("session"), 10, 64); errors.Join(err, uuid.Validate(id.Execution)) != nil {
 		return view{}, api.Errorf(api.InvalidInput, "That names no command.")
 	}
-	if _, err := hub.Call(ctx, p.Projects.Hub, runner, api.StopCommand, id); err != nil {
+	if _, err := hub.Call(ctx, p.Owner.Hub, runner, api.StopCommand, id); err != nil {
 		return view{}, err
 	}
 	origin, _ := p.queries.ExecutionOrigin(ctx, id.Execution) // Stop must work without Postgres
@@ -150,9 +150,9 @@ func (w *watcher) followCalls(ctx context.Context) {
 }
 
 func (w *watcher) followRunners(ctx context.Context) {
-	for _, runner := range w.Projects.Hub.Runners() {
+	for _, runner := range w.Owner.Hub.Runners() {
 		w.once(runner.Name, func() {
-			commands, err := hub.Call(ctx, w.Projects.Hub, runner.Name, api.ListCommands, api.None{})
+			commands, err := hub.Call(ctx, w.Owner.Hub, runner.Name, api.ListCommands, api.None{})
 			if api.CodeOf(err) == api.ToolFailed && ctx.Err() == nil { // the next look tries again
 				w.Config.Logger().Warn("a runner did not list its commands", "runner", runner.Name, "error", err)
 			}
@@ -170,7 +170,7 @@ func (w *watcher) followCommand(ctx context.Context, c command) {
 	c.Project, c.Chat = origin.Path, origin.Chat[:min(chatTagBytes, len(origin.Chat))]
 	w.send(ctx, news{Session: c.Session, Command: &c})
 	for request := (api.WatchRequest{CommandID: c.CommandID}); ; request.Wait = outputWait {
-		chunk, err := hub.Call(ctx, w.Projects.Hub, c.Runner, api.WatchOutput, request)
+		chunk, err := hub.Call(ctx, w.Owner.Hub, c.Runner, api.WatchOutput, request)
 		if err != nil {
 			lost := news{Session: c.Session, Lost: "out of reach"}
 			if api.CodeOf(err) == api.UnknownSession {

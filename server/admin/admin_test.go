@@ -15,7 +15,9 @@ import (
 
 	"devspace/server/audit"
 	"devspace/server/config"
+	"devspace/server/core"
 	"devspace/server/hub"
+	"devspace/server/owner"
 	"devspace/server/project"
 )
 
@@ -74,8 +76,8 @@ func TestWithoutPostgresThePanelSaysSoAndClaimsNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer pool.Close()
-	projects := project.New(project.Options{Pool: pool, Hub: hub.New(pool, cfg.Logger()), Settings: cfg.Settings, Log: cfg.Logger()})
-	panel := New(Options{Config: cfg, Pool: pool, Projects: projects, Audit: func(audit.Entry) {}})
+	env := core.New(pool, hub.New(pool, cfg.Logger()), cfg.Settings, nil, cfg.Logger())
+	panel := New(Options{Config: cfg, Pool: pool, Owner: &owner.Service{Env: env, Projects: project.New(env)}, Audit: func(audit.Entry) {}})
 	cookie, key := panel.sessions.begin(cfg.Secrets().Epoch)
 	for pattern, want := range map[string]string{
 		"GET /parts/health": ">failed<", "GET /parts/settings": "Public origin", "POST /parts/stop-everything": "press the button again",

@@ -10,7 +10,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/server/audit"
-	"devspace/server/project"
+	"devspace/server/owner"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 func (p *Panel) changes(ctx context.Context, r *http.Request) (view, error) {
 	before, _ := strconv.ParseInt(r.FormValue("before"), 10, 64)
-	patches, err := p.Projects.RecentPatches(ctx, before, patchesPerPage+1)
+	patches, err := p.Owner.RecentPatches(ctx, before, patchesPerPage+1)
 	var older int64
 	if len(patches) > patchesPerPage {
 		patches = patches[:patchesPerPage]
@@ -31,7 +31,7 @@ func (p *Panel) changes(ctx context.Context, r *http.Request) (view, error) {
 }
 
 type shownPatch struct {
-	project.PatchDetail
+	owner.PatchDetail
 	ID     int64
 	Files  []shownFile
 	Notice *notice
@@ -67,7 +67,7 @@ func (p *Panel) patch(ctx context.Context, r *http.Request) (view, error) {
 func (p *Panel) showPatch(ctx context.Context, r *http.Request, outcome *notice) (view, error) {
 	shown := shownPatch{ID: patchID(r), Notice: outcome}
 	var err error
-	if shown.PatchDetail, err = p.Projects.DescribePatch(ctx, shown.ID); api.CodeOf(err) == api.ToolFailed {
+	if shown.PatchDetail, err = p.Owner.DescribePatch(ctx, shown.ID); api.CodeOf(err) == api.ToolFailed {
 		return view{}, err
 	} else if err != nil {
 		shown.Problem = err.Error()
@@ -89,7 +89,7 @@ func (p *Panel) showPatch(ctx context.Context, r *http.Request, outcome *notice)
 }
 
 func (p *Panel) undo(ctx context.Context, r *http.Request) (view, error) {
-	where, err := p.Projects.UndoPatch(ctx, patchID(r))
+	where, err := p.Owner.UndoPatch(ctx, patchID(r))
 	entry := audit.Entry{Event: "patch_undone", Project: where.Path, Runner: where.Runner, Outcome: string(api.CodeOf(err)), Detail: "in the panel"}
 	outcome := done("Undone. ChatGPT is not told, so say it in the chat.")
 	if refusal, ok := errors.AsType[*api.Error](err); ok {

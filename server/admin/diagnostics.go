@@ -24,7 +24,7 @@ func (p *Panel) checks(ctx context.Context, _ *http.Request) (view, error) {
 	shown := map[string]any{"Findings": doctor.Run(ctx, doctor.Subject{
 		Env: p.Config.Env, Settings: p.Config.Settings(), Serving: p.serving(ctx), Pool: p.Pool,
 		Runners: func(ctx context.Context) []api.Finding {
-			return append(tunnel.Diagnose(ctx, p.Config.Settings()), p.Projects.Diagnose(ctx)...)
+			return append(tunnel.Diagnose(ctx, p.Config.Settings()), p.Owner.Diagnose(ctx)...)
 		},
 	})}
 	if counts, err := p.queries.CountExecutions(ctx); err == nil { // else a finding says why not

@@ -80,7 +80,7 @@ func (p *Panel) setup(ctx context.Context, _ *http.Request) (view, error) {
 func (p *Panel) offers(ctx context.Context) []oauth.Offer {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	offers, _ := p.Projects.Offers(ctx)
+	offers, _ := p.Owner.Offers(ctx)
 	return offers
 }
 
@@ -113,7 +113,7 @@ func (p *Panel) health(ctx context.Context, _ *http.Request) (view, error) {
 		return view{"health", []api.Finding{{Check: doctor.Postgres, Health: api.Failing, Detail: err.Error(), Remedy: "Start it. DevSpace then connects again by itself."}}}, nil
 	}
 	findings, engine := []api.Finding{{Check: doctor.Postgres, Health: api.Healthy, Detail: "Answering."}}, false
-	for _, finding := range p.Projects.Diagnose(ctx) {
+	for _, finding := range p.Owner.Diagnose(ctx) {
 		ofEngine := strings.HasSuffix(finding.Check, ": container engine")
 		ofRunner := strings.HasPrefix(finding.Check, "runner") && !strings.Contains(finding.Check, ":")
 		if engine = engine || ofEngine; ofEngine || ofRunner || finding.Health == api.Failing {

@@ -20,7 +20,7 @@ import (
 	"devspace/server/audit"
 	"devspace/server/config"
 	"devspace/server/live"
-	"devspace/server/project"
+	"devspace/server/owner"
 )
 
 const (
@@ -36,11 +36,11 @@ const (
 
 // Options are what a Panel works with.
 type Options struct {
-	Config   *config.Live
-	Pool     *pgxpool.Pool
-	Projects *project.Service
-	Feed     *live.Feed
-	Audit    func(audit.Entry)
+	Config *config.Live
+	Pool   *pgxpool.Pool
+	Owner  *owner.Service
+	Feed   *live.Feed
+	Audit  func(audit.Entry)
 	// Refusals lists the addresses that OAuth refused most recently.
 	Refusals func() []oauth.Refusal
 	Release  string

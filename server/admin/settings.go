@@ -107,7 +107,7 @@ func (p *Panel) place(settings *config.Settings, runner, path string) api.Isolat
 	if settings.Policy(runner, path).Sandbox.Mode == api.ModeContainer {
 		return api.InContainer
 	}
-	if attached, err := p.Projects.Hub.Runner(runner); err == nil {
+	if attached, err := p.Owner.Hub.Runner(runner); err == nil {
 		return attached.Isolation
 	}
 	return ""

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"unicode/utf8"
 
 	"devspace/db/store"
@@ -58,44 +57,6 @@ func TestLabelsAreUnique(t *testing.T) {
 	for i, want := range []string{"solo", "api (on a)", "api (on b)", "web (in work)", "web (in play)", "lib (1)", "lib (2)"} {
 		if listings[i].Label != want {
 			t.Errorf("got %q, want %q", listings[i].Label, want)
-		}
-	}
-}
-
-func TestLocksServeWaitersInOrderAndKeepNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var locks keyedLocks
-		var order []int
-		unlock, _ := locks.lock(t.Context(), "chat")
-		for i := range 20 {
-			go func() {
-				unlock, _ := locks.lock(t.Context(), "chat")
-				order = append(order, i)
-				unlock()
-			}()
-			synctest.Wait()
-		}
-		if _, ok := locks.tryLock("chat"); ok {
-			t.Error("a held lock was taken")
-		}
-		unlock()
-		synctest.Wait()
-		if len(order) != 20 || !slices.IsSorted(order) || len(locks.entries) != 0 {
-			t.Errorf("order %v, %d entries left", order, len(locks.entries))
-		}
-	})
-}
-
-func TestTaskSizesFromBothSides(t *testing.T) {
-	overhead := len(`{"progress":"","title":"t"}`)
-	atJSONLimit := strings.Repeat("\n", 5000) + strings.Repeat("<", maxTaskJSONBytes-overhead-10_000)
-	for name, c := range map[string]struct{ fits, tooLarge Progress }{
-		"title":    {Progress{Title: strings.Repeat("é", 128)}, Progress{Title: strings.Repeat("é", 128) + "x"}},
-		"progress": {Progress{Text: strings.Repeat("x", 8192)}, Progress{Text: strings.Repeat("x", 8193)}},
-		"JSON":     {Progress{Title: "t", Text: atJSONLimit}, Progress{Title: "t", Text: atJSONLimit + "x"}},
-	} {
-		if fits, tooLarge := c.fits.checkSize(), c.tooLarge.checkSize(); fits != nil || api.CodeOf(tooLarge) != api.TaskTooLarge {
-			t.Errorf("%s: %v, then %v", name, fits, tooLarge)
 		}
 	}
 }

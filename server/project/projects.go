@@ -12,9 +12,10 @@ import (
 	"devspace/db/store"
 	"devspace/runner/api"
 	"devspace/server/hub"
+	"devspace/server/thread"
 )
 
-// checkTimeout is how long a runner may take to say what it serves. One that has just gone to sleep counts as away.
+// checkTimeout is how long a runner may take to say what it serves. After that it counts as offline.
 const checkTimeout = 5 * time.Second
 
 // Listing is one of a grant's Projects.
@@ -24,7 +25,7 @@ type Listing struct {
 	ResumableTaskCount int64  `json:"resumableTaskCount"`
 	Offline            bool   `json:"offline,omitempty"`
 	// Tasks are filled in only for a Project that was asked for.
-	Tasks []TaskSummary `json:"tasks,omitzero"`
+	Tasks []thread.TaskSummary `json:"tasks,omitzero"`
 
 	project store.Project
 	gone    bool
@@ -38,14 +39,9 @@ func notServed() *api.Error {
 	return api.Errorf(api.ProjectUnavailable, "The Project's folder is gone, or no longer inside an approved root.")
 }
 
-// Projects lists the caller's Projects, less those that their runner no longer serves.
-func (s *Service) Projects(ctx context.Context, caller Caller) ([]Listing, error) {
-	return s.list(ctx, caller, "")
-}
-
-// approved returns the caller's Projects without asking a runner, or the one whose ref or label is name.
+// approved returns the caller's Projects without checks a runner, or the one whose ref or label is name.
 func (s *Service) approved(ctx context.Context, caller Caller, name string) ([]Listing, error) {
-	rows, err := s.queries.ProjectsByRef(ctx, caller.Grant.ProjectRefs)
+	rows, err := s.Queries.ProjectsByRef(ctx, caller.Grant.ProjectRefs)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +54,7 @@ func (s *Service) approved(ctx context.Context, caller Caller, name string) ([]L
 		return listings, nil
 	}
 	// A ref wins, so that a folder named like one cannot stand in for it.
-	isRef := caller.has(name)
+	isRef := caller.hasProject(name)
 	listings = slices.DeleteFunc(listings, func(listing Listing) bool {
 		return listing.ProjectRef != name && (isRef || listing.Label != name)
 	})
@@ -70,7 +66,7 @@ func (s *Service) approved(ctx context.Context, caller Caller, name string) ([]L
 
 // refOf returns the ref of the caller's Project that has name as its ref or label.
 func (s *Service) refOf(ctx context.Context, caller Caller, name string) (string, error) {
-	if name == "" || caller.has(name) {
+	if name == "" || caller.hasProject(name) {
 		return name, nil
 	}
 	listings, err := s.approved(ctx, caller, name)
@@ -82,8 +78,9 @@ func (s *Service) refOf(ctx context.Context, caller Caller, name string) (string
 	return listings[0].ProjectRef, nil
 }
 
-// list is Projects, or with a name only that one, which then waits for no other's runner.
-func (s *Service) list(ctx context.Context, caller Caller, name string) ([]Listing, error) {
+// List returns the caller's Projects, without those that their runner no longer serves.
+// Given a ref or a label it returns only that one, and so waits for no other's runner.
+func (s *Service) List(ctx context.Context, caller Caller, name string) ([]Listing, error) {
 	listings, err := s.approved(ctx, caller, name)
 	if err != nil {
 		return nil, err
@@ -92,9 +89,9 @@ func (s *Service) list(ctx context.Context, caller Caller, name string) ([]Listi
 	for i, listing := range listings {
 		onRunner[listing.project.Runner] = append(onRunner[listing.project.Runner], &listings[i])
 	}
-	var asking sync.WaitGroup
+	var checks sync.WaitGroup
 	for runner, group := range onRunner {
-		asking.Go(func() {
+		checks.Go(func() {
 			paths := make([]string, len(group))
 			for i, listing := range group {
 				paths[i] = listing.project.Path
@@ -105,30 +102,21 @@ func (s *Service) list(ctx context.Context, caller Caller, name string) ([]Listi
 			}
 		})
 	}
-	asking.Wait()
+	checks.Wait()
 	return slices.DeleteFunc(listings, func(listing Listing) bool { return listing.gone }), nil
 }
 
-// Project lists one of the caller's Projects, with its resumable Tasks.
-func (s *Service) Project(ctx context.Context, caller Caller, ref string) (Listing, error) {
-	listing, err := s.choose(ctx, caller, ref)
-	if err != nil {
-		return listing, err
-	}
-	listing.Tasks, err = s.resumableTasks(ctx, listing.ProjectRef)
-	return listing, err
-}
-
-// choose finds the Project that ref names, or without a ref the grant's only one.
-func (s *Service) choose(ctx context.Context, caller Caller, ref string) (Listing, error) {
-	listings, err := s.list(ctx, caller, ref)
+// Choose returns the Project that a ref or a label names, or without a name the grant's only one.
+func (s *Service) Choose(ctx context.Context, caller Caller, name string) (Listing, error) {
+	listings, err := s.List(ctx, caller, name)
 	switch {
 	case err != nil:
 		return Listing{}, err
 	case len(listings) == 0:
 		return Listing{}, notServed()
 	case len(listings) > 1:
-		return Listing{}, api.Errorf(api.SelectionRequired, "This connection has %d Projects, and none was named.", len(listings))
+		return Listing{}, api.Errorf(api.SelectionRequired,
+			"This connection has %d Projects, and none was named.", len(listings))
 	}
 	return listings[0], nil
 }
@@ -136,9 +124,10 @@ func (s *Service) choose(ctx context.Context, caller Caller, ref string) (Listin
 func (s *Service) served(ctx context.Context, runner string, paths []string) ([]bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	served, err := hub.Call(ctx, s.Hub, runner, api.CheckProjects, api.ProjectCheck{Policy: s.Settings().Policy(runner, ""), Paths: paths})
+	check := api.ProjectCheck{Policy: s.Settings().Policy(runner, ""), Paths: paths}
+	served, err := hub.Call(ctx, s.Hub, runner, api.CheckProjects, check)
 	if err == nil && len(served) != len(paths) {
-		err = fmt.Errorf("runner %s judged %d of %d Projects", runner, len(served), len(paths))
+		err = fmt.Errorf("runner %s checked %d of %d Projects", runner, len(served), len(paths))
 	}
 	if err != nil && !isOffline(err) && !errors.Is(err, context.Canceled) {
 		s.Log.Error("a runner could not check its Projects", "runner", runner, "error", err)
@@ -151,22 +140,23 @@ func isOffline(err error) bool {
 	return api.CodeOf(err) == api.RunnerOffline || errors.Is(err, context.DeadlineExceeded)
 }
 
-// checkServed guards calls that would not otherwise reach the runner. Progress can be saved while it is away.
-func (s *Service) checkServed(ctx context.Context, project store.Project) error {
+// CheckServed refuses a Project that its runner no longer serves. It is for calls that do not reach the runner.
+// An offline runner is no reason to refuse, so that progress can be saved while it is away.
+func (s *Service) CheckServed(ctx context.Context, project store.Project) error {
 	if served, err := s.served(ctx, project.Runner, []string{project.Path}); err == nil && !served[0] {
 		return notServed()
 	}
 	return nil
 }
 
-// label names each Project by its folder, and adds no more than it takes to tell namesakes apart.
+// label names each Project by its folder, and adds just enough to tell apart those with the same name.
 func label(listings []Listing) {
-	namesakes := map[string][]*Listing{}
+	byName := map[string][]*Listing{}
 	for i := range listings {
 		name := path.Base(listings[i].project.Path)
-		namesakes[name] = append(namesakes[name], &listings[i])
+		byName[name] = append(byName[name], &listings[i])
 	}
-	for name, group := range namesakes {
+	for name, group := range byName {
 		runners, parents := map[string]int{}, map[string]int{}
 		parent := func(listing *Listing) string { return path.Base(path.Dir(listing.project.Path)) }
 		for _, listing := range group {

@@ -5,13 +5,14 @@ import (
 
 	"devspace/db/store"
 	"devspace/runner/api"
+	"devspace/server/thread"
 )
 
 // OpenForReading returns the chat's execution for a read that names a Project by ref or label.
 // If the chat has nothing open, it opens that Project, because some ChatGPT plans allow only read-only tools.
 // It never moves a chat away from another Project.
 func (s *Service) OpenForReading(ctx context.Context, caller Caller, name string) (ex *Execution, opened bool, err error) {
-	if err := caller.needChat(); err != nil {
+	if err := caller.requireChat(); err != nil {
 		return nil, false, err
 	}
 	ref, err := s.refOf(ctx, caller, name)
@@ -19,7 +20,7 @@ func (s *Service) OpenForReading(ctx context.Context, caller Caller, name string
 		return nil, false, err
 	}
 	// Parallel reads must not open one execution each.
-	unlock, err := s.locks.lock(ctx, caller.Chat)
+	unlock, err := s.Locks.Lock(ctx, caller.Chat)
 	if err != nil {
 		return nil, false, err
 	}
@@ -27,7 +28,7 @@ func (s *Service) OpenForReading(ctx context.Context, caller Caller, name string
 	ex, err = s.Selected(ctx, caller)
 	switch {
 	case api.CodeOf(err) == api.ExecutionRequired:
-		ex, err = s.openUnbriefed(ctx, caller, ref)
+		ex, err = s.openWithoutPages(ctx, caller, ref)
 		return ex, err == nil, err
 	case err == nil && ex.ProjectRef != ref:
 		return nil, false, api.Errorf(api.InvalidInput, "This chat has another Project open, and a read never changes that.").
@@ -37,19 +38,19 @@ func (s *Service) OpenForReading(ctx context.Context, caller Caller, name string
 	return ex, false, err
 }
 
-// openUnbriefed opens a Project with no instructions seen, so that the read brings them as its instructionsDelta.
-func (s *Service) openUnbriefed(ctx context.Context, caller Caller, ref string) (*Execution, error) {
-	listing, err := s.choose(ctx, caller, ref)
+// openWithoutPages opens a Project with no instructions seen, so that the read brings them as its instructionsDelta.
+func (s *Service) openWithoutPages(ctx context.Context, caller Caller, ref string) (*Execution, error) {
+	listing, err := s.Choose(ctx, caller, ref)
 	if err != nil {
 		return nil, err
 	}
-	ex := s.draft(caller, listing.project)
-	if _, err := Ask(ctx, s, ex, api.OpenProject, ex.Workspace); err != nil {
+	ex := s.draftExecution(caller, listing.project)
+	if _, err := Call(ctx, ex, api.OpenProject, ex.Workspace); err != nil {
 		return nil, err
 	}
 	ex.Briefed = true
-	return ex, s.transact(ctx, func(q *store.Queries) error {
-		if err := createThread(ctx, q, caller, ex, listing.Label); err != nil {
+	return ex, s.Transact(ctx, func(q *store.Queries) error {
+		if err := thread.Create(ctx, q, caller.Actor, &ex.Execution, listing.Label); err != nil {
 			return err
 		}
 		if err := createExecution(ctx, q, caller, ex); err != nil {

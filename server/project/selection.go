@@ -3,20 +3,29 @@ package project
 import (
 	"bytes"
 	"context"
+	"time"
 
 	"github.com/google/uuid"
 
 	"devspace/db/store"
 	"devspace/oauth"
 	"devspace/runner/api"
+	"devspace/server/core"
 	"devspace/server/hub"
+	"devspace/server/operation"
+	"devspace/server/thread"
 )
 
-// Choice is what a chat asks to work on: a saved Task, or else a Project.
+// selectKind is an open or a resume. It is pending only while a worktree is being made,
+// which for a large repository can take several calls, so the sweeper leaves it alone for a while.
+var selectKind = operation.Register(operation.Kind{
+	Name: "select", Ordered: true, Recover: removeUnfinishedWorktree, RecoverAfter: 10 * time.Minute,
+})
+
+// Choice is what a chat asks to work on: a saved Task if TaskRef is set, and otherwise a Project.
 type Choice struct {
-	ProjectRef string
-	TaskRef    string
-	Worktree   bool
+	ProjectRef, TaskRef string
+	Worktree            bool
 }
 
 // Selection is an execution that a chat has just selected, with its first page.
@@ -27,46 +36,42 @@ type Selection struct {
 }
 
 // Select makes an execution for the caller's chat and selects it. A replay selects the same one again.
-func (s *Service) Select(ctx context.Context, caller Caller, intent Intent, choice Choice) (Selection, error) {
-	if err := caller.needChat(); err != nil {
+func (s *Service) Select(ctx context.Context, caller Caller, intent operation.Intent, choice Choice) (Selection, error) {
+	if err := caller.requireChat(); err != nil {
 		return Selection{}, err
 	}
-	op, err := s.newOperation(caller.Chat, kindSelect, "", intent)
-	if err != nil {
-		return Selection{}, err
-	}
-	unlock, err := s.locks.lock(ctx, operationLock(op.Namespace, op.OperationID, op.Kind))
+	op, unlock, err := s.Ledger.Begin(ctx, selectKind, caller.Chat, intent)
 	if err != nil {
 		return Selection{}, err
 	}
 	defer unlock()
-	found, err := s.earlier(ctx, op)
+	found, err := s.Ledger.Find(ctx, op)
 	switch {
-	case err != nil:
-		return Selection{}, err
-	case found == nil:
-	case found.Phase != phasePending:
-		return s.reselect(ctx, caller, found, op)
+	case err != nil, found == nil:
+	case found.Phase != operation.Pending:
+		return s.selectAgain(ctx, caller, found, op)
 	case bytes.Equal(found.Digest, op.Digest):
 		op = *found // its worktree may be half made, and is finished under the same name
 	default:
-		if err := s.abandonWorktree(ctx, *found); err != nil {
-			return Selection{}, err
-		}
+		_, err = s.Ledger.Recover(ctx, *found)
 	}
-	if choice.TaskRef != "" {
+	if err != nil {
+		return Selection{}, err
+	} else if choice.TaskRef != "" {
 		return s.resume(ctx, caller, op, choice)
 	}
 	return s.open(ctx, caller, op, choice)
 }
 
-func (s *Service) reselect(ctx context.Context, caller Caller, finished *store.Operation, op store.Operation) (Selection, error) {
-	id, err := replay[string](finished, op)
+func (s *Service) selectAgain(
+	ctx context.Context, caller Caller, finished *store.Operation, op store.Operation,
+) (Selection, error) {
+	id, err := operation.Replay[string](finished, op)
 	if err != nil {
 		return Selection{}, err
 	}
-	ex, err := s.executionByID(ctx, id)
-	if absent(err) || (err == nil && ex.EndedAt != nil) {
+	ex, err := s.ExecutionByID(ctx, id)
+	if core.NoRows(err) || (err == nil && ex.EndedAt != nil) {
 		return Selection{}, api.Errorf(api.ExecutionRequired, "The work that this operationId began has ended.").
 			Advise("Open or resume again with a new operationId.")
 	} else if err != nil {
@@ -77,32 +82,32 @@ func (s *Service) reselect(ctx context.Context, caller Caller, finished *store.O
 		return Selection{}, err
 	}
 	return Selection{Execution: ex, Page: page, Replayed: true},
-		s.queries.SelectExecution(ctx, store.SelectExecutionParams{Key: caller.Chat, ExecutionID: id})
+		s.Queries.SelectExecution(ctx, store.SelectExecutionParams{Key: caller.Chat, ExecutionID: id})
 }
 
 func (s *Service) open(ctx context.Context, caller Caller, op store.Operation, choice Choice) (Selection, error) {
-	listing, err := s.choose(ctx, caller, choice.ProjectRef)
+	listing, err := s.Choose(ctx, caller, choice.ProjectRef)
 	if err != nil {
 		return Selection{}, err
 	}
 	op.ProjectRef = listing.ProjectRef
-	ex := s.draft(caller, listing.project)
+	ex := s.draftExecution(caller, listing.project)
 	if choice.Worktree {
 		if _, err := s.Hub.Runner(ex.Project.Runner); err != nil {
 			return Selection{}, err
 		}
-		// The pending operation names the worktree, so a retry or the sweeper finds it after a crash.
+		// The worktree is named after the pending operation, so that a retry or the sweeper finds it after a crash.
 		if op.ID == 0 {
-			if _, err := insert(ctx, s.queries, &op); err != nil {
+			if _, err := operation.Insert(ctx, s.Queries, &op); err != nil {
 				return Selection{}, err
 			}
 		}
-		if err := s.enterWorktree(ctx, ex, op.Attempt); err != nil {
+		if err := ex.useWorktree(ctx, op.Attempt); err != nil {
 			return Selection{}, err
 		}
 	}
-	return s.begin(ctx, caller, op, ex, func(q *store.Queries) error {
-		return createThread(ctx, q, caller, ex, listing.Label)
+	return s.commitSelection(ctx, caller, op, ex, func(q *store.Queries) error {
+		return thread.Create(ctx, q, caller.Actor, &ex.Execution, listing.Label)
 	})
 }
 
@@ -111,75 +116,73 @@ func (s *Service) resume(ctx context.Context, caller Caller, op store.Operation,
 	if err != nil {
 		return Selection{}, err
 	}
-	task, err := s.queries.TaskByRef(ctx, choice.TaskRef)
+	task, err := s.Queries.TaskByRef(ctx, choice.TaskRef)
 	switch {
-	case absent(err), err == nil && (!caller.has(task.ProjectRef) || (ref != "" && ref != task.ProjectRef)):
+	case core.NoRows(err), err == nil && (!caller.hasProject(task.ProjectRef) || ref != "" && ref != task.ProjectRef):
 		return Selection{}, api.Errorf(api.TaskNotFound, "No approved Project has a Task with that taskRef.")
 	case err != nil:
 		return Selection{}, err
-	case task.Status != TaskResumable:
-		return Selection{}, taskCompleted()
+	case task.Status != thread.TaskResumable:
+		return Selection{}, thread.CompletedError()
 	}
-	project, err := s.queries.ProjectByRef(ctx, task.ProjectRef)
+	project, err := s.Queries.ProjectByRef(ctx, task.ProjectRef)
 	if err != nil {
 		return Selection{}, err
 	}
-	op.ProjectRef = project.Ref
-	ex := s.draft(caller, project)
-	ex.TaskRef = &task.Ref
-	if task.Worktree != nil && caller.Can(oauth.ScopeWrite) {
-		unlock, err := s.locks.lock(ctx, *task.Worktree)
+	ex := s.draftExecution(caller, project)
+	op.ProjectRef, ex.TaskRef = project.Ref, &task.Ref
+	if task.Worktree != nil && caller.HasScope(oauth.ScopeWrite) {
+		unlock, err := s.Locks.Lock(ctx, *task.Worktree)
 		if err != nil {
 			return Selection{}, err
 		}
 		defer unlock()
-		if err := s.enterWorktree(ctx, ex, *task.Worktree); err != nil {
+		if err := ex.useWorktree(ctx, *task.Worktree); err != nil {
 			return Selection{}, err
 		}
-		defer s.Nudge() // for the execution that is taken over
+		defer s.RequestReconcile() // to stop the commands of the chat that had the worktree before
 	}
-	return s.begin(ctx, caller, op, ex, func(q *store.Queries) error {
-		// A save or a change of the Thread's status comes wholly before this, or after.
+	return s.commitSelection(ctx, caller, op, ex, func(q *store.Queries) error {
+		// With this lock, a save or a change of the Thread's status comes wholly before or after.
 		if err := q.LockProject(ctx, project.Ref); err != nil {
 			return err
 		}
-		if err := takeOverWorktree(ctx, q, ex); err != nil {
+		if err := endExecutionsInWorktree(ctx, q, ex.Worktree); err != nil {
 			return err
 		}
-		return resumeThread(ctx, q, caller, ex, task)
+		return thread.Resume(ctx, q, caller.Actor, &ex.Execution, task)
 	})
 }
 
-// draft is an execution that is not stored yet.
-func (s *Service) draft(caller Caller, project store.Project) *Execution {
-	id := uuid.NewString()
-	return &Execution{
-		Execution: store.Execution{ID: id, GrantID: caller.Grant.ID, ProjectRef: project.Ref},
-		Project:   project, Workspace: s.workspace(project, id, ""),
-	}
+// draftExecution returns a new execution that is not stored yet.
+func (s *Service) draftExecution(caller Caller, project store.Project) *Execution {
+	row := store.Execution{ID: uuid.NewString(), GrantID: caller.Grant.ID, ProjectRef: project.Ref}
+	return &Execution{Execution: row, Project: project, Workspace: workspace(s.Env, project, row.ID, ""), service: s}
 }
 
-// begin stores a draft and selects it, once its runner has shown that it can be worked in.
+// commitSelection stores a draft and selects it, once its runner has opened the folder.
 // joinThread sets the draft's ThreadRef.
-func (s *Service) begin(ctx context.Context, caller Caller, op store.Operation, ex *Execution, joinThread func(*store.Queries) error) (Selection, error) {
-	opened, err := Ask(ctx, s, ex, api.OpenProject, ex.Workspace)
+func (s *Service) commitSelection(
+	ctx context.Context, caller Caller, op store.Operation, ex *Execution, joinThread func(*store.Queries) error,
+) (Selection, error) {
+	opened, err := Call(ctx, ex, api.OpenProject, ex.Workspace)
 	if err != nil {
 		return Selection{}, err
 	}
 	selection := Selection{Execution: ex}
-	err = s.transact(ctx, func(q *store.Queries) error {
+	err = s.Transact(ctx, func(q *store.Queries) error {
 		if err := joinThread(q); err != nil {
 			return err
 		}
 		if err := createExecution(ctx, q, caller, ex); err != nil {
 			return err
 		}
-		if selection.Page, err = brief(ctx, q, caller, ex, opened, PagePosition{}); err != nil {
+		if selection.Page, err = deliverPage(ctx, q, caller, ex, opened, PagePosition{}); err != nil {
 			return err
 		}
-		return record(ctx, q, op, ex.ID)
+		return operation.Commit(ctx, q, op, ex.ID)
 	})
-	s.news.signal(ex.ThreadRef)
+	s.Threads.Changed.Broadcast(ex.ThreadRef)
 	return selection, err
 }
 
@@ -194,38 +197,33 @@ func createExecution(ctx context.Context, q *store.Queries, caller Caller, ex *E
 	return q.SelectExecution(ctx, store.SelectExecutionParams{Key: caller.Chat, ExecutionID: ex.ID})
 }
 
-func (s *Service) enterWorktree(ctx context.Context, ex *Execution, worktree string) error {
+// useWorktree moves a draft into a worktree, which the runner makes if it does not exist.
+func (ex *Execution) useWorktree(ctx context.Context, worktree string) error {
 	ex.Worktree, ex.Workspace.Worktree = &worktree, worktree
-	_, err := Ask(ctx, s, ex, api.EnsureWorktree, ex.Workspace)
+	_, err := Call(ctx, ex, api.EnsureWorktree, ex.Workspace)
 	return err
 }
 
-func takeOverWorktree(ctx context.Context, q *store.Queries, ex *Execution) error {
-	if ex.Worktree == nil {
-		return nil
-	}
-	holders, err := q.LiveExecutionsInWorktree(ctx, ex.Worktree)
+// endExecutionsInWorktree frees a worktree for a new execution, since only one chat works in it at a time.
+func endExecutionsInWorktree(ctx context.Context, q *store.Queries, worktree *string) error {
+	users, err := q.LiveExecutionsInWorktree(ctx, worktree) // none for nil
 	if err != nil {
 		return err
 	}
-	for _, holder := range holders {
-		if err := endExecutions(ctx, q, []string{holder.ID}); err != nil {
-			return err
-		}
+	var ids []string
+	for _, user := range users {
+		ids = append(ids, user.ID)
 	}
-	return nil
+	return EndExecutions(ctx, q, ids)
 }
 
-// abandonWorktree removes what an open that never finished has left, and frees its id.
-func (s *Service) abandonWorktree(ctx context.Context, op store.Operation) error {
-	project, err := s.queries.ProjectByRef(ctx, op.ProjectRef)
-	if err != nil {
-		return err
-	}
-	_, err = hub.Call(ctx, s.Hub, project.Runner, api.RemoveWorktree, s.workspace(project, op.Attempt, op.Attempt))
+// removeUnfinishedWorktree undoes an open that never finished.
+func removeUnfinishedWorktree(ctx context.Context, env *core.Env, op operation.Record) (api.Outcome, error) {
+	ws := workspace(env, op.Project, op.Attempt, op.Attempt)
+	_, err := hub.Call(ctx, env.Hub, op.Project.Runner, api.RemoveWorktree, ws)
 	// Any other refusal is final: there is no such worktree, or it must be left as it is.
 	if code := api.CodeOf(err); code == api.RunnerOffline || code == api.ToolFailed || code == api.ProjectBusy {
-		return err
+		return api.Outcome{}, err
 	}
-	return s.queries.FreeOperation(ctx, op.ID)
+	return api.Outcome{Phase: api.NotStarted}, nil
 }

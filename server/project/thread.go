@@ -1,234 +1,135 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"devspace/db/store"
 	"devspace/oauth"
 	"devspace/runner/api"
+	"devspace/server/core"
 	"devspace/server/hub"
+	"devspace/server/operation"
+	"devspace/server/thread"
 )
 
-// The states of a Thread.
-const (
-	ThreadActive    = "active"
-	ThreadPaused    = "paused"
-	ThreadArchived  = "archived"
-	ThreadCompleted = "completed"
-	ThreadClosed    = "closed"
-)
+var threadKind = operation.Register(operation.Kind{Name: "thread"})
 
-// Thread is an Actor's private record of work. The title is untrusted.
-type Thread struct {
-	ThreadRef    string      `json:"threadRef"`
-	ProjectRef   string      `json:"projectRef"`
-	Title        string      `json:"title"`
-	Status       string      `json:"status"`
-	Version      int32       `json:"version"`
-	CheckoutKind string      `json:"checkoutKind"`
-	UpdatedAt    time.Time   `json:"updatedAt"`
-	Checkpoint   *Checkpoint `json:"checkpoint,omitempty"`
-}
-
-// ThreadChange is the receipt of a change of status.
-type ThreadChange struct {
-	ThreadRef string `json:"threadRef"`
-	Status    string `json:"status"`
-}
-
-func threadOf(row store.Thread) Thread {
-	return Thread{
-		ThreadRef: row.Ref, ProjectRef: row.ProjectRef, Title: row.Title, Status: row.Status, Version: row.Version,
-		CheckoutKind: checkoutKind(row.Worktree), UpdatedAt: shown(row.UpdatedAt),
-	}
-}
-
-func createThread(ctx context.Context, q *store.Queries, caller Caller, ex *Execution, title string) error {
-	ex.ThreadRef = newRef("thread")
-	if err := q.CreateThread(ctx, store.CreateThreadParams{
-		Ref: ex.ThreadRef, Actor: caller.Actor, ProjectRef: ex.ProjectRef, TaskRef: ex.TaskRef, Worktree: ex.Worktree, Title: title,
-	}); err != nil {
-		return err
-	}
-	return note(ctx, q, ex.ThreadRef, eventThreadCreated, map[string]string{"checkoutKind": checkoutKind(ex.Worktree)})
-}
-
-// resumeThread goes on with the Actor's own Thread for a Task, or starts one.
-func resumeThread(ctx context.Context, q *store.Queries, caller Caller, ex *Execution, task store.Task) (err error) {
-	ex.ThreadRef, err = q.ThreadOfTask(ctx, store.ThreadOfTaskParams{TaskRef: &task.Ref, Actor: caller.Actor, Worktree: ex.Worktree})
-	if absent(err) {
-		err = createThread(ctx, q, caller, ex, task.Title)
-	} else if err == nil {
-		err = q.SetThreadStatus(ctx, store.SetThreadStatusParams{Ref: ex.ThreadRef, Status: ThreadActive})
-	}
-	if err != nil {
-		return err
-	}
-	return note(ctx, q, ex.ThreadRef, eventThreadResumed, SavedTask{TaskRef: task.Ref, Status: task.Status, Version: task.Version})
-}
-
-// ownThread finds a Thread. Another Actor's, or one outside the grant, is not told apart from none.
-func (s *Service) ownThread(ctx context.Context, caller Caller, ref string) (store.Thread, store.Project, error) {
-	thread, err := s.queries.ThreadByRef(ctx, ref)
-	if absent(err) || (err == nil && (thread.Actor != caller.Actor || !caller.has(thread.ProjectRef))) {
+// OwnThread returns one of the caller's Threads. Someone else's gets the same error as one that does not exist.
+func (s *Service) OwnThread(ctx context.Context, caller Caller, ref string) (store.Thread, store.Project, error) {
+	row, err := s.Queries.ThreadByRef(ctx, ref)
+	if core.NoRows(err) || (err == nil && (row.Actor != caller.Actor || !caller.hasProject(row.ProjectRef))) {
 		err = api.Errorf(api.ThreadNotFound, "You have no Thread with that threadRef in an approved Project.")
 	}
 	if err != nil {
-		return thread, store.Project{}, err
+		return row, store.Project{}, err
 	}
-	project, err := s.queries.ProjectByRef(ctx, thread.ProjectRef)
+	project, err := s.Queries.ProjectByRef(ctx, row.ProjectRef)
 	if err != nil {
-		return thread, project, err
+		return row, project, err
 	}
-	return thread, project, s.checkServed(ctx, project)
+	return row, project, s.CheckServed(ctx, project)
 }
 
-// Thread gives one of the Actor's Threads with its checkpoint.
-func (s *Service) Thread(ctx context.Context, caller Caller, ref string) (Thread, error) {
-	row, _, err := s.ownThread(ctx, caller, ref)
-	if err != nil {
-		return Thread{}, err
-	}
-	thread := threadOf(row)
-	_, thread.Checkpoint, err = progressOf(ctx, s.queries, row)
-	return thread, err
-}
-
-// Threads lists the Actor's Threads in one Project, or in all of the grant's: the newest first, the closed last.
-func (s *Service) Threads(ctx context.Context, caller Caller, projectRef string, limit int) ([]Thread, error) {
-	listings, err := s.list(ctx, caller, projectRef)
+// OwnThreads lists the caller's Threads in the named Project, or in all: the newest first, the closed last.
+func (s *Service) OwnThreads(ctx context.Context, caller Caller, name string, limit int) ([]thread.Thread, error) {
+	listings, err := s.List(ctx, caller, name)
 	if err != nil {
 		return nil, err
 	}
-	refs := make([]string, len(listings))
-	for i, listing := range listings {
-		refs[i] = listing.ProjectRef
+	query := store.ThreadsOfActorParams{Actor: caller.Actor, MaxRows: int32(limit)}
+	for _, listing := range listings {
+		query.ProjectRefs = append(query.ProjectRefs, listing.ProjectRef)
 	}
-	rows, err := s.queries.ThreadsOfActor(ctx, store.ThreadsOfActorParams{Actor: caller.Actor, ProjectRefs: refs, MaxRows: int32(limit)})
-	threads := make([]Thread, len(rows))
+	rows, err := s.Queries.ThreadsOfActor(ctx, query)
+	threads := make([]thread.Thread, len(rows))
 	for i, row := range rows {
-		threads[i] = threadOf(row)
+		threads[i] = thread.FromRow(row)
 	}
 	return threads, err
 }
 
 // ChangeThread sets a Thread's status and ends its executions. Closing also removes a clean worktree.
-func (s *Service) ChangeThread(ctx context.Context, caller Caller, intent Intent, change ThreadChange, ifMatch int32) (ThreadChange, bool, error) {
-	thread, project, err := s.ownThread(ctx, caller, change.ThreadRef)
+func (s *Service) ChangeThread(
+	ctx context.Context, caller Caller, intent operation.Intent, change thread.Change, ifMatch int32,
+) (operation.Done[thread.Change], error) {
+	row, project, err := s.OwnThread(ctx, caller, change.ThreadRef)
 	if err != nil {
-		return change, false, err
+		return operation.Done[thread.Change]{}, err
 	}
-	// A card's calls may not name their chat, so the ids are the Actor's.
-	op, err := s.newOperation(caller.Grant.ID+caller.Actor, kindThread, project.Ref, intent)
-	if err != nil {
-		return change, false, err
-	}
-	return once(ctx, s, op, func() (ThreadChange, error) {
-		// A resume into the worktree takes the same lock.
-		key := thread.Ref
-		if thread.Worktree != nil {
-			key = *thread.Worktree
-		}
-		unlock, err := s.locks.lock(ctx, key)
+	namespace := caller.Grant.ID + caller.Actor // not the chat, because a card's calls may name none
+	return operation.Once(ctx, s.Ledger, threadKind, namespace, intent, func(op store.Operation) (thread.Change, error) {
+		op.ProjectRef = project.Ref
+		unlock, err := s.Locks.Lock(ctx, *cmp.Or(row.Worktree, &row.Ref)) // a resume locks the worktree too
 		if err != nil {
 			return change, err
 		}
 		defer unlock()
-		if change.Status == ThreadClosed {
-			current, err := admitThreadChange(ctx, s.queries, change, ifMatch)
-			if err == nil && current.Status != ThreadClosed {
-				err = s.vacate(ctx, caller, project, current)
+		if change.Status == thread.Closed {
+			current, err := change.Check(ctx, s.Queries, ifMatch)
+			if err == nil && current.Status != thread.Closed {
+				err = s.prepareToClose(ctx, caller, project, current)
 			}
 			if err != nil {
 				return change, err
 			}
 		}
-		defer s.Nudge()
-		defer s.news.signal(thread.Ref)
-		return change, s.transact(ctx, func(q *store.Queries) error {
+		defer s.RequestReconcile()
+		defer s.Threads.Changed.Broadcast(row.Ref)
+		return change, s.Transact(ctx, func(q *store.Queries) error {
 			if err := q.LockProject(ctx, project.Ref); err != nil {
 				return err
 			}
-			// A close was admitted before its worktree went, and cannot turn back.
-			if change.Status != ThreadClosed {
-				if _, err := admitThreadChange(ctx, q, change, ifMatch); err != nil {
+			// A close was checked above. It must not fail now, because its worktree is already removed.
+			if change.Status != thread.Closed {
+				if _, err := change.Check(ctx, q, ifMatch); err != nil {
 					return err
 				}
 			}
-			if err := setThreadStatus(ctx, q, change); err != nil {
+			if err := change.Apply(ctx, q); err != nil {
 				return err
 			}
-			return record(ctx, q, op, change)
+			return operation.Commit(ctx, q, op, change)
 		})
 	})
 }
 
-// admitThreadChange gives the Thread as it is now, if it may be changed so.
-func admitThreadChange(ctx context.Context, q *store.Queries, change ThreadChange, ifMatch int32) (store.Thread, error) {
-	thread, err := q.ThreadByRef(ctx, change.ThreadRef)
-	switch {
-	case err != nil:
-	case ifMatch != 0 && ifMatch != thread.Version:
-		err = api.Errorf(api.ThreadRevisionConflict, "The Thread has changed since that version.").With("currentVersion", thread.Version)
-	case thread.Status == ThreadClosed && change.Status != ThreadClosed:
-		err = api.Errorf(api.ThreadRevisionConflict, "The Thread is closed.").
-			With("currentVersion", thread.Version).Advise("Resume its Task to work on it again.")
-	}
-	return thread, err
-}
-
-// vacate readies a Thread for closing: no command may run, and its worktree goes unless another Thread works there now.
-func (s *Service) vacate(ctx context.Context, caller Caller, project store.Project, thread store.Thread) error {
-	executions, err := s.queries.LiveExecutionsOfThread(ctx, thread.Ref)
-	if err != nil || (len(executions) == 0 && thread.Worktree == nil) {
+// prepareToClose refuses while one of a Thread's commands runs.
+// It then removes the Thread's worktree, unless another Thread works there now.
+func (s *Service) prepareToClose(ctx context.Context, caller Caller, project store.Project, row store.Thread) error {
+	executions, err := s.Queries.LiveExecutionsOfThread(ctx, row.Ref)
+	if err != nil || (len(executions) == 0 && row.Worktree == nil) {
 		return err
 	}
-	if thread.Worktree != nil {
-		if err := caller.Need(oauth.ScopeWrite); err != nil {
-			return err
-		}
+	if err := caller.RequireScopes(oauth.ScopeWrite); err != nil && row.Worktree != nil {
+		return err
 	}
 	commands, err := hub.Call(ctx, s.Hub, project.Runner, api.ListCommands, api.None{})
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(commands, func(command api.LiveCommand) bool { return slices.Contains(executions, command.Execution) }) {
+	if slices.ContainsFunc(commands, func(c api.LiveCommand) bool { return slices.Contains(executions, c.Execution) }) {
 		return api.Errorf(api.ProjectBusy, "A command of this Thread is still running.")
 	}
-	if thread.Worktree == nil {
+	if row.Worktree == nil {
 		return nil
 	}
-	holders, err := s.queries.LiveExecutionsInWorktree(ctx, thread.Worktree)
+	users, err := s.Queries.LiveExecutionsInWorktree(ctx, row.Worktree)
 	if err != nil {
 		return err
 	}
-	workspace := s.workspace(project, *thread.Worktree, *thread.Worktree)
-	for _, holder := range holders {
-		if holder.ThreadRef != thread.Ref {
+	ws := workspace(s.Env, project, *row.Worktree, *row.Worktree)
+	for _, user := range users {
+		if user.ThreadRef != row.Ref {
 			return nil
 		}
-		workspace.Execution = holder.ID
+		ws.Execution = user.ID
 	}
-	// An execution that has just ended may still be writing there.
-	if err := s.release(ctx, project.Runner); err != nil {
+	// The commands of an execution that has just ended may still be writing there.
+	if err := s.ReleaseEnded(ctx, project.Runner); err != nil {
 		return err
 	}
-	_, err = hub.Call(ctx, s.Hub, project.Runner, api.RemoveWorktree, workspace)
+	_, err = hub.Call(ctx, s.Hub, project.Runner, api.RemoveWorktree, ws)
 	return err
-}
-
-func setThreadStatus(ctx context.Context, q *store.Queries, change ThreadChange) error {
-	executions, err := q.LiveExecutionsOfThread(ctx, change.ThreadRef)
-	if err != nil {
-		return err
-	}
-	if _, err := q.EndExecutions(ctx, executions); err != nil {
-		return err
-	}
-	if err := q.SetThreadStatus(ctx, store.SetThreadStatusParams{Ref: change.ThreadRef, Status: change.Status}); err != nil {
-		return err
-	}
-	return note(ctx, q, change.ThreadRef, "thread_"+change.Status, api.None{})
 }

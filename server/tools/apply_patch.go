@@ -11,7 +11,8 @@ import (
 
 	"devspace/oauth"
 	"devspace/runner/api"
-	"devspace/server/project"
+	"devspace/server/operation"
+	"devspace/server/patch"
 )
 
 var applyPatch = &tool{
@@ -30,14 +31,28 @@ var applyPatch = &tool{
 *** End Patch
 Move to is optional. Start each hunk with @@, in file order, with about 3 context lines around the change. ` +
 		`Text after @@ names an earlier line, such as the enclosing function, to tell repeated code apart; anchors stack. ` +
-		`A line "*** End of File" pins a hunk to the end. A unified diff works too. Line ends and encoding are kept. Returns each file's new version.`,
+		`A line "*** End of File" pins a hunk to the end. A unified diff works too. ` +
+		`Line ends and encoding are kept. Returns each file's new version.`,
 	input: object(properties{
 		"operationId": operationID,
 		"patch":       text("", api.MaxPatchBytes),
-		"ifMatch": {types: []string{"object", "string", "null"}, Description: `Required. An object that maps every touched path, both ends of a move too, to its contentHash from read_files or the last patch, ` +
-			`or to null if it must not exist: {"a.go": "sha256:...", "new.go": null}.`},
+		"ifMatch": {types: []string{"object", "string", "null"},
+			Description: `Required. An object that maps every touched path, both ends of a move too, ` +
+				`to its contentHash from read_files or the last patch, ` +
+				`or to null if it must not exist: {"a.go": "sha256:...", "new.go": null}.`},
 	}, "operationId", "patch"),
-	run: typed(patchFiles),
+	replies: []any{patchReply{}},
+	run:     typed(patchFiles),
+}
+
+type patchReply struct {
+	Effects   patchEffects    `json:"effects"`
+	Warnings  []string        `json:"warnings,omitempty"`
+	Operation *operationReply `json:"operation"`
+}
+
+type patchEffects struct {
+	Files []api.FileEffect `json:"files"`
 }
 
 type patchInput struct {
@@ -50,25 +65,22 @@ func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	c.about("", slices.Sorted(maps.Keys(ifMatch.ByPath))...)
-	ex, err := c.briefed(ctx)
+	c.setSubject("", slices.Sorted(maps.Keys(ifMatch.ByPath))...)
+	ex, err := c.requireInstructionsRead(ctx)
 	if err != nil {
 		return reply{}, err
 	}
-	intent := project.Intent{OperationID: in.OperationID, Arguments: []any{in.Patch, ifMatch}}
+	intent := operation.Intent{OperationID: in.OperationID, Arguments: []any{in.Patch, ifMatch}}
 	// Calls with ifMatch have always had a hunk in doubt applied, and programs rely on that.
 	request := api.PatchRequest{Patch: in.Patch, IfMatch: ifMatch, RefuseDoubtful: in.IfMatch == nil}
-	done, err := c.projects.ApplyPatch(ctx, ex, intent, request)
+	done, err := patch.Apply(ctx, c.projects.Queries, ex, intent, request)
 	if err != nil {
 		return reply{}, err
 	}
 	c.audited = !done.Replayed
 	op := committed(in.OperationID, done.Replayed)
-	data := map[string]any{"effects": map[string]any{"files": done.Result.Files}, "operation": op}
-	if len(done.Result.Warnings) > 0 {
-		data["warnings"] = done.Result.Warnings
-	}
-	return reply{sentence: op.say(patchSentence(done.Result)), data: data, neverCut: true}, nil
+	data := patchReply{patchEffects{done.Result.Files}, done.Result.Warnings, op}
+	return reply{sentence: op.markReplay(patchSentence(done.Result)), data: data, neverCut: true}, nil
 }
 
 func patchSentence(result api.PatchResult) string {
@@ -91,7 +103,7 @@ func parseIfMatch(value any, given bool) (api.Expected, error) {
 	if !given {
 		return api.Expected{}, nil
 	}
-	// The field has no single type, and models often send such a one as a string of JSON.
+	// The field has no single type, so models often send it as a string of JSON.
 	if encoded, _ := value.(string); strings.HasPrefix(encoded, "{") {
 		_ = json.Unmarshal([]byte(encoded), &value) // what does not decode is refused as a hash
 	}
@@ -117,7 +129,7 @@ var (
 	contentHash   = regexp.MustCompile(`^(?i)(?:sha256:)?([0-9a-f]{64})$`)
 )
 
-// parseVersion gives a version's hash, or "" for null.
+// parseVersion returns a version's hash, or "" for null.
 func parseVersion(where string, value any) (string, error) {
 	if fields, isObject := value.(map[string]any); isObject {
 		if err := versionObject.checkFields(where, fields); err != nil {
@@ -132,5 +144,6 @@ func parseVersion(where string, value any) (string, error) {
 	if match := contentHash.FindStringSubmatch(hash); match != nil {
 		return "sha256:" + strings.ToLower(match[1]), nil
 	}
-	return "", invalid("%s must be a contentHash (sha256: and 64 hex digits), a version object, or null for a file that must not exist.", where)
+	return "", invalid("%s must be a contentHash (sha256: and 64 hex digits), "+
+		"a version object, or null for a file that must not exist.", where)
 }

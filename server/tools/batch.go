@@ -16,13 +16,13 @@ var readProjectRef = name("Only if no Project is open: opens this one (its ref o
 // forReading finds the chat's execution for read_files and inspect, which may name a Project to open.
 func (c *call) forReading(ctx context.Context, projectRef string) (*project.Execution, error) {
 	if projectRef == "" {
-		return c.briefed(ctx)
+		return c.requireInstructionsRead(ctx)
 	}
 	ex, opened, err := c.projects.OpenForReading(ctx, c.caller, projectRef)
 	if err != nil {
 		return nil, err
 	}
-	c.enter(ex)
+	c.setExecution(ex)
 	if c.openedProject = opened; !ex.Briefed {
 		return nil, instructionsUnread()
 	}
@@ -53,7 +53,7 @@ func finishBatch[Item any](ctx context.Context, c *call, data batchReply[Item], 
 		return reply{}, err
 	}
 	if len(outcome.failures) == len(data.Items) {
-		return reply{data: data}, api.Errorf(outcome.allFailed, "%s", outcome.failures[0].Message)
+		return reply{data: data, partial: true}, api.Errorf(outcome.allFailed, "%s", outcome.failures[0].Message)
 	}
 	sentence := outcome.done
 	if c.openedProject {

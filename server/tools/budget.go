@@ -18,16 +18,6 @@ const cutNotice = "Long lists or texts here were shortened to fit the size limit
 // room returns the bytes that a tool's data may take as JSON.
 func (c *call) room() int { return c.settings.ResultBytes - project.ReplyReserve }
 
-// itemsThatFit returns the longest start of items whose JSON fits in room.
-func itemsThatFit[T any](items []T, room int) []T {
-	for i, item := range items {
-		if room -= clip.JSONSize(item) + len(","); room < 0 {
-			return items[:i]
-		}
-	}
-	return items
-}
-
 func resultSize(text string, data any) int { return clip.JSONSize([]any{text, data}) }
 
 // succeeded turns a handler's reply into a result within the limit.

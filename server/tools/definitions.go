@@ -2,9 +2,12 @@ package tools
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+
+	"devspace/server/core"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
@@ -24,7 +27,7 @@ func listed(scopes []string, widgets string) []mcp.Tool {
 
 func (t *tool) definition() mcp.Tool {
 	definition := mcp.NewToolWithRawSchema(t.name, t.description, json.RawMessage(compactJSON(t.input)))
-	definition.Title = t.title
+	definition.Title, definition.RawOutputSchema = t.title, core.MustJSON(outputSchema(append(t.replies, failureReply{})...))
 	definition.Annotations = mcp.ToolAnnotation{
 		ReadOnlyHint: &t.readOnly, DestructiveHint: &t.destructive, OpenWorldHint: &t.openWorld,
 	}
@@ -68,9 +71,7 @@ func (s *Server) serveToolList(w http.ResponseWriter, r *http.Request) {
 		}
 		body = []byte(compactJSON(message))
 	}
-	for name, values := range recorded.Header() {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), recorded.Header())
 	w.WriteHeader(recorded.Code)
 	_, _ = w.Write(body)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"devspace/oauth"
+	"devspace/runner/api/clip"
 	"devspace/server/audit"
 	"devspace/server/live"
 )
@@ -19,7 +20,7 @@ const callTimeout = 44 * time.Second
 
 func (s *Server) dispatch(ctx context.Context, t *tool, request mcp.CallToolRequest) *mcp.CallToolResult {
 	if !t.readOnly {
-		ctx = context.WithoutCancel(ctx) // an effect is seen through, even if its caller has gone
+		ctx = context.WithoutCancel(ctx) // an effect is finished even if its caller has gone
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -28,9 +29,9 @@ func (s *Server) dispatch(ctx context.Context, t *tool, request mcp.CallToolRequ
 	var result *mcp.CallToolResult
 	if err == nil {
 		result = s.succeeded(c, answer)
-		c.shown.Outcome, c.shown.Message = audit.OK, answer.sentence
+		c.live.Outcome, c.live.Message = audit.OK, answer.sentence
 	} else {
-		result = s.failed(ctx, c, answer.data, err)
+		result = s.failed(ctx, c, answer, err)
 	}
 	s.finish(c)
 	return result
@@ -45,11 +46,12 @@ func (s *Server) begin(ctx context.Context, t *tool, request mcp.CallToolRequest
 		return value
 	}
 	grant := oauth.GrantFrom(ctx)
-	c := &call{tool: t, projects: s.Projects, settings: s.Settings(), feed: s.Feed}
-	c.caller = s.Projects.Identify(grant, identity("openai/subject"), identity("openai/organization"), identity("openai/session"))
+	c := &call{tool: t, projects: s.Projects, commands: s.Commands, settings: s.Settings(), feed: s.Feed}
+	c.caller = s.Projects.Identify(grant,
+		identity("openai/subject"), identity("openai/organization"), identity("openai/session"))
 	c.entry = audit.Entry{Time: time.Now(), Event: t.name, GrantID: grant.ID}
-	c.shown = live.Call{Time: c.entry.Time, Chat: c.caller.Chat[:min(6, len(c.caller.Chat))], Grant: grant.ID, Tool: t.name}
-	s.Feed.Publish(&c.shown)
+	c.live = live.Call{Time: c.entry.Time, Chat: clip.Head(c.caller.Chat, 6), Grant: grant.ID, Tool: t.name}
+	s.Feed.Publish(&c.live)
 	return c
 }
 
@@ -65,14 +67,15 @@ func (c *call) run(ctx context.Context, params mcp.CallToolParams) (answer reply
 	} else {
 		c.arguments, isObject = params.Arguments.(map[string]any)
 	}
-	if err := c.caller.Need(c.tool.scopes...); err != nil {
+	if err := c.caller.RequireScopes(c.tool.scopes...); err != nil {
 		return reply{}, err
 	}
 	if !isObject {
 		return reply{}, invalid("The arguments must be a JSON object.")
 	}
 	if !wellFormed(encoded) {
-		return reply{}, invalid("The arguments hold text that is not well-formed Unicode, such as half of a surrogate pair.")
+		return reply{}, invalid(
+			"The arguments hold text that is not well-formed Unicode, such as half of a surrogate pair.")
 	}
 	if err := c.tool.input.checkFields("", c.arguments); err != nil {
 		return reply{}, err
@@ -80,17 +83,18 @@ func (c *call) run(ctx context.Context, params mcp.CallToolParams) (answer reply
 	return c.tool.run(ctx, c, encoded)
 }
 
-// finish tells the live feed, the metrics, the log and the audit trail.
+// finish reports the call to the live feed, the metrics, the log and the audit trail.
 func (s *Server) finish(c *call) {
-	c.entry.Outcome, c.entry.Duration = c.shown.Outcome, time.Since(c.entry.Time)
-	c.shown.DurationMs = c.entry.Duration.Milliseconds()
-	s.Feed.Publish(&c.shown)
+	c.entry.Outcome, c.entry.Duration = c.live.Outcome, time.Since(c.entry.Time)
+	c.live.DurationMs = c.entry.Duration.Milliseconds()
+	s.Feed.Publish(&c.live)
 	s.durations.WithLabelValues(c.tool.name, c.entry.Outcome).Observe(c.entry.Duration.Seconds())
 	if !c.audited {
 		s.Audit(c.entry)
 	}
 	if c.settings.Log.ToolCalls {
-		fields := []any{"tool", c.tool.name, "outcome", c.entry.Outcome, "grant", c.entry.GrantID, "chat", c.shown.Chat, "ms", c.shown.DurationMs}
+		fields := []any{"tool", c.tool.name, "outcome", c.entry.Outcome, "grant", c.entry.GrantID,
+			"chat", c.live.Chat, "ms", c.live.DurationMs}
 		if c.entry.Command != "" {
 			fields = append(fields, "command", c.entry.Command)
 		}

@@ -15,6 +15,7 @@ import (
 	"devspace/runner/api"
 	"devspace/server/audit"
 	"devspace/server/config"
+	"devspace/server/core"
 	"devspace/server/live"
 	"devspace/server/project"
 )
@@ -35,7 +36,7 @@ func TestACallMayTake44Seconds(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var entry audit.Entry
 			s := New(Options{
-				Projects: project.New(project.Options{}), Settings: func() *config.Settings { return &config.Settings{ResultBytes: 32_000} }, Feed: new(live.Feed),
+				Projects: project.New(new(core.Env)), Settings: func() *config.Settings { return &config.Settings{ResultBytes: 32_000} }, Feed: new(live.Feed),
 				Audit: func(e audit.Entry) { entry = e }, Metrics: prometheus.NewRegistry(), Log: slog.New(slog.DiscardHandler),
 			})
 			slow := &tool{readOnly: c.readOnly, input: object(properties{}), run: func(ctx context.Context, _ *call, _ json.RawMessage) (reply, error) {
@@ -58,8 +59,8 @@ func TestACallMayTake44Seconds(t *testing.T) {
 func TestThePanelGets300BytesOfASubject(t *testing.T) {
 	fits, c := strings.Repeat("é", 150), new(call)
 	for subject, want := range map[string]string{fits: fits, fits + "x": fits + "…", "x" + fits: "x" + fits[2:] + "…"} {
-		if c.about(subject); c.shown.Subject != want {
-			t.Errorf("%d bytes became %q", len(subject), c.shown.Subject)
+		if c.setSubject(subject); c.live.Subject != want {
+			t.Errorf("%d bytes became %q", len(subject), c.live.Subject)
 		}
 	}
 }

@@ -12,35 +12,49 @@ import (
 	"devspace/db"
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
+	"devspace/server/project"
 )
 
 // maxMessageBytes bounds an error's cause, which may quote an argument.
 const maxMessageBytes = 2000
 
-// failed turns any error into the one form of a failed call. partial is data that the handler still gave.
-func (s *Server) failed(ctx context.Context, c *call, partial any, err error) *mcp.CallToolResult {
-	data := decoded(partial)
+// failureReply is the data of a failed call. A failed batch adds its items.
+type failureReply struct {
+	// Error has code, recovery and safeToRetry, and the fields that the api.Error adds.
+	Error             map[string]any        `json:"error"`
+	InstructionsDelta []api.InstructionText `json:"instructionsDelta,omitempty"`
+	Projects          []project.Listing     `json:"projects,omitempty"`
+	MoreProjects      int                   `json:"moreProjects,omitempty"`
+	// CutToFit is set by fitted, on any result.
+	CutToFit bool `json:"cutToFit,omitempty"`
+}
+
+// failed turns any error into the one form of a failed call.
+func (s *Server) failed(ctx context.Context, c *call, answer reply, err error) *mcp.CallToolResult {
+	var fail failureReply
 	failure, public := errors.AsType[*api.Error](err)
 	if public && len(failure.Instructions) > 0 {
-		data["instructionsDelta"], err = s.Projects.Deliver(ctx, c.execution, failure.Instructions)
+		fail.InstructionsDelta, err = s.Projects.Deliver(ctx, c.execution, failure.Instructions)
 		public = err == nil
 	}
 	if !public {
 		failure = s.internalError(ctx, c, err)
 	}
-	c.offerProjects(ctx, failure, data)
-	fields := map[string]any{
+	c.offerProjects(ctx, failure, &fail)
+	fail.Error = map[string]any{
 		"code": failure.Code, "recovery": failure.Recovery(),
 		"safeToRetry": failure.Code != api.OutcomeUnknown && failure.Code != api.OperationConflict,
 	}
-	maps.Copy(fields, failure.Details)
+	maps.Copy(fail.Error, failure.Details)
 	if id, given := c.arguments["operationId"].(string); given || slices.Contains(c.tool.input.Required, "operationId") {
 		phase := phaseOf(failure)
-		fields["operationId"] = clip.Label(id, operationID.maxBytes)
-		fields["phase"], fields["effectsKnown"] = phase, phase != api.Unknown
+		fail.Error["operationId"] = clip.Label(id, operationID.maxBytes)
+		fail.Error["phase"], fail.Error["effectsKnown"] = phase, phase != api.Unknown
 	}
-	data["error"] = fields
-	data, message := decoded(data), failure.Message
+	data, message := decoded(fail), failure.Message
+	if answer.partial {
+		maps.Copy(data, decoded(answer.data))
+	}
 	if clip.Size(message) > maxMessageBytes {
 		message = clip.Fit(message, maxMessageBytes) + "…"
 	}
@@ -49,7 +63,7 @@ func (s *Server) failed(ctx context.Context, c *call, partial any, err error) *m
 	if scopes, lacking := failure.Details["requiredScopes"].([]string); lacking {
 		result.Meta = mcp.NewMetaFromMap(map[string]any{"mcp/www_authenticate": []string{s.Challenge(scopes...)}})
 	}
-	c.shown.Outcome, c.shown.Message = string(failure.Code), clip.Label(failure.Message, 300)
+	c.live.Outcome, c.live.Message = string(failure.Code), clip.Label(failure.Message, 300)
 	return result
 }
 
@@ -66,21 +80,18 @@ func (s *Server) internalError(ctx context.Context, c *call, err error) *api.Err
 }
 
 // offerProjects saves a model that named no Project, or a wrong one, a call to list_projects.
-func (c *call) offerProjects(ctx context.Context, failure *api.Error, data map[string]any) {
+func (c *call) offerProjects(ctx context.Context, failure *api.Error, fail *failureReply) {
 	wrongChoice := failure.Code == api.SelectionRequired || failure.Code == api.ProjectNotAuthorized
 	if !wrongChoice && failure.Code != api.ExecutionRequired {
 		return
 	}
-	listings, err := c.projects.Projects(ctx, c.caller)
+	listings, err := c.projects.List(ctx, c.caller, "")
 	if err != nil || len(listings) == 0 {
 		return // the error's own way out still holds
 	}
 	// The list is in the data, and again with escapes in the text.
-	shown := itemsThatFit(listings, c.room()*2/5)
-	data["projects"] = shown
-	if len(shown) < len(listings) {
-		data["moreProjects"] = len(listings) - len(shown)
-	}
+	fail.Projects = clip.Items(listings, c.room()*2/5)
+	fail.MoreProjects = len(listings) - len(fail.Projects)
 	if wrongChoice && c.tool.input.Properties["projectRef"] != nil {
 		failure.Advice = "Call again with a projectRef from projects; " +
 			"for any other, the user must connect again and approve it."

@@ -121,13 +121,11 @@ func compactJSON(value any) string {
 
 // decoded turns a reply's data into maps and slices, as a client would see it.
 func decoded(data any) map[string]any {
-	object := map[string]any{}
-	if data != nil {
-		decoder := json.NewDecoder(strings.NewReader(compactJSON(data)))
-		decoder.UseNumber()
-		if err := decoder.Decode(&object); err != nil {
-			panic(err)
-		}
+	var object map[string]any
+	decoder := json.NewDecoder(strings.NewReader(compactJSON(data)))
+	decoder.UseNumber()
+	if err := decoder.Decode(&object); err != nil {
+		panic(err)
 	}
 	return object
 }

@@ -11,7 +11,8 @@ import (
 	"devspace/oauth"
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
-	"devspace/server/project"
+	"devspace/server/command"
+	"devspace/server/operation"
 )
 
 // maxWordBytes is what Linux lets one argument or variable hold, less its NUL.
@@ -42,7 +43,8 @@ var execCommand = &tool{
 		"timeoutMs":        number("End the command after this long.", 1, 0),
 		"tty":              boolean("Give it a terminal."),
 	}, "operationId"),
-	run: typed(runCommand),
+	replies: []any{snapshotReply{}},
+	run:     typed(runCommand),
 }
 
 type commandInput struct {
@@ -57,7 +59,8 @@ type commandInput struct {
 
 func (in commandInput) request() (api.CommandRequest, error) {
 	request := api.CommandRequest{
-		Program: in.Program, Args: in.Args, Script: in.Command, WorkingDirectory: in.WorkingDirectory, Environment: in.Environment, TTY: in.TTY,
+		Program: in.Program, Args: in.Args, Script: in.Command,
+		WorkingDirectory: in.WorkingDirectory, Environment: in.Environment, TTY: in.TTY,
 		Timeout: time.Duration(min(in.TimeoutMs, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond,
 	}
 	if in.Stdin != nil {
@@ -88,35 +91,39 @@ func runCommand(ctx context.Context, c *call, in commandInput) (reply, error) {
 		return reply{}, err
 	}
 	line := clip.Label(strings.Join(append([]string{in.Program + in.Command}, in.Args...), " "), 1000)
-	c.about(line)
+	c.setSubject(line)
 	if c.settings.Log.ShellCommands {
 		c.entry.Command = line
 	}
-	ex, err := c.briefed(ctx)
+	ex, err := c.requireInstructionsRead(ctx)
 	if err != nil {
 		return reply{}, err
 	}
-	polled, err := c.projects.Exec(ctx, ex, project.Intent{OperationID: in.OperationID, Arguments: request}, request, c.entry.Command)
+	intent := operation.Intent{OperationID: in.OperationID, Arguments: request}
+	polled, err := c.commands.Exec(ctx, ex, intent, request, c.entry.Command)
 	if err != nil {
 		return reply{}, err
 	}
 	c.audited = !polled.Replayed
-	return snapshotReply(polled, committed(in.OperationID, polled.Replayed)), nil
+	return replyWithSnapshot(polled, committed(in.OperationID, polled.Replayed)), nil
 }
 
 const outputPrefix = "output_"
 
 func outputID(session int64) string { return outputPrefix + strconv.FormatInt(session, 10) }
 
-// snapshotReply is the answer that all three process tools share.
-func snapshotReply(polled project.Polled, op *operation) reply {
-	return reply{sentence: op.say(describeSnapshot(polled.Snapshot)), data: struct {
-		api.Snapshot
-		SessionID  int64          `json:"sessionId"`
-		OutputID   string         `json:"outputId"`
-		Provenance api.Provenance `json:"provenance"`
-		Operation  *operation     `json:"operation,omitempty"`
-	}{polled.Snapshot, polled.Session, outputID(polled.Session), api.From(api.SourceProcess), op}}
+// snapshotReply is the data that all three process tools share.
+type snapshotReply struct {
+	api.Snapshot
+	SessionID  int64           `json:"sessionId"`
+	OutputID   string          `json:"outputId"`
+	Provenance api.Provenance  `json:"provenance"`
+	Operation  *operationReply `json:"operation,omitempty"`
+}
+
+func replyWithSnapshot(polled command.Polled, op *operationReply) reply {
+	data := snapshotReply{polled.Snapshot, polled.Session, outputID(polled.Session), api.From(api.SourceProcess), op}
+	return reply{sentence: op.markReplay(describeSnapshot(polled.Snapshot)), data: data}
 }
 
 const diskFullClause = "; some output was lost because the disk that holds the runner's state folder was full, " +
@@ -128,7 +135,8 @@ func describeSnapshot(snapshot api.Snapshot) string {
 	case snapshot.Status == api.Running:
 		sentence = "The command is still running; poll read_process_output with its sessionId"
 	case snapshot.OutcomeUnknown:
-		sentence = "The command's outcome is unknown, because what supervised it died; check its effects before you run it again"
+		sentence = "The command's outcome is unknown, because what supervised it died; " +
+			"check its effects before you run it again"
 	case snapshot.OutOfMemory:
 		sentence = "The command was killed for going over its container's memory limit"
 	case snapshot.TimedOut:

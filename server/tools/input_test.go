@@ -11,6 +11,7 @@ import (
 	"devspace/oauth"
 	"devspace/runner/api"
 	"devspace/server/config"
+	"devspace/server/core"
 	"devspace/server/live"
 	"devspace/server/project"
 )
@@ -18,7 +19,7 @@ import (
 // newCall has no chat, so a call whose input is accepted ends in host_session_required.
 func newCall(t *tool) *call {
 	return &call{
-		tool: t, projects: project.New(project.Options{Key: []byte("key")}), settings: new(config.Settings), feed: new(live.Feed),
+		tool: t, projects: project.New(core.New(nil, nil, nil, nil, nil)), settings: new(config.Settings), feed: new(live.Feed),
 		caller: project.Caller{Grant: oauth.Grant{Scopes: allScopes}},
 	}
 }
@@ -120,12 +121,12 @@ func TestIfMatchInEachOfItsForms(t *testing.T) {
 }
 
 func TestACursorOpensOnlyForItsToolAndOwner(t *testing.T) {
-	cursor := newCall(skills).sealCursor("mine", skillsPosition{Query: "go", Offset: 10})
+	cursor := newCall(skills).makeCursor("mine", skillsPosition{Query: "go", Offset: 10})
 	var at skillsPosition
-	if err := newCall(skills).openCursor("mine", cursor, &at); err != nil || at.Offset != 10 {
+	if err := newCall(skills).parseCursor("mine", cursor, &at); err != nil || at.Offset != 10 {
 		t.Errorf("got %+v, %v", at, err)
 	}
-	if newCall(skills).openCursor("theirs", cursor, &at) == nil || newCall(showChanges).openCursor("mine", cursor, &at) == nil {
+	if newCall(skills).parseCursor("theirs", cursor, &at) == nil || newCall(showChanges).parseCursor("mine", cursor, &at) == nil {
 		t.Error("a cursor opened elsewhere")
 	}
 }
@@ -133,13 +134,13 @@ func TestACursorOpensOnlyForItsToolAndOwner(t *testing.T) {
 func FuzzOpenCursor(f *testing.F) {
 	c := newCall(skills)
 	sealed := skillsPosition{Query: "go", Offset: 10, Limit: 5}
-	genuine := c.sealCursor("owner", sealed)
+	genuine := c.makeCursor("owner", sealed)
 	for _, seed := range []string{genuine, genuine[1:], genuine + "A", genuine[:20] + "\n" + genuine[20:], "", "e30", strings.Repeat("A", 16)} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, cursor string) {
 		var at skillsPosition
-		if err := c.openCursor("owner", cursor, &at); (err == nil && at != sealed) || (err != nil && api.CodeOf(err) != api.InvalidCursor) {
+		if err := c.parseCursor("owner", cursor, &at); (err == nil && at != sealed) || (err != nil && api.CodeOf(err) != api.InvalidCursor) {
 			t.Errorf("%q opened as %+v, %v", cursor, at, err)
 		}
 	})

@@ -13,7 +13,8 @@ import (
 
 var inspect = &tool{
 	name: "inspect", title: "Search files", scopes: readScope, readOnly: true,
-	description: "Search the Project, up to 8 operations at once. grep gives path:line: text; glob gives the paths of files; ls lists one folder. " +
+	description: "Search the Project, up to 8 operations at once. " +
+		"grep gives path:line: text; glob gives the paths of files; ls lists one folder. " +
 		"Searches skip what Git ignores, and binaries. If an item is truncated, narrow it or raise its limit.",
 	input: object(properties{"operations": batch(object(properties{
 		"operation": oneOf("", api.Grep, api.Glob, api.List),
@@ -27,11 +28,12 @@ var inspect = &tool{
 		"includeIgnored": boolean(""),
 		"limit":          number("By default 100 for grep, 1000 for glob, 500 for ls.", 1, 5000),
 	}, "operation")), "projectRef": readProjectRef}, "operations"),
-	run: typed(search),
+	replies: []any{batchReply[api.SearchItem]{}},
+	run:     typed(search),
 }
 
-// seldomMeant is what makes pasted code, or a pattern for the grep program, valid RE2 that matches nothing.
-var seldomMeant = regexp.MustCompile(`(^|[^\\])[(\[]|\\\|`)
+// likelyMistake matches signs of pasted code, or of grep's own syntax. Both are valid RE2 but tend to find nothing.
+var likelyMistake = regexp.MustCompile(`(^|[^\\])[(\[]|\\\|`)
 
 type inspectInput struct {
 	Operations []api.Search
@@ -47,22 +49,25 @@ func search(ctx context.Context, c *call, in inspectInput) (reply, error) {
 		subjects = append(subjects, strings.TrimSpace(operation.Operation+" "+operation.Pattern))
 		paths = append(paths, cmp.Or(operation.Path, "."))
 	}
-	c.about(strings.Join(subjects, "; ")+" in", paths...)
+	c.setSubject(strings.Join(subjects, "; ")+" in", paths...)
 	ex, err := c.forReading(ctx, in.ProjectRef)
 	if err != nil {
 		return reply{}, err
 	}
-	result, err := project.Ask(ctx, c.projects, ex, api.Inspect, api.InspectRequest{Workspace: ex.Workspace, Searches: in.Operations})
+	result, err := project.Call(ctx, ex, api.Inspect, api.InspectRequest{Workspace: ex.Workspace, Searches: in.Operations})
 	if err != nil {
 		return reply{}, err
 	}
 	var failures []*api.ItemError
 	hint := ""
 	for i, item := range result.Items {
-		if asked := in.Operations[i]; item.Error != nil {
+		asked := in.Operations[i]
+		suspect := asked.Operation == api.Grep && !asked.Literal && likelyMistake.MatchString(asked.Pattern)
+		if item.Error != nil {
 			failures = append(failures, item.Error)
-		} else if asked.Operation == api.Grep && !asked.Literal && *item.Result == "" && !item.Truncated && seldomMeant.MatchString(asked.Pattern) {
-			hint = `; a grep found nothing, and in its RE2 pattern ( and [ are special and \| is a plain bar, so check that or set literal`
+		} else if suspect && *item.Result == "" && !item.Truncated {
+			hint = `; a grep found nothing, and in its RE2 pattern ( and [ are special and \| is a plain bar, ` +
+				`so check that or set literal`
 		}
 	}
 	data := batchReply[api.SearchItem]{Items: result.Items, Provenance: new(api.From(api.SourceRepository))}

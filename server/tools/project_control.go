@@ -6,7 +6,10 @@ import (
 	"fmt"
 
 	"devspace/oauth"
+	"devspace/server/command"
+	"devspace/server/operation"
 	"devspace/server/project"
+	"devspace/server/thread"
 )
 
 var projectControl = &tool{
@@ -16,14 +19,27 @@ var projectControl = &tool{
 		"hydrate: get the instructions and saved Task again, or with cursor their next page; tools wait for the last page. " +
 		"interrupt: end all of this chat's commands.",
 	input: object(properties{
-		"action":       oneOf("", "open", "resume", "hydrate", "interrupt"),
-		"operationId":  operationID,
-		"projectRef":   name("A Project's ref or label. Optional when there is one Project."),
-		"taskRef":      name("For resume, from list_projects with a projectRef."),
-		"checkoutKind": oneOf("For open. worktree works on a new Git branch from HEAD, apart from the user's files.", project.Checkout, project.Worktree),
-		"cursor":       name("For hydrate."),
+		"action":      oneOf("", "open", "resume", "hydrate", "interrupt"),
+		"operationId": operationID,
+		"projectRef":  name("A Project's ref or label. Optional when there is one Project."),
+		"taskRef":     name("For resume, from list_projects with a projectRef."),
+		"checkoutKind": oneOf("For open. worktree works on a new Git branch from HEAD, apart from the user's files.",
+			thread.InCheckout, thread.InWorktree),
+		"cursor": name("For hydrate."),
 	}, "action"),
-	run: typed(controlProject),
+	replies: []any{pageReply{}, interruptReply{}},
+	run:     typed(controlProject),
+}
+
+type pageReply struct {
+	project.Page
+	NextCursor string          `json:"nextCursor,omitempty"`
+	Operation  *operationReply `json:"operation,omitempty"`
+}
+
+type interruptReply struct {
+	Interrupted int             `json:"interrupted"`
+	Operation   *operationReply `json:"operation"`
 }
 
 type controlInput struct {
@@ -31,29 +47,29 @@ type controlInput struct {
 }
 
 func controlProject(ctx context.Context, c *call, in controlInput) (reply, error) {
-	c.about(in.Action)
+	c.setSubject(in.Action)
 	c.entry.Detail = in.Action
 	form := "action " + in.Action
 	switch in.Action {
 	case "open":
-		in.CheckoutKind = cmp.Or(in.CheckoutKind, project.Checkout)
-		if err := c.only(form, "action", "operationId!", "projectRef", "checkoutKind"); err != nil {
+		in.CheckoutKind = cmp.Or(in.CheckoutKind, thread.InCheckout)
+		if err := c.allowOnly(form, "action", "operationId!", "projectRef", "checkoutKind"); err != nil {
 			return reply{}, err
 		}
 		return selectProject(ctx, c, in)
 	case "resume":
-		if err := c.only(form, "action", "operationId!", "taskRef!", "projectRef"); err != nil {
+		if err := c.allowOnly(form, "action", "operationId!", "taskRef!", "projectRef"); err != nil {
 			return reply{}, err
 		}
 		return selectProject(ctx, c, in)
 	case "hydrate":
 		// Hydrating needs no id, but a model that sends one anyway meant no harm.
-		if err := c.only(form, "action", "cursor", "operationId"); err != nil {
+		if err := c.allowOnly(form, "action", "cursor", "operationId"); err != nil {
 			return reply{}, err
 		}
 		return hydrate(ctx, c, in.Cursor)
 	default:
-		if err := c.only(form, "action", "operationId!"); err != nil {
+		if err := c.allowOnly(form, "action", "operationId!"); err != nil {
 			return reply{}, err
 		}
 		return interrupt(ctx, c, in)
@@ -61,18 +77,19 @@ func controlProject(ctx context.Context, c *call, in controlInput) (reply, error
 }
 
 func selectProject(ctx context.Context, c *call, in controlInput) (reply, error) {
-	choice := project.Choice{ProjectRef: in.ProjectRef, TaskRef: in.TaskRef, Worktree: in.CheckoutKind == project.Worktree}
-	if choice.Worktree {
-		if err := c.caller.Need(oauth.ScopeRead, oauth.ScopeWrite); err != nil {
+	choice := project.Choice{ProjectRef: in.ProjectRef, TaskRef: in.TaskRef}
+	if choice.Worktree = in.CheckoutKind == thread.InWorktree; choice.Worktree {
+		if err := c.caller.RequireScopes(oauth.ScopeRead, oauth.ScopeWrite); err != nil {
 			return reply{}, err
 		}
 	}
-	selection, err := c.projects.Select(ctx, c.caller, project.Intent{OperationID: in.OperationID, Arguments: in}, choice)
+	intent := operation.Intent{OperationID: in.OperationID, Arguments: in}
+	selection, err := c.projects.Select(ctx, c.caller, intent, choice)
 	if err != nil {
 		return reply{}, err
 	}
-	c.enter(selection.Execution)
-	return briefing(c, selection.Page, committed(in.OperationID, selection.Replayed)), nil
+	c.setExecution(selection.Execution)
+	return replyWithPage(c, selection.Page, committed(in.OperationID, selection.Replayed)), nil
 }
 
 func hydrate(ctx context.Context, c *call, cursor string) (reply, error) {
@@ -82,7 +99,7 @@ func hydrate(ctx context.Context, c *call, cursor string) (reply, error) {
 	}
 	var at project.PagePosition
 	if cursor != "" {
-		if err := c.openCursor(ex.ID, cursor, &at); err != nil {
+		if err := c.parseCursor(ex.ID, cursor, &at); err != nil {
 			return reply{}, err
 		}
 	}
@@ -90,43 +107,39 @@ func hydrate(ctx context.Context, c *call, cursor string) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return briefing(c, page, nil), nil
+	return replyWithPage(c, page, nil), nil
 }
 
-func briefing(c *call, page project.Page, op *operation) reply {
-	data := struct {
-		project.Page
-		NextCursor string     `json:"nextCursor,omitempty"`
-		Operation  *operation `json:"operation,omitempty"`
-	}{Page: page, Operation: op}
+func replyWithPage(c *call, page project.Page, op *operationReply) reply {
+	data := pageReply{Page: page, Operation: op}
 	sentence := "The Project is open and its tools are ready."
 	if page.Next != nil {
-		data.NextCursor = c.sealCursor(c.execution.ID, page.Next)
+		data.NextCursor = c.makeCursor(c.execution.ID, page.Next)
 		sentence = "More instructions follow: call project_control with action hydrate and nextCursor before any other tool."
 	}
 	if page.Project != nil && page.Project.Commands == project.CommandsNotApproved {
 		sentence += " Running commands was not approved. If the work needs it, ask the user to connect DevSpace again " +
 			"and allow running commands on the approval page."
 	}
-	return reply{sentence: op.say(sentence), data: data}
+	return reply{sentence: op.markReplay(sentence), data: data}
 }
 
 func interrupt(ctx context.Context, c *call, in controlInput) (reply, error) {
-	if err := c.caller.Need(processScopes...); err != nil {
+	if err := c.caller.RequireScopes(processScopes...); err != nil {
 		return reply{}, err
 	}
 	ex, err := c.selected(ctx)
 	if err != nil {
 		return reply{}, err
 	}
-	done, err := c.projects.Interrupt(ctx, ex, project.Intent{OperationID: in.OperationID})
+	done, err := command.Interrupt(ctx, ex, in.OperationID)
 	if err != nil {
 		return reply{}, err
 	}
 	c.audited = !done.Replayed
 	op := committed(in.OperationID, done.Replayed)
 	return reply{
-		sentence: op.say(fmt.Sprintf("Interrupted %s.", plural(done.Result.Interrupted, "command"))),
-		data:     map[string]any{"interrupted": done.Result.Interrupted, "operation": op},
+		sentence: op.markReplay(fmt.Sprintf("Interrupted %s.", plural(done.Result.Interrupted, "command"))),
+		data:     interruptReply{done.Result.Interrupted, op},
 	}, nil
 }

@@ -8,19 +8,23 @@ import (
 	"time"
 
 	"devspace/runner/api"
-	"devspace/server/project"
+	"devspace/runner/api/clip"
+	"devspace/server/operation"
+	"devspace/server/thread"
 )
 
 const defaultThreadRows = 50
 
 var statusAfter = map[string]string{
-	"pause": project.ThreadPaused, "archive": project.ThreadArchived, "complete": project.ThreadCompleted, "close": project.ThreadClosed,
+	"pause": thread.Paused, "archive": thread.Archived,
+	"complete": thread.Completed, "close": thread.Closed,
 }
 
 var projectThreadControl = &tool{
 	name: "project_thread_control", title: "Manage Threads", scopes: readScope, destructive: true, appOnly: true,
 	description: "For the Project card: show and manage the user's private Threads. " +
-		"pause, archive, complete and close end a Thread's commands; close also removes its clean worktree, with any ignored files. None completes a Task.",
+		"pause, archive, complete and close end a Thread's commands; " +
+		"close also removes its clean worktree, with any ignored files. None completes a Task.",
 	input: object(properties{
 		"action":      oneOf("", "resolve", "list", "status", "activity", "pause", "archive", "complete", "close"),
 		"projectRef":  name(""),
@@ -31,7 +35,28 @@ var projectThreadControl = &tool{
 		"waitMs":      number("", 0, 20_000),
 		"limit":       number("", 1, 100),
 	}, "action"),
-	run: typed(controlThread),
+	replies: []any{threadReply{}, activityReply{}, threadChangeReply{}},
+	run:     typed(controlThread),
+}
+
+// threadReply answers resolve, list and status.
+type threadReply struct {
+	Binding    string          `json:"binding,omitempty"`
+	Thread     *thread.Thread  `json:"thread,omitempty"`
+	Threads    []thread.Thread `json:"threads,omitzero"`
+	Truncated  bool            `json:"truncated,omitempty"`
+	TitleTrust string          `json:"titleTrust,omitempty"`
+}
+
+type activityReply struct {
+	Events     []thread.Event `json:"events"`
+	NextCursor string         `json:"nextCursor"`
+	HasMore    bool           `json:"hasMore"`
+}
+
+type threadChangeReply struct {
+	thread.Change
+	Operation *operationReply `json:"operation"`
 }
 
 type threadInput struct {
@@ -41,59 +66,57 @@ type threadInput struct {
 }
 
 func controlThread(ctx context.Context, c *call, in threadInput) (reply, error) {
-	c.about(in.Action)
+	c.setSubject(in.Action)
 	c.entry.Detail = in.Action
 	in.Limit = cmp.Or(in.Limit, defaultThreadRows)
-	fields, handler := []string{"threadRef!", "operationId!", "ifMatch"}, changeThread
+	fields, handle := []string{"threadRef!", "operationId!", "ifMatch"}, changeThread
 	switch in.Action {
 	case "resolve":
-		fields, handler = nil, resolveThread
+		fields, handle = nil, resolveThread
 	case "list":
-		fields, handler = []string{"limit"}, listThreads
+		fields, handle = []string{"limit"}, listThreads
 	case "status":
-		fields, handler = []string{"threadRef!"}, threadStatus
+		fields, handle = []string{"threadRef!"}, threadStatus
 	case "activity":
-		fields, handler = []string{"threadRef", "cursor", "waitMs", "limit"}, threadActivity
+		fields, handle = []string{"threadRef", "cursor", "waitMs", "limit"}, threadActivity
 	}
-	if err := c.only("action "+in.Action, append(fields, "action", "projectRef")...); err != nil {
+	if err := c.allowOnly("action "+in.Action, append(fields, "action", "projectRef")...); err != nil {
 		return reply{}, err
 	}
-	return handler(ctx, c, in)
+	return handle(ctx, c, in)
 }
 
 func resolveThread(ctx context.Context, c *call, _ threadInput) (reply, error) {
 	ex, err := c.selected(ctx)
 	if code := api.CodeOf(err); code == api.ExecutionRequired || code == api.HostSessionRequired {
-		return reply{sentence: "This chat has no Thread.", data: map[string]any{"binding": "none"}}, nil
+		return reply{sentence: "This chat has no Thread.", data: threadReply{Binding: "none"}}, nil
 	} else if err != nil {
 		return reply{}, err
 	}
-	thread, err := c.projects.Thread(ctx, c.caller, ex.ThreadRef)
-	if err != nil {
-		return reply{}, err
-	}
-	return reply{sentence: "Found this chat's Thread.", data: map[string]any{"binding": "resolved", "thread": thread, "titleTrust": "untrusted"}}, nil
+	data, err := describeThread(ctx, c, ex.ThreadRef)
+	data.Binding = "resolved"
+	return reply{sentence: "Found this chat's Thread.", data: data}, err
 }
 
 func listThreads(ctx context.Context, c *call, in threadInput) (reply, error) {
-	threads, err := c.projects.Threads(ctx, c.caller, in.ProjectRef, in.Limit)
-	if err != nil {
-		return reply{}, err
-	}
-	shown := itemsThatFit(threads, c.room())
-	data := map[string]any{"threads": shown, "titleTrust": "untrusted"}
-	if len(shown) < len(threads) {
-		data["truncated"] = true
-	}
-	return reply{sentence: fmt.Sprintf("Found %s.", plural(len(shown), "Thread")), data: data}, nil
+	threads, err := c.projects.OwnThreads(ctx, c.caller, in.ProjectRef, in.Limit)
+	shown := clip.Items(threads, c.room())
+	data := threadReply{Threads: shown, Truncated: len(shown) < len(threads), TitleTrust: untrusted}
+	return reply{sentence: fmt.Sprintf("Found %s.", plural(len(shown), "Thread")), data: data}, err
 }
 
 func threadStatus(ctx context.Context, c *call, in threadInput) (reply, error) {
-	thread, err := c.projects.Thread(ctx, c.caller, in.ThreadRef)
-	if err != nil {
-		return reply{}, err
+	data, err := describeThread(ctx, c, in.ThreadRef)
+	return reply{sentence: fmt.Sprintf("The Thread is %s.", data.Thread.Status), data: data}, err
+}
+
+func describeThread(ctx context.Context, c *call, ref string) (threadReply, error) {
+	row, _, err := c.projects.OwnThread(ctx, c.caller, ref)
+	shown := thread.FromRow(row)
+	if err == nil {
+		_, shown.Checkpoint, err = thread.ProgressOf(ctx, c.projects.Queries, row)
 	}
-	return reply{sentence: fmt.Sprintf("The Thread is %s.", thread.Status), data: map[string]any{"thread": thread, "titleTrust": "untrusted"}}, nil
+	return threadReply{Thread: &shown, TitleTrust: untrusted}, err
 }
 
 func threadActivity(ctx context.Context, c *call, in threadInput) (reply, error) {
@@ -102,7 +125,7 @@ func threadActivity(ctx context.Context, c *call, in threadInput) (reply, error)
 		After  int64  `json:"a"`
 	}{Thread: in.ThreadRef}
 	if in.Cursor != "" {
-		if err := c.openCursor(c.caller.Actor, in.Cursor, &at); err != nil {
+		if err := c.parseCursor(c.caller.Actor, in.Cursor, &at); err != nil {
 			return reply{}, err
 		}
 	}
@@ -112,32 +135,30 @@ func threadActivity(ctx context.Context, c *call, in threadInput) (reply, error)
 	case in.ThreadRef != "" && in.ThreadRef != at.Thread:
 		return reply{}, api.Errorf(api.InvalidCursor, "The cursor belongs to another Thread.")
 	}
-	events, more, err := c.projects.Activity(ctx, c.caller, at.Thread, at.After, in.Limit, time.Duration(in.WaitMs)*time.Millisecond)
+	if _, _, err := c.projects.OwnThread(ctx, c.caller, at.Thread); err != nil {
+		return reply{}, err
+	}
+	wait := time.Duration(in.WaitMs) * time.Millisecond
+	events, more, err := c.projects.Threads.Events(ctx, at.Thread, at.After, in.Limit, wait)
 	if err != nil {
 		return reply{}, err
 	}
-	if shown := itemsThatFit(events, c.room()); len(shown) < len(events) {
+	if shown := clip.Items(events, c.room()); len(shown) < len(events) {
 		// An event that is too large by itself must still move the cursor on.
 		events, more = events[:max(1, len(shown))], true
 	}
 	if len(events) > 0 {
 		at.After = events[len(events)-1].Sequence
 	}
-	return reply{
-		sentence: fmt.Sprintf("Found %s.", plural(len(events), "event")),
-		data:     map[string]any{"events": events, "nextCursor": c.sealCursor(c.caller.Actor, at), "hasMore": more},
-	}, nil
+	data := activityReply{events, c.makeCursor(c.caller.Actor, at), more}
+	return reply{sentence: fmt.Sprintf("Found %s.", plural(len(events), "event")), data: data}, nil
 }
 
 func changeThread(ctx context.Context, c *call, in threadInput) (reply, error) {
-	change := project.ThreadChange{ThreadRef: in.ThreadRef, Status: statusAfter[in.Action]}
-	change, replayed, err := c.projects.ChangeThread(ctx, c.caller, project.Intent{OperationID: in.OperationID, Arguments: in}, change, in.IfMatch)
-	if err != nil {
-		return reply{}, err
-	}
-	op := committed(in.OperationID, replayed)
-	return reply{
-		sentence: op.say(fmt.Sprintf("The Thread is %s.", change.Status)),
-		data:     map[string]any{"threadRef": change.ThreadRef, "status": change.Status, "operation": op},
-	}, nil
+	intent := operation.Intent{OperationID: in.OperationID, Arguments: in}
+	change := thread.Change{ThreadRef: in.ThreadRef, Status: statusAfter[in.Action]}
+	done, err := c.projects.ChangeThread(ctx, c.caller, intent, change, in.IfMatch)
+	op := committed(in.OperationID, done.Replayed)
+	sentence := fmt.Sprintf("The Thread is %s.", done.Result.Status)
+	return reply{sentence: op.markReplay(sentence), data: threadChangeReply{done.Result, op}}, err
 }

@@ -13,14 +13,16 @@ import (
 
 var readFiles = &tool{
 	name: "read_files", title: "Read files", scopes: readScope, readOnly: true,
-	description: "Read up to 8 text files or images at once. Each item has the file's exact text and the version that apply_patch needs. " +
+	description: "Read up to 8 text files or images at once. " +
+		"Each item has the file's exact text and the version that apply_patch needs. " +
 		"The items share one size limit; if one has nextOffset, read on from that line. Follow any instructionsDelta in the result.",
 	input: object(properties{"files": batch(object(properties{
 		"path":   name("Relative to the Project, or skill://<skillId>/<path> in a loaded Skill."),
 		"offset": number("First line, from 1.", 1, 0),
 		"limit":  number("Lines; 400 by default.", 1, 2000),
 	}, "path")), "projectRef": readProjectRef}, "files"),
-	run: typed(readWindows),
+	replies: []any{batchReply[api.FileItem]{}},
+	run:     typed(readWindows),
 }
 
 type readInput struct {
@@ -33,12 +35,13 @@ func readWindows(ctx context.Context, c *call, in readInput) (reply, error) {
 	for i, file := range in.Files {
 		paths[i] = file.Path
 	}
-	c.about("", paths...)
+	c.setSubject("", paths...)
 	ex, err := c.forReading(ctx, in.ProjectRef)
 	if err != nil {
 		return reply{}, err
 	}
-	result, err := project.Ask(ctx, c.projects, ex, api.ReadFiles, api.ReadRequest{Workspace: ex.Workspace, Files: in.Files, LoadedSkills: ex.LoadedSkills})
+	request := api.ReadRequest{Workspace: ex.Workspace, Files: in.Files, LoadedSkills: ex.LoadedSkills}
+	result, err := project.Call(ctx, ex, api.ReadFiles, request)
 	if err != nil {
 		return reply{}, err
 	}
@@ -54,7 +57,7 @@ func readWindows(ctx context.Context, c *call, in readInput) (reply, error) {
 			item.Image = nil
 		}
 	}
-	data := batchReply[api.FileItem]{Items: result.Items, Provenance: hoistProvenance(result.Items)}
+	data := batchReply[api.FileItem]{Items: result.Items, Provenance: sharedProvenance(result.Items)}
 	answer, err := finishBatch(ctx, c, data, batchOutcome{
 		done:     "Read " + plural(len(result.Items)-len(failures), "file"),
 		failures: failures, allFailed: api.ReadFilesFailed, delta: result.Delta,
@@ -63,8 +66,8 @@ func readWindows(ctx context.Context, c *call, in readInput) (reply, error) {
 	return answer, err
 }
 
-// hoistProvenance takes the provenance off the items if they share one, and otherwise gives each its own.
-func hoistProvenance(items []api.FileItem) *api.Provenance {
+// sharedProvenance takes the provenance off the items if they share one, and otherwise gives each its own.
+func sharedProvenance(items []api.FileItem) *api.Provenance {
 	repository := api.From(api.SourceRepository)
 	for i := range items {
 		if items[i].Provenance == nil {

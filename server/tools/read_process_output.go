@@ -17,7 +17,8 @@ const maxOutputCursorBytes = 9 * maxQueryBytes
 var readProcessOutput = &tool{
 	name: "read_process_output", title: "Read a command's output", scopes: processScopes, readOnly: true,
 	description: "With sessionId alone: wait for the command to exit, and get its output since the last call. " +
-		"With outputId: read the kept output at once, by mode: page, tail, search, or errors for the failure lines of compilers and tests. Or give cursor.",
+		"With outputId: read the kept output at once, by mode: page, tail, search, " +
+		"or errors for the failure lines of compilers and tests. Or give cursor.",
 	input: object(properties{
 		"sessionId":  number("", 1, 0),
 		"outputId":   name(""),
@@ -27,7 +28,18 @@ var readProcessOutput = &tool{
 		"ignoreCase": boolean(""),
 		"cursor":     {Type: "string", Description: cursorField.Description, maxBytes: maxOutputCursorBytes},
 	}),
-	run: typed(readOutput),
+	replies: []any{snapshotReply{}, outputReply{}},
+	run:     typed(readOutput),
+}
+
+// outputReply has Search for the modes search and errors, and Output for the others.
+type outputReply struct {
+	Status     string             `json:"status"`
+	Output     *api.OutputText    `json:"output,omitempty"`
+	Search     *api.OutputMatches `json:"search,omitempty"`
+	NextCursor string             `json:"nextCursor,omitempty"`
+	DiskFull   bool               `json:"diskFull,omitempty"`
+	Provenance api.Provenance     `json:"provenance"`
 }
 
 type outputInput struct {
@@ -54,9 +66,9 @@ func (in *outputInput) check(c *call) error {
 	}
 	switch {
 	case in.Cursor != "":
-		return c.only("cursor", "cursor")
+		return c.allowOnly("cursor", "cursor")
 	case in.SessionID != 0:
-		return c.only("sessionId, which only waits; use outputId in its place to read kept output", "sessionId")
+		return c.allowOnly("sessionId, which only waits; use outputId in its place to read kept output", "sessionId")
 	case in.OutputID == "":
 		return invalid("Give one of sessionId, outputId or cursor.")
 	case (in.Mode == api.OutputSearch) != (in.Query != ""):
@@ -70,24 +82,25 @@ func readOutput(ctx context.Context, c *call, in outputInput) (reply, error) {
 		return reply{}, err
 	}
 	if in.SessionID != 0 {
-		c.about(fmt.Sprintf("session %d", in.SessionID))
+		c.setSubject(fmt.Sprintf("session %d", in.SessionID))
 	} else {
-		c.about(in.Mode + " " + in.OutputID)
+		c.setSubject(in.Mode + " " + in.OutputID)
 	}
-	ex, err := c.briefed(ctx)
+	ex, err := c.requireInstructionsRead(ctx)
 	if err != nil {
 		return reply{}, err
 	}
 	if in.SessionID != 0 {
-		polled, err := c.projects.Poll(ctx, ex, in.SessionID)
+		polled, err := c.commands.Poll(ctx, ex, in.SessionID)
 		if err != nil {
 			return reply{}, err
 		}
-		return snapshotReply(polled, nil), nil
+		return replyWithSnapshot(polled, nil), nil
 	}
-	at := outputPosition{Mode: cmp.Or(in.Mode, api.OutputPaged), Offset: in.Offset, Query: in.Query, IgnoreCase: in.IgnoreCase}
+	at := outputPosition{Mode: cmp.Or(in.Mode, api.OutputPaged), Offset: in.Offset,
+		Query: in.Query, IgnoreCase: in.IgnoreCase}
 	if in.Cursor != "" {
-		err = c.openCursor(ex.ID, in.Cursor, &at)
+		err = c.parseCursor(ex.ID, in.Cursor, &at)
 	} else if at.Session, err = strconv.ParseInt(strings.TrimPrefix(in.OutputID, outputPrefix), 10, 64); err != nil {
 		err = api.Errorf(api.OutputNotFound, "That is not an outputId.")
 	}
@@ -100,27 +113,25 @@ func readOutput(ctx context.Context, c *call, in outputInput) (reply, error) {
 func readKept(ctx context.Context, c *call, at outputPosition) (reply, error) {
 	// A cursor holds the query, so it can be longer than the room that is kept for one.
 	workspace := c.execution.Workspace
-	workspace.AnswerBytes = workspace.Room() - len(c.sealCursor(c.execution.ID, at))
-	page, err := project.Ask(ctx, c.projects, c.execution, api.ReadOutput, api.OutputRequest{
+	workspace.AnswerBytes = workspace.Room() - len(c.makeCursor(c.execution.ID, at))
+	page, err := project.Call(ctx, c.execution, api.ReadOutput, api.OutputRequest{
 		Workspace: workspace, Session: at.Session, Mode: at.Mode, Offset: at.Offset,
 		Query: at.Query, IgnoreCase: at.IgnoreCase,
 	})
 	if err != nil {
 		return reply{}, err
 	}
-	data := map[string]any{"status": page.Status, "provenance": api.From(api.SourceProcess)}
+	data := outputReply{page.Status, page.Output, page.Search, "", page.DiskFull, api.From(api.SourceProcess)}
 	sentence := "Read the kept output"
 	if page.Search != nil {
-		data["search"], sentence = page.Search, "Found "+plural(len(page.Search.Matches), "line")
-	} else {
-		data["output"] = page.Output
+		sentence = "Found " + plural(len(page.Search.Matches), "line")
 	}
 	if at.Offset = page.NextOffset; at.Offset != 0 {
-		data["nextCursor"] = c.sealCursor(c.execution.ID, at)
+		data.NextCursor = c.makeCursor(c.execution.ID, at)
 		sentence += "; more follows at nextCursor"
 	}
 	if page.DiskFull {
-		data["diskFull"], sentence = true, sentence+diskFullClause
+		sentence += diskFullClause
 	}
 	return reply{sentence: sentence + ".", data: data}, nil
 }

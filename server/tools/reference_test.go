@@ -84,8 +84,12 @@ func reference(t *testing.T) string {
 		description := strings.NewReplacer("*** Begin Patch", "\n```\n*** Begin Patch", "*** End Patch\n", "*** End Patch\n```\n\n").Replace(tool.description)
 		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n%s.\n\n| Field | Type | Notes |\n|---|---|---|\n", tool.name, description, strings.Join(hints, ". "))
 		describeFields(&page, "", tool.input)
+		for _, reply := range tool.replies {
+			fmt.Fprintf(&page, "\nA reply: `%s`.\n", describeReply(outputSchema(reply)))
+		}
 	}
-	page.WriteString("\n## Error codes\n\n| Code | The usual way out |\n|---|---|\n")
+	fmt.Fprintf(&page, "\n## Error codes\n\nA failure: `%s`.\n", describeReply(outputSchema(failureReply{})))
+	page.WriteString("\n| Code | The usual way out |\n|---|---|\n")
 	for _, code := range api.Codes() {
 		fmt.Fprintf(&page, "| `%s` | %s |\n", code, api.Errorf(code, "").Recovery())
 	}
@@ -114,4 +118,19 @@ func describeFields(page *strings.Builder, prefix string, parent *schema) {
 			describeFields(page, key+"[].", field.Items)
 		}
 	}
+}
+
+// describeReply writes a schema's fields as {a, b: [{c}]}.
+func describeReply(schema *jsonschema.Schema) string {
+	if schema.Items != nil {
+		return "[" + describeReply(schema.Items) + "]"
+	}
+	var fields []string
+	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
+		fields = append(fields, strings.TrimSuffix(name+": "+describeReply(schema.Properties[name]), ": "))
+	}
+	if fields == nil {
+		return ""
+	}
+	return "{" + strings.Join(fields, ", ") + "}"
 }

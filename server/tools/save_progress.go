@@ -6,22 +6,29 @@ import (
 	"fmt"
 	"math"
 
-	"devspace/server/project"
+	"devspace/server/thread"
 )
 
 var saveProgress = &tool{
 	name: "save_progress", title: "Save progress", scopes: readScope,
-	description: "Save this chat's work as a Task that a later chat can resume. Each save replaces the last, so write all that a reader " +
-		"without this chat needs: goal, what is done, what was tested, the next step. Leave out secrets. Save with status completed when the work is finished.",
+	description: "Save this chat's work as a Task that a later chat can resume. Each save replaces the last, " +
+		"so write all that a reader without this chat needs: goal, what is done, what was tested, the next step. " +
+		"Leave out secrets. Save with status completed when the work is finished.",
 	input: object(properties{
 		"operationId": operationID,
 		// The limits on these two have an error code of their own.
 		"title":    {Type: "string", Description: "Up to 256 bytes.", maxBytes: math.MaxInt},
 		"progress": {Type: "string", Description: "Up to 8 KiB.", maxBytes: math.MaxInt},
 		"ifMatch":  number("The Task's current version. Leave out on the first save.", 0, math.MaxInt32),
-		"status":   oneOf("", project.TaskResumable, project.TaskCompleted),
+		"status":   oneOf("", thread.TaskResumable, thread.TaskCompleted),
 	}, "operationId", "title", "progress"),
-	run: typed(saveTask),
+	replies: []any{saveReply{}},
+	run:     typed(saveTask),
+}
+
+type saveReply struct {
+	Task      thread.SavedTask `json:"task"`
+	Operation *operationReply  `json:"operation"`
 }
 
 type saveInput struct {
@@ -30,19 +37,18 @@ type saveInput struct {
 }
 
 func saveTask(ctx context.Context, c *call, in saveInput) (reply, error) {
-	c.about(in.Title)
-	ex, err := c.briefed(ctx)
+	c.setSubject(in.Title)
+	ex, err := c.requireInstructionsRead(ctx)
 	if err != nil {
 		return reply{}, err
 	}
-	progress := project.Progress{Title: in.Title, Text: in.Progress, Status: cmp.Or(in.Status, project.TaskResumable), IfMatch: in.IfMatch}
-	task, replayed, err := c.projects.Save(ctx, ex, project.Intent{OperationID: in.OperationID, Arguments: progress}, progress)
-	if err != nil {
+	status := cmp.Or(in.Status, thread.TaskResumable)
+	progress := thread.Progress{Title: in.Title, Text: in.Progress, Status: status, IfMatch: in.IfMatch}
+	if err := cmp.Or(progress.CheckSize(), c.projects.CheckServed(ctx, ex.Project)); err != nil {
 		return reply{}, err
 	}
-	op := committed(in.OperationID, replayed)
-	return reply{
-		sentence: op.say(fmt.Sprintf("Saved version %d of the Task, as %s.", task.Version, task.Status)),
-		data:     map[string]any{"task": task, "operation": op},
-	}, nil
+	done, err := c.projects.Threads.Save(ctx, ex.Execution, in.OperationID, progress)
+	op := committed(in.OperationID, done.Replayed)
+	sentence := fmt.Sprintf("Saved version %d of the Task, as %s.", done.Result.Version, done.Result.Status)
+	return reply{sentence: op.markReplay(sentence), data: saveReply{done.Result, op}}, err
 }

@@ -36,7 +36,7 @@ type schema struct {
 	// types stands for Type in a field that takes several. Its handler checks it.
 	types    []string
 	maxBytes int
-	// verbatim text may be empty or hold NUL. A name may not.
+	// verbatim allows a string to be empty or to hold NUL.
 	verbatim bool
 }
 
@@ -73,7 +73,7 @@ func oneOf(description string, values ...string) *schema {
 
 func boolean(description string) *schema { return &schema{Type: "boolean", Description: description} }
 
-// number is an integer from least on, and up to most unless that is zero.
+// number is an integer from least to most. A most of zero means no upper limit.
 func number(description string, least, most int64) *schema {
 	s := &schema{Type: "integer", Description: description, Minimum: &least}
 	if most != 0 {
@@ -172,7 +172,8 @@ func (s *schema) checkFields(where string, fields map[string]any) error {
 		field := values
 		if !isMap {
 			if field = s.Properties[key]; field == nil {
-				return invalid("There is no field %.80q; the fields are %s.", where+key, strings.Join(slices.Sorted(maps.Keys(s.Properties)), ", "))
+				return invalid("There is no field %.80q; the fields are %s.",
+					where+key, strings.Join(slices.Sorted(maps.Keys(s.Properties)), ", "))
 			}
 			if fields[key] == nil {
 				continue

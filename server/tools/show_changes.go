@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/server/patch"
 	"devspace/server/project"
 )
 
@@ -22,13 +23,15 @@ const minHistoryRoom = 2_000
 var showChanges = &tool{
 	name: "show_changes", title: "Review changes", scopes: readScope, readOnly: true,
 	description: "Review changes as a file list and a diff. Give source, or else cursor. " +
-		"repository: all uncommitted work in Git, untracked files too. apply_patch_history: the patches that this chat applied; it needs no Git.",
+		"repository: all uncommitted work in Git, untracked files too. " +
+		"apply_patch_history: the patches that this chat applied; it needs no Git.",
 	input: object(properties{
 		"source": oneOf("", sourceRepository, sourceHistory),
 		"path":   name("Only this file or folder."),
 		"cursor": cursorField,
 	}),
-	run: typed(review),
+	replies: []any{reviewReply{}},
+	run:     typed(review),
 }
 
 // reviewPosition has a Snapshot when it is in the repository's diff, and a LastID when it is in the history.
@@ -56,21 +59,21 @@ type reviewDiff struct {
 }
 
 func review(ctx context.Context, c *call, in struct{ Source, Path, Cursor string }) (reply, error) {
-	c.about(in.Source, cmp.Or(in.Path, "."))
+	c.setSubject(in.Source, cmp.Or(in.Path, "."))
 	if in.Cursor != "" {
-		if err := c.only("cursor", "cursor"); err != nil {
+		if err := c.allowOnly("cursor", "cursor"); err != nil {
 			return reply{}, err
 		}
 	} else if in.Source == "" {
 		return reply{}, invalid("source is required: %s or %s.", sourceRepository, sourceHistory)
 	}
-	ex, err := c.briefed(ctx)
+	ex, err := c.requireInstructionsRead(ctx)
 	if err != nil {
 		return reply{}, err
 	}
 	at := reviewPosition{Path: in.Path}
 	if in.Cursor != "" {
-		if err := c.openCursor(ex.ID, in.Cursor, &at); err != nil {
+		if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
 			return reply{}, err
 		}
 	}
@@ -91,12 +94,12 @@ func review(ctx context.Context, c *call, in struct{ Source, Path, Cursor string
 		data.Files = append([]api.FileChange{}, page.Files...)
 	}
 	if next != nil {
-		data.Diff.NextCursor = c.sealCursor(ex.ID, next)
+		data.Diff.NextCursor = c.makeCursor(ex.ID, next)
 	}
 	return reply{sentence: data.sentence(), data: data}, nil
 }
 
-// sentence gives the totals, and says what the page does not show.
+// sentence returns the totals, and says what the page does not show.
 func (r reviewReply) sentence() string {
 	text := fmt.Sprintf("%s changed, +%d -%d", plural(r.Summary.Files, "file"), r.Summary.Additions, r.Summary.Removals)
 	if r.Files != nil && len(r.Files) < r.Summary.Files {
@@ -121,7 +124,7 @@ func (r reviewReply) sentence() string {
 
 func repositoryPage(ctx context.Context, c *call, at reviewPosition) (api.ReviewPage, *reviewPosition, error) {
 	request := api.ReviewRequest{Workspace: c.execution.Workspace, Path: at.Path, Snapshot: at.Snapshot, Offset: at.Offset}
-	page, err := project.Ask(ctx, c.projects, c.execution, api.Review, request)
+	page, err := project.Call(ctx, c.execution, api.Review, request)
 	if page.Snapshot == "" {
 		return page, nil, err
 	}
@@ -141,12 +144,12 @@ func historyPage(ctx context.Context, c *call, at reviewPosition) (api.ReviewPag
 		under = ""
 	}
 	// The cursor holds the path, which may be long.
-	room := c.execution.Workspace.Room() - len(c.sealCursor(c.execution.ID, reviewPosition{Path: under}))
+	room := c.execution.Workspace.Room() - len(c.makeCursor(c.execution.ID, reviewPosition{Path: under}))
 	if room < minHistoryRoom {
 		return api.ReviewPage{}, nil, invalid("path is too long for a result to hold; name a folder above it.")
 	}
-	position := project.HistoryPosition{LastID: at.LastID, Offset: at.Offset}
-	page, next, err := c.projects.History(ctx, c.execution, under, position, room)
+	position := patch.HistoryPosition{LastID: at.LastID, Offset: at.Offset}
+	page, next, err := patch.History(ctx, c.projects, c.execution, under, position, room)
 	if next == nil {
 		return page, nil, err
 	}

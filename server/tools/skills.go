@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"devspace/db/store"
 	"devspace/runner/api"
 	"devspace/server/project"
 )
@@ -17,7 +18,8 @@ const (
 
 var skills = &tool{
 	name: "skills", title: "Find and load Skills", scopes: readScope, readOnly: true,
-	description: "Find and load Skills, which are written procedures for kinds of work. Give one of query, cursor or skillId. " +
+	description: "Find and load Skills, which are written procedures for kinds of work. " +
+		"Give one of query, cursor or skillId. " +
 		"Load an explicitOnly Skill only if the user or the instructions ask for it. A Skill gives no extra authority.",
 	input: object(properties{
 		"query":   text("Words to search for; * lists all.", maxQueryBytes),
@@ -25,7 +27,17 @@ var skills = &tool{
 		"cursor":  cursorField,
 		"skillId": name("Load this Skill."),
 	}),
-	run: typed(findSkills),
+	replies: []any{skillsReply{}, skillReply{}},
+	run:     typed(findSkills),
+}
+
+type skillsReply struct {
+	api.SkillPage
+	NextCursor string `json:"nextCursor,omitempty"`
+}
+
+type skillReply struct {
+	Skill api.Skill `json:"skill"`
 }
 
 type skillsInput struct {
@@ -40,49 +52,46 @@ type skillsPosition struct {
 }
 
 func findSkills(ctx context.Context, c *call, in skillsInput) (reply, error) {
-	c.about(in.Query + in.SkillID)
+	c.setSubject(in.Query + in.SkillID)
 	var err error
 	switch {
 	case in.Cursor != "":
-		err = c.only("cursor", "cursor")
+		err = c.allowOnly("cursor", "cursor")
 	case in.SkillID != "":
-		err = c.only("skillId", "skillId")
+		err = c.allowOnly("skillId", "skillId")
 	case in.Query == "":
 		err = invalid("Give one of query, cursor or skillId; the query * lists all Skills.")
 	}
 	if err != nil {
 		return reply{}, err
 	}
-	ex, err := c.briefed(ctx)
+	ex, err := c.requireInstructionsRead(ctx)
 	if err != nil {
 		return reply{}, err
 	}
 	if in.SkillID != "" {
-		skill, err := c.projects.LoadSkill(ctx, ex, in.SkillID)
-		if err != nil {
-			return reply{}, err
+		skill, err := project.Call(ctx, ex, api.LoadSkill, api.SkillRequest{Workspace: ex.Workspace, SkillID: in.SkillID})
+		if err == nil { // read_files serves only the files of Skills that were loaded
+			err = c.projects.Queries.AddLoadedSkill(ctx, store.AddLoadedSkillParams{ID: ex.ID, Skill: skill.SkillID})
 		}
-		return reply{sentence: loadedSentence(skill), data: map[string]any{"skill": skill}, neverCut: true}, nil
+		return reply{sentence: loadedSentence(skill), data: skillReply{skill}, neverCut: true}, err
 	}
 	at := skillsPosition{Query: in.Query, Limit: cmp.Or(in.Limit, defaultSkills)}
 	if in.Cursor != "" {
-		if err := c.openCursor(ex.ID, in.Cursor, &at); err != nil {
+		if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
 			return reply{}, err
 		}
 	}
 	query := api.SkillQuery{Workspace: ex.Workspace, Query: at.Query, Offset: at.Offset, Limit: at.Limit}
 	// The cursor holds the query, so it can be larger than what is reserved for one.
-	query.Workspace.AnswerBytes = ex.Workspace.Room() - len(c.sealCursor(ex.ID, at))
-	page, err := project.Ask(ctx, c.projects, ex, api.SearchSkills, query)
+	query.Workspace.AnswerBytes = ex.Workspace.Room() - len(c.makeCursor(ex.ID, at))
+	page, err := project.Call(ctx, ex, api.SearchSkills, query)
 	if err != nil {
 		return reply{}, err
 	}
-	data := struct {
-		api.SkillPage
-		NextCursor string `json:"nextCursor,omitempty"`
-	}{SkillPage: page}
+	data := skillsReply{SkillPage: page}
 	if at.Offset += len(page.Skills); at.Offset < page.Total {
-		data.NextCursor = c.sealCursor(ex.ID, at)
+		data.NextCursor = c.makeCursor(ex.ID, at)
 	}
 	return reply{sentence: fmt.Sprintf("Found %s.", plural(page.Total, "Skill")), data: data}, nil
 }

@@ -1,8 +1,8 @@
 // Package tools is the MCP surface: one file for each tool, with its schema, scopes and handler.
 //
-// Every call passes the same steps: scopes, strict input, the chat's execution,
-// the handler, and one envelope for whatever went wrong. Only an api.Error's
-// text reaches the model.
+// Every call passes the same steps in dispatch.go: the scopes, the input's schema, and the handler.
+// errors.go words every failure, and budget.go limits every result's size.
+// Only an api.Error's text reaches the model; any other error is only logged.
 package tools
 
 import (
@@ -20,6 +20,7 @@ import (
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
 	"devspace/server/audit"
+	"devspace/server/command"
 	"devspace/server/config"
 	"devspace/server/live"
 	"devspace/server/project"
@@ -32,6 +33,9 @@ var all = []*tool{
 	applyPatch, showChanges, execCommand, writeStdin, readProcessOutput,
 }
 
+// untrusted labels text that a model wrote, such as a title.
+const untrusted = "untrusted"
+
 var readScope = []string{oauth.ScopeRead}
 
 type tool struct {
@@ -41,38 +45,46 @@ type tool struct {
 	// appOnly tools are for the cards, and hosts keep them from the model.
 	appOnly bool
 	input   *schema
-	run     func(context.Context, *call, json.RawMessage) (reply, error)
+	// replies has a zero value of each struct that run answers with. The outputSchema is made from them.
+	replies []any
+	run     handler
 }
 
-// reply is a tool's answer. A handler that fails may still give data, which joins the error.
+type handler func(context.Context, *call, json.RawMessage) (reply, error)
+
+// reply is a tool's answer. It is ignored if the handler also returns an error, unless it has partial set.
 type reply struct {
 	sentence string
 	data     any
 	images   []mcp.Content
 	// neverCut exempts a reply from the size limit, where a part of it would mislead.
 	neverCut bool
+	// partial means that data goes into the failed call's result too.
+	partial bool
 }
 
 // call is one tool call in progress.
 type call struct {
 	tool      *tool
 	projects  *project.Service
+	commands  *command.Service
 	settings  *config.Settings
 	caller    project.Caller
 	arguments map[string]any
 	// execution is set once the handler has found the chat's.
 	execution *project.Execution
 	feed      *live.Feed
-	shown     live.Call
-	entry     audit.Entry
-	// audited means that the entry was committed with the effect.
+	// live is what the panel shows of the call, and entry what the audit trail keeps.
+	live  live.Call
+	entry audit.Entry
+	// audited means that the ledger has stored the audit entry together with the effect.
 	audited bool
 	// openedProject means that this read opened the Project that it named.
 	openedProject bool
 }
 
 // typed adapts a handler that takes its arguments as a struct. The schema has accepted them by then.
-func typed[In any](handler func(context.Context, *call, In) (reply, error)) func(context.Context, *call, json.RawMessage) (reply, error) {
+func typed[In any](handle func(context.Context, *call, In) (reply, error)) handler {
 	return func(ctx context.Context, c *call, arguments json.RawMessage) (reply, error) {
 		var in In
 		if err := json.Unmarshal(arguments, &in); err != nil {
@@ -81,7 +93,7 @@ func typed[In any](handler func(context.Context, *call, In) (reply, error)) func
 			}
 			return reply{}, err
 		}
-		return handler(ctx, c, in)
+		return handle(ctx, c, in)
 	}
 }
 
@@ -89,17 +101,17 @@ func typed[In any](handler func(context.Context, *call, In) (reply, error)) func
 func (c *call) selected(ctx context.Context) (*project.Execution, error) {
 	ex, err := c.projects.Selected(ctx, c.caller)
 	if err != nil {
-		return nil, c.turnedAway(ctx, err)
+		return nil, c.withEarlierPhase(ctx, err)
 	}
-	c.enter(ex)
+	c.setExecution(ex)
 	return ex, nil
 }
 
-// briefed finds the chat's execution, once the model has had all of its root instructions.
-func (c *call) briefed(ctx context.Context) (*project.Execution, error) {
+// requireInstructionsRead finds the chat's execution, once the model has had all of its root instructions.
+func (c *call) requireInstructionsRead(ctx context.Context) (*project.Execution, error) {
 	ex, err := c.selected(ctx)
 	if err == nil && !ex.Briefed {
-		return nil, c.turnedAway(ctx, instructionsUnread())
+		return nil, c.withEarlierPhase(ctx, instructionsUnread())
 	}
 	return ex, err
 }
@@ -108,28 +120,29 @@ func instructionsUnread() error {
 	return api.Errorf(api.RootInstructionsRequired, "The Project's instructions have not been read to their last page.")
 }
 
-func (c *call) turnedAway(ctx context.Context, err error) error {
+func (c *call) withEarlierPhase(ctx context.Context, err error) error {
 	id, _ := c.arguments["operationId"].(string)
-	return c.projects.WithEarlierPhase(ctx, c.caller, id, err)
+	return c.projects.Ledger.WithEarlierPhase(ctx, c.caller.Chat, id, err)
 }
 
-func (c *call) enter(ex *project.Execution) {
+func (c *call) setExecution(ex *project.Execution) {
 	c.execution = ex
 	c.entry.Runner, c.entry.Project = ex.Project.Runner, ex.Project.Path
-	c.shown.Execution, c.shown.Project = ex.ID, ex.Project.Path
-	c.feed.Publish(&c.shown)
+	c.live.Execution, c.live.Project = ex.ID, ex.Project.Path
+	c.feed.Publish(&c.live)
 }
 
-// about tells the Owner what the call concerns. The audit trail gets the paths alone.
-func (c *call) about(subject string, paths ...string) {
+// setSubject tells the Owner what the call concerns. The audit trail gets the paths alone.
+func (c *call) setSubject(subject string, paths ...string) {
 	c.entry.Paths = paths
-	c.shown.Subject = clip.Label(strings.TrimSpace(subject+" "+strings.Join(paths, ", ")), 300)
+	c.live.Subject = clip.Label(strings.TrimSpace(subject+" "+strings.Join(paths, ", ")), 300)
 }
 
-// only refuses fields that do not belong to this form of the call. A form may require some, marked with "!".
-func (c *call) only(form string, fields ...string) error {
+// allowOnly refuses fields that do not belong to this form of the call. A field that ends in "!" is required.
+func (c *call) allowOnly(form string, fields ...string) error {
 	for _, key := range slices.Sorted(maps.Keys(c.arguments)) {
-		if given := c.arguments[key]; given != nil && given != "" && !slices.Contains(fields, key) && !slices.Contains(fields, key+"!") {
+		given := c.arguments[key] != nil && c.arguments[key] != ""
+		if given && !slices.Contains(fields, key) && !slices.Contains(fields, key+"!") {
 			return invalid("%s does not go with %s.", key, form)
 		}
 	}
@@ -141,19 +154,19 @@ func (c *call) only(form string, fields ...string) error {
 	return nil
 }
 
-// operation is how a successful mutation names itself.
-type operation struct {
+// operationReply tells which operation a successful effect was, and whether it is a replay.
+type operationReply struct {
 	ID       string    `json:"id"`
 	Phase    api.Phase `json:"phase"`
 	Replayed bool      `json:"replayed,omitempty"`
 }
 
-func committed(id string, replayed bool) *operation {
-	return &operation{ID: id, Phase: api.Committed, Replayed: replayed}
+func committed(id string, replayed bool) *operationReply {
+	return &operationReply{ID: id, Phase: api.Committed, Replayed: replayed}
 }
 
-// say marks a replay's sentence, so that an old result is not taken for a new one.
-func (o *operation) say(sentence string) string {
+// markReplay marks a replay's sentence, so that an old result is not taken for a new one.
+func (o *operationReply) markReplay(sentence string) string {
 	if o != nil && o.Replayed {
 		return "Replayed from the earlier call with this operationId, and not done again: " + sentence
 	}

@@ -5,12 +5,13 @@ import (
 	"fmt"
 
 	"devspace/runner/api"
-	"devspace/server/project"
+	"devspace/server/operation"
 )
 
 var writeStdin = &tool{
 	name: "write_stdin", title: "Send input to a command", scopes: processScopes, destructive: true, openWorld: true,
-	description: "Send input to a running command, close its input, or interrupt it, and get the output that follows. To only wait, use read_process_output.",
+	description: "Send input to a running command, close its input, or interrupt it, and get the output that follows. " +
+		"To only wait, use read_process_output.",
 	input: object(properties{
 		"operationId":      operationID,
 		"sessionId":        number("", 1, 0),
@@ -19,7 +20,8 @@ var writeStdin = &tool{
 		"interrupt":        boolean("End the command and all that it started."),
 		"expectedRevision": number("Refuse unless inputRevision is still this.", 0, 0),
 	}, "operationId", "sessionId"),
-	run: typed(sendInput),
+	replies: []any{snapshotReply{}},
+	run:     typed(sendInput),
 }
 
 type stdinInput struct {
@@ -30,19 +32,22 @@ type stdinInput struct {
 }
 
 func sendInput(ctx context.Context, c *call, in stdinInput) (reply, error) {
-	c.about(fmt.Sprintf("session %d", in.SessionID))
+	c.setSubject(fmt.Sprintf("session %d", in.SessionID))
 	if in.Chars == "" && !in.CloseStdin && !in.Interrupt {
-		return reply{}, invalid("Give chars, closeStdin or interrupt.").Advise("To wait for output, call read_process_output with the sessionId.")
+		return reply{}, invalid("Give chars, closeStdin or interrupt.").
+			Advise("To wait for output, call read_process_output with the sessionId.")
 	}
-	ex, err := c.briefed(ctx)
+	ex, err := c.requireInstructionsRead(ctx)
 	if err != nil {
 		return reply{}, err
 	}
-	request := api.InputRequest{Session: in.SessionID, Chars: in.Chars, CloseStdin: in.CloseStdin, Interrupt: in.Interrupt, ExpectedRevision: in.ExpectedRevision}
-	polled, err := c.projects.WriteInput(ctx, ex, project.Intent{OperationID: in.OperationID, Arguments: in}, request)
+	request := api.InputRequest{Session: in.SessionID, Chars: in.Chars, CloseStdin: in.CloseStdin,
+		Interrupt: in.Interrupt, ExpectedRevision: in.ExpectedRevision}
+	intent := operation.Intent{OperationID: in.OperationID, Arguments: in}
+	polled, err := c.commands.WriteInput(ctx, ex, intent, request)
 	if err != nil {
 		return reply{}, err
 	}
 	c.audited = !polled.Replayed
-	return snapshotReply(polled, committed(in.OperationID, polled.Replayed)), nil
+	return replyWithSnapshot(polled, committed(in.OperationID, polled.Replayed)), nil
 }

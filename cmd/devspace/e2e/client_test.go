@@ -138,6 +138,9 @@ func (c *chat) try(tool string, arguments args) (result, error) {
 		return result{}, err
 	}
 	r := result{isError: answer.IsError, sentence: answer.Content[0].(*sdk.TextContent).Text, data: answer.StructuredContent, meta: answer.Meta}
+	if err := checkOutputSchema(tool, r.data); err != nil {
+		c.t.Errorf("a result of %s does not fit its outputSchema: %.500v", tool, err)
+	}
 	if r.isError {
 		if missing := missingFromText(r.sentence, r.data); missing != nil {
 			c.t.Errorf("%s failed, and its text lacks %.200q:\n%.2000s", tool, missing, r.sentence)

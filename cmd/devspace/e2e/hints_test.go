@@ -10,7 +10,7 @@ func TestAModelsUsualMistakesAreAnsweredWithTheWayOut(t *testing.T) {
 	s := startServer(t)
 	s.alpha.write("sum.go", "func (s *Stats) Sum() int\n")
 	c := s.approve(t, []string{"alpha", "beta"}).chat()
-	for code, ref := range map[string]string{"project_selection_required": "", "project_not_authorized": "alpha"} {
+	for code, ref := range map[string]string{"project_selection_required": "", "project_not_authorized": "gamma"} {
 		refusal := c.fails(code, "project_control", args{"action": "open", "operationId": newID(), "projectRef": ref})
 		if len(refusal.list("projects")) != 2 || refusal.text("projects.0.projectRef") != c.ref("alpha") {
 			t.Errorf("no Projects to choose from: %s", refusal)

@@ -15,7 +15,6 @@ import (
 
 	"devspace/oauth/oauthtest"
 	"devspace/server/browsertest"
-	"devspace/server/tunnel"
 )
 
 // openMarkup approves a Project for a client, both named with markup, and opens it.

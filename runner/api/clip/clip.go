@@ -116,3 +116,13 @@ func firstCharacter[T Text](text T) (length, encoded int) {
 	}
 	return length, length
 }
+
+// Items returns the longest start of items whose JSON fits in room.
+func Items[T any](items []T, room int) []T {
+	for i, item := range items {
+		if room -= JSONSize(item) + len(","); room < 0 {
+			return items[:i]
+		}
+	}
+	return items
+}

@@ -1,4 +1,4 @@
-package project
+package sweeper
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"devspace/db/dbtest"
+	"devspace/server/core"
 )
 
 // As under compose, the pool's config is of no use without its hook.
@@ -27,22 +28,22 @@ func TestRevocationsAreHeardOnAConnectionFromThePool(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer pool.Close()
-	s := New(Options{Pool: pool, Log: slog.New(slog.DiscardHandler)})
+	s := &Sweeper{Env: core.New(pool, nil, nil, nil, slog.New(slog.DiscardHandler))}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	var listening sync.WaitGroup
 	defer listening.Wait()
 	defer cancel()
 	listening.Go(func() { s.listenForRevocations(ctx) })
-	awaitNudge := func(after string) {
+	awaitRequest := func(after string) {
 		select {
-		case <-s.nudges:
+		case <-s.ReconcileRequests:
 		case <-ctx.Done():
 			t.Fatal("nothing was heard after " + after)
 		}
 	}
-	awaitNudge("the start")
-	if err := s.queries.AnnounceRevocation(ctx); err != nil {
+	awaitRequest("the start")
+	if err := s.Queries.AnnounceRevocation(ctx); err != nil {
 		t.Fatal(err)
 	}
-	awaitNudge("a revocation")
+	awaitRequest("a revocation")
 }

@@ -3,19 +3,14 @@ package project
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"strings"
 
 	"devspace/db/store"
 	"devspace/oauth"
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
-)
-
-// The kinds of checkout.
-const (
-	Checkout = "checkout"
-	Worktree = "worktree"
+	"devspace/server/core"
+	"devspace/server/thread"
 )
 
 // Whether a grant may run commands.
@@ -27,8 +22,8 @@ const (
 // Page is one page of what the model is told when it selects a Project. Later pages hold only instructions.
 type Page struct {
 	Project      *Overview             `json:"project,omitempty"`
-	Task         *TaskSummary          `json:"task,omitempty"`
-	Checkpoint   *Checkpoint           `json:"checkpoint,omitempty"`
+	Task         *thread.TaskSummary   `json:"task,omitempty"`
+	Checkpoint   *thread.Checkpoint    `json:"checkpoint,omitempty"`
 	Instructions []api.InstructionText `json:"instructions"`
 	// Next is nil on the last page.
 	Next *PagePosition `json:"-"`
@@ -54,17 +49,19 @@ type PagePosition struct {
 	State []byte `json:"s"`
 }
 
-// Hydrate delivers a page again, or the next one. Asking for the first starts the briefing over.
+// Hydrate returns the page at a position. After the first, the tools wait again until the last has been read.
 func (s *Service) Hydrate(ctx context.Context, caller Caller, ex *Execution, at PagePosition) (Page, error) {
-	opened, err := Ask(ctx, s, ex, api.OpenProject, ex.Workspace)
+	opened, err := Call(ctx, ex, api.OpenProject, ex.Workspace)
 	if err != nil {
 		return Page{}, err
 	}
-	return brief(ctx, s.queries, caller, ex, opened, at)
+	return deliverPage(ctx, s.Queries, caller, ex, opened, at)
 }
 
-// brief builds a page, and opens the Project's tools if it is the last.
-func brief(ctx context.Context, q *store.Queries, caller Caller, ex *Execution, opened api.OpenedProject, at PagePosition) (Page, error) {
+// deliverPage builds a page. With the last one it sets Briefed, which lets the chat use the Project's tools.
+func deliverPage(
+	ctx context.Context, q *store.Queries, caller Caller, ex *Execution, opened api.OpenedProject, at PagePosition,
+) (Page, error) {
 	seen := hashes(opened.Instructions)
 	digest := sha256.Sum256(seen)
 	state, first := digest[:8], at.State == nil
@@ -75,7 +72,11 @@ func brief(ctx context.Context, q *store.Queries, caller Caller, ex *Execution, 
 	var page Page
 	if first {
 		page.Project = overview(caller, ex, opened)
-		if err := addProgress(ctx, q, ex, &page); err != nil {
+		row, err := q.ThreadByRef(ctx, ex.ThreadRef)
+		if err != nil {
+			return Page{}, err
+		}
+		if page.Task, page.Checkpoint, err = thread.ProgressOf(ctx, q, row); err != nil {
 			return Page{}, err
 		}
 	}
@@ -91,33 +92,16 @@ func brief(ctx context.Context, q *store.Queries, caller Caller, ex *Execution, 
 
 func overview(caller Caller, ex *Execution, opened api.OpenedProject) *Overview {
 	o := &Overview{
-		Ref: ex.ProjectRef, WriteAccess: "read_only", Commands: CommandsNotApproved, CheckoutKind: checkoutKind(ex.Worktree),
+		Ref: ex.ProjectRef, WriteAccess: "read_only", Commands: CommandsNotApproved, CheckoutKind: thread.CheckoutKind(ex.Worktree),
 		Isolation: opened.Isolation, Network: opened.Network, OS: opened.OS, Branch: opened.Branch,
 	}
-	if caller.Can(oauth.ScopeWrite) {
+	if caller.HasScope(oauth.ScopeWrite) {
 		o.WriteAccess = "read_write"
-		if caller.Can(oauth.ScopeExecute) {
+		if caller.HasScope(oauth.ScopeExecute) {
 			o.Commands = CommandsAllowed
 		}
 	}
 	return o
-}
-
-// addProgress adds the Thread's latest checkpoint, and beside it the Task's saved summary.
-func addProgress(ctx context.Context, q *store.Queries, ex *Execution, page *Page) error {
-	thread, err := q.ThreadByRef(ctx, ex.ThreadRef)
-	if err != nil {
-		return err
-	}
-	page.Task, page.Checkpoint, err = progressOf(ctx, q, thread)
-	return err
-}
-
-func checkoutKind(worktree *string) string {
-	if worktree != nil {
-		return Worktree
-	}
-	return Checkout
 }
 
 // instructionPage returns the instruction text from offset on that fits one page and, as JSON, room.
@@ -154,7 +138,7 @@ func instructionPage(files []api.Instruction, offset, room int) (page []api.Inst
 	return page, end, more
 }
 
-// Deliver gives the model instructions that it has not seen, and notes that it now has.
+// Deliver records that the model is being shown these instructions, and returns their texts.
 func (s *Service) Deliver(ctx context.Context, ex *Execution, delta []api.Instruction) ([]api.InstructionText, error) {
 	if len(delta) == 0 {
 		return nil, nil
@@ -163,7 +147,7 @@ func (s *Service) Deliver(ctx context.Context, ex *Execution, delta []api.Instru
 	for i, instruction := range delta {
 		texts[i] = instruction.Text
 	}
-	return texts, s.queries.AddSeen(ctx, store.AddSeenParams{ID: ex.ID, Seen: hashes(delta)})
+	return texts, s.Queries.AddSeen(ctx, store.AddSeenParams{ID: ex.ID, Seen: hashes(delta)})
 }
 
 // hashes encodes instructions in the form of Workspace.Seen.
@@ -172,14 +156,5 @@ func hashes(instructions []api.Instruction) []byte {
 	for _, instruction := range instructions {
 		seen[instruction.Key] = instruction.Hash
 	}
-	return encode(seen)
-}
-
-// encode is for values made of strings, numbers and their containers, which always encode.
-func encode(value any) []byte {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
+	return core.MustJSON(seen)
 }

@@ -1,4 +1,4 @@
-package project
+package patch
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"devspace/db/store"
 	"devspace/runner/api"
 	"devspace/runner/api/paths"
+	"devspace/server/project"
 )
 
 // HistoryPosition is a place in the patch history as it stood at its first page. Its zero value is the start.
@@ -16,19 +17,19 @@ type HistoryPosition struct {
 	Offset int64
 }
 
-// History gives a page of the patches that the execution applied under a path, as they were sent.
+// History returns a page of the patches that the execution applied under a path, as they were sent.
 // The page takes at most room bytes as JSON.
-func (s *Service) History(
-	ctx context.Context, ex *Execution, under string, at HistoryPosition, room int,
+func History(
+	ctx context.Context, s *project.Service, ex *project.Execution, under string, at HistoryPosition, room int,
 ) (api.ReviewPage, *HistoryPosition, error) {
 	var page api.ReviewPage
-	if err := s.checkServed(ctx, ex.Project); err != nil {
+	if err := s.CheckServed(ctx, ex.Project); err != nil {
 		return page, nil, err
 	}
 	if at.LastID == 0 {
 		at.LastID = math.MaxInt64
 	}
-	rows, err := s.queries.PatchHistory(ctx, store.PatchHistoryParams{ExecutionID: ex.ID, LastID: at.LastID})
+	rows, err := s.Queries.PatchHistory(ctx, store.PatchHistoryParams{ExecutionID: ex.ID, LastID: at.LastID})
 	if err != nil {
 		return page, nil, err
 	}
@@ -47,7 +48,8 @@ func (s *Service) History(
 			continue
 		}
 		if start, wanted := max(0, at.Offset-total), api.ReviewLookahead(room)-len(text); start < row.Bytes && wanted > 0 {
-			part, err := s.queries.PatchText(ctx, store.PatchTextParams{ID: row.ID, Start: int32(start) + 1, Length: int32(wanted)})
+			span := store.PatchTextParams{ID: row.ID, Start: int32(start) + 1, Length: int32(wanted)}
+			part, err := s.Queries.PatchText(ctx, span)
 			if err != nil {
 				return page, nil, err
 			}
@@ -55,7 +57,7 @@ func (s *Service) History(
 		}
 		total += row.Bytes
 	}
-	page.Summary = summarize(files.changes)
+	page.Summary = Summarize(files.changes)
 	if at.Offset == 0 {
 		page.Files = files.changes[:min(len(files.changes), api.ReviewFiles)]
 	}
