@@ -72,23 +72,13 @@ func ReviewLookahead(room int) int { return room + utf8.UTFMax }
 // Fill shortens the page's lists and sets Patch to the start of text, so that the page takes at most room
 // bytes as JSON. Patch is cut at a line end unless that would halve it, and is empty only if text is.
 func (p *ReviewPage) Fill(text []byte, room int) {
-	p.Files = fitList(p.Files, room/2)
-	p.LargeFolders = fitList(p.LargeFolders, room/8)
-	p.NestedRepositories = fitList(p.NestedRepositories, room/8)
+	p.Files = clip.FitList(p.Files, room/2)
+	p.LargeFolders = clip.FitList(p.LargeFolders, room/8)
+	p.NestedRepositories = clip.FitList(p.NestedRepositories, room/8)
 	const longestCharacter = len(`\u0000`)
 	fits := clip.Fit(text, max(room-clip.JSONSize(p)-positionBytes, longestCharacter))
 	if end := bytes.LastIndexByte(fits, '\n') + 1; len(fits) < len(text) && end > len(fits)/2 {
 		fits = fits[:end]
 	}
 	p.Patch = string(fits)
-}
-
-// fitList returns the first items that take at most room bytes as JSON.
-func fitList[T any](items []T, room int) []T {
-	for i, item := range items {
-		if room -= clip.JSONSize(item) + len(","); room < 0 {
-			return items[:i]
-		}
-	}
-	return items
 }

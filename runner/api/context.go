@@ -1,6 +1,6 @@
 package api
 
-// Provenance says where a text came from. No text carries authority.
+// Provenance says where a text came from. Authority is always "none": text never grants a permission.
 type Provenance struct {
 	Source    string `json:"source"`
 	Trust     string `json:"trust"`
@@ -18,7 +18,7 @@ const (
 	SourceExplicit   = "explicit"
 )
 
-// From gives the provenance of text from a source.
+// From returns the provenance of text from a source.
 func From(source string) Provenance {
 	trust := "trusted"
 	if source == SourceRepository || source == SourceProcess {
@@ -44,7 +44,7 @@ type InstructionText struct {
 	// Path is relative to the Project. For the user's file it is the name alone.
 	Path    string `json:"path"`
 	Content string `json:"content"`
-	// Scope is the folder that a nested file governs.
+	// Scope is the folder that a nested file applies to.
 	Scope    string    `json:"scope,omitempty"`
 	Fragment *Fragment `json:"fragment,omitempty"`
 }

@@ -1,6 +1,6 @@
 package api
 
-// FileVersion identifies a file's contents. Only the hash decides.
+// FileVersion identifies a file's contents. Two versions are equal if their hashes are.
 type FileVersion struct {
 	// ContentHash is "sha256:" and the hex digest of the raw bytes.
 	ContentHash string `json:"contentHash"`
@@ -14,7 +14,7 @@ type FileWindow struct {
 	Limit  int    `json:"limit,omitempty"`
 }
 
-// ReadRequest asks for windows on files of the Project, or of loaded Skills.
+// ReadRequest asks for parts of files of the Project, or of loaded Skills.
 type ReadRequest struct {
 	Workspace    Workspace    `json:"workspace"`
 	Files        []FileWindow `json:"files"`
@@ -27,7 +27,7 @@ type ReadResult struct {
 	Delta []Instruction `json:"delta,omitempty"`
 }
 
-// FileItem is a window's text, an image, or the reason for neither.
+// FileItem is a window's text, an image, or an error.
 type FileItem struct {
 	Path       string       `json:"path"`
 	Content    *string      `json:"content,omitempty"`
@@ -37,7 +37,7 @@ type FileItem struct {
 	CutLines   []int        `json:"cutLines,omitempty"`
 	Encoding   string       `json:"encoding,omitempty"`
 	MimeType   string       `json:"mimeType,omitempty"`
-	// Image leaves the item on the server, to become a block of its own.
+	// Image is moved by the server into an MCP image block.
 	Image []byte `json:"image,omitempty"`
 	// Provenance is set when the text is not the repository's.
 	Provenance *Provenance `json:"provenance,omitempty"`

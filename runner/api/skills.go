@@ -17,7 +17,7 @@ type SkillPage struct {
 	MoreSkipped int `json:"moreSkipped,omitempty"`
 }
 
-// SkillSummary is enough of a Skill to choose it.
+// SkillSummary is what a search shows of a Skill.
 type SkillSummary struct {
 	SkillID      string `json:"skillId"`
 	Name         string `json:"name"`

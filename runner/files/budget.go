@@ -5,10 +5,10 @@ import (
 	"devspace/runner/api/clip"
 )
 
-// share divides room among items, given the cost of each line of each item. The next
-// line always goes to the item that has had least, so small items come whole and large
-// ones split the rest. It returns how many lines each gets, and the bytes left over.
-func share(costs [][]int, room int) (counts []int, spare int) {
+// shareRoom divides room among items, given the size of each line of each item. The next line always goes
+// to the item that has used the fewest bytes, so small items come whole and large ones split the rest.
+// It returns how many lines each item gets, and the bytes left over.
+func shareRoom(costs [][]int, room int) (counts []int, spare int) {
 	counts, spare = make([]int, len(costs)), room
 	used := make([]int, len(costs))
 	for {

@@ -14,6 +14,9 @@ import (
 var costlyText = []string{"x", `"`, "\t", "\x01", "汉", "\u2028", "\xff", "<"}
 
 func TestReadsAndSearchesFitTheirRoom(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes over 2 s")
+	}
 	random := rand.New(rand.NewPCG(4, 4))
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	files := tree{}

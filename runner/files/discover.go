@@ -15,15 +15,14 @@ import (
 
 const (
 	discoveryDepth = 3
-	// Bounds for each root. The search goes level by level, so they cost the deepest folders first.
+	// Limits for each root. The search is breadth first, so the deepest folders are the first to be left out.
 	maxOffered  = 2000
 	maxExamined = 20_000
 )
 
-// Discover gives the Projects that roots offer, each once, root by root in path
-// order. A Git top level is one Project. Any other root offers itself, its child
-// folders and the Git top levels up to three levels down. Paths are link-free, and
-// none is in a hidden folder. A root that cannot be opened offers nothing.
+// Discover returns the Projects under roots, each once, sorted by path within each root. A root that is a Git
+// top level is one Project. Any other root offers itself, its child folders and the Git top levels up to three
+// levels down. Paths hold no links, and none is in a hidden folder. A root that cannot be opened offers nothing.
 func Discover(roots, hidden []string) []api.Folder {
 	var folders []api.Folder
 	seen := map[string]bool{}
@@ -49,7 +48,8 @@ func Discover(roots, hidden []string) []api.Folder {
 	return folders
 }
 
-// insideAny goes by identity, since a file system may take several spellings of a name.
+// insideAny reports whether dir is missing or within one of folders. It compares inodes rather than paths,
+// because a file system may accept several spellings of a name.
 func insideAny(dir string, folders []string) bool {
 	info, err := os.Stat(dir)
 	if err != nil || slices.ContainsFunc(folders, func(folder string) bool {
@@ -80,11 +80,11 @@ func (r *Root) projects() []api.Folder {
 			dir := join(queue[0], name)
 			depth := strings.Count(dir, "/") + 1
 			// Dot folders hold settings and caches, unless they are repositories themselves.
-			git, dotted := r.isTopLevel(dir), name[0] == '.'
-			if git || depth == 1 && !dotted {
+			git, isDotFolder := r.isTopLevel(dir), name[0] == '.'
+			if git || depth == 1 && !isDotFolder {
 				offered = append(offered, api.Folder{Path: path.Join(r.dir, dir), Root: r.dir, Git: git})
 			}
-			if depth < discoveryDepth && !dotted && name != "node_modules" {
+			if depth < discoveryDepth && !isDotFolder && name != "node_modules" {
 				queue = append(queue, dir)
 			}
 		}

@@ -8,14 +8,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// entry is something in a folder.
+// entry is a file, folder or link in a folder.
 type entry struct {
 	// name ends in a slash for a folder, so that sorting names puts whole paths in order.
 	name string
 	kind fs.FileMode
 }
 
-// entries lists a folder in order, without what is hidden.
+// entries lists a folder in path order, without the hidden paths.
 func (r *Root) entries(dir string) ([]entry, error) {
 	folder, err := r.OpenDir(dir)
 	if err != nil {
@@ -50,6 +50,7 @@ func (r *Root) hidesEntry(dir string, e fs.DirEntry) bool {
 	return lstatAt(r.fd, name, &stat) != nil || r.hides(name, &stat)
 }
 
+// join is path.Join for clean paths, without the cost of cleaning them again.
 func join(dir, name string) string {
 	if dir == "." {
 		return name

@@ -8,19 +8,20 @@ import (
 	"devspace/runner/files/glob"
 )
 
-// filter picks files by a model's globs: those that one of take matches, or all if there is none, less those of skip.
+// filter selects files by a model's globs. A file must match an include rule, if there is one, and no exclude rule.
 type filter struct {
-	take, skip rules
-	// namedFolders and namedFiles match what take spells out. That is searched even if it is ignored or a link.
+	include, exclude rules
+	// namedFolders and namedFiles match the names that an include rule spells without wildcards.
+	// Those are searched even if they are ignored or are links.
 	namedFolders, namedFiles rules
 }
 
-// rule is one glob, which looks at a name alone or at the whole path in the Project.
+// rule is one glob. It is matched against the file name if byName is set, and else against the path in the Project.
 type rule struct {
 	*glob.Pattern
 	source string
 	byName bool
-	// folded is set if the glob went through foldName, and so must what it is matched against.
+	// folded is set if the glob went through foldName, so names must go through it too.
 	folded bool
 }
 
@@ -42,7 +43,7 @@ func (all rules) match(dir, name string) bool {
 	})
 }
 
-// maxNamed bounds the rules for named folders, and those for named files, as each entry of a walk may meet them all.
+// maxNamed limits namedFolders and namedFiles, because every entry of a walk may be matched against them all.
 const maxNamed = 256
 
 // withParts adds a rule for each of sources, which are parts of the rule whole.
@@ -53,7 +54,7 @@ func (all rules) withParts(whole rule, sources []string) rules {
 		}
 		part := rule{source: source, byName: whole.byName, folded: whole.folded}
 		var err error
-		// Only a part that ends inside a class or an escape is invalid, and it names nothing.
+		// A part is invalid only if it ends inside a class or an escape, and then it names nothing.
 		if part.Pattern, err = glob.Compile(source, glob.Search); err == nil {
 			all = append(all, part)
 		}
@@ -61,8 +62,8 @@ func (all rules) withParts(whole rule, sources []string) rules {
 	return all
 }
 
-// globList reads a model's text as one glob or several. A name may hold what
-// separates them, so the text also counts as it stands.
+// globList splits a model's text into globs. A file name may contain a separator such as a comma,
+// so the unsplit text is kept as a glob too.
 func globList(text string) []string {
 	if text == "" {
 		return nil
@@ -74,7 +75,7 @@ func globList(text string) []string {
 	return globs
 }
 
-// includeList is globList for grep's include, where a plain name may as well be a folder's.
+// includeList is globList for grep's include, where a name without wildcards may also mean a folder.
 func includeList(text string) []string {
 	globs := globList(text)
 	for _, pattern := range globs {
@@ -87,7 +88,7 @@ func includeList(text string) []string {
 
 var escapeGlob = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`)
 
-// newFilter reads globs that are relative to the folder start.
+// newFilter compiles globs that are relative to the folder start.
 func (r *Root) newFilter(globs []string, start string) (*filter, error) {
 	f := &filter{}
 	for _, pattern := range globs {
@@ -97,20 +98,20 @@ func (r *Root) newFilter(globs []string, start string) (*filter, error) {
 			return nil, err
 		}
 		if negated {
-			f.skip = append(f.skip, compiled...)
+			f.exclude = append(f.exclude, compiled...)
 		} else {
-			f.take = append(f.take, compiled...)
+			f.include = append(f.include, compiled...)
 		}
 	}
-	for _, whole := range f.take {
+	for _, whole := range f.include {
 		folders, files := glob.Named(whole.source)
 		f.namedFolders, f.namedFiles = f.namedFolders.withParts(whole, folders), f.namedFiles.withParts(whole, files)
 	}
 	return f, nil
 }
 
-// compileGlob compiles one glob. One that spells start out again is also tried
-// from the root, as that is how results are shown.
+// compileGlob compiles one glob. A glob that begins with the path of start is also tried from the root,
+// because models copy paths from results, which are relative to the root.
 func (r *Root) compileGlob(pattern, start string) (rules, error) {
 	if strings.HasPrefix(pattern, "~/") {
 		return nil, refuseTilde(pattern)
@@ -149,16 +150,17 @@ func (r *Root) compileGlob(pattern, start string) (rules, error) {
 	return all, nil
 }
 
-func (f *filter) takes(dir, name string) bool {
-	return (len(f.take) == 0 || f.take.match(dir, name)) && !f.skip.match(dir, name)
+func (f *filter) accepts(dir, name string) bool {
+	return (len(f.include) == 0 || f.include.match(dir, name)) && !f.exclude.match(dir, name)
 }
 
-func (f *filter) mayTakeUnder(dir, name string) bool {
-	if f.skip.match(dir, name) {
+// mayAcceptUnder reports whether a folder could hold a file that the filter accepts.
+func (f *filter) mayAcceptUnder(dir, name string) bool {
+	if f.exclude.match(dir, name) {
 		return false
 	}
 	folder := join(dir, name) + "/"
-	return len(f.take) == 0 || slices.ContainsFunc(f.take, func(r rule) bool {
+	return len(f.include) == 0 || slices.ContainsFunc(f.include, func(r rule) bool {
 		return r.byName || strings.HasPrefix(r.fold(folder), r.Prefix()) || strings.HasPrefix(r.Prefix(), r.fold(folder))
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/panics"
 	"devspace/runner/files/match"
 )
 
@@ -21,13 +22,12 @@ const (
 	batchesAhead = 64
 )
 
-// batch is some neighbouring files, searched by one worker.
+// batch is a run of files in walk order, searched by one worker.
 type batch struct {
-	files []found
-	out   result
-	// err is set if the worker panicked.
-	err  error
-	done chan struct{}
+	files    []walkedPath
+	out      result
+	panicked error
+	done     chan struct{}
 }
 
 func (r *Root) grep(ctx context.Context, search api.Search, start resolved, out *result) error {
@@ -39,20 +39,20 @@ func (r *Root) grep(ctx context.Context, search api.Search, start resolved, out 
 	if err != nil {
 		return err
 	}
-	template := scanner{root: r, matcher: matcher, context: search.Context}
+	template := scanner{root: r, matcher: matcher, contextLines: search.Context}
 	if start.kind != unix.S_IFREG {
 		w := &walker{root: r, filter: filter, includeIgnored: search.IncludeIgnored}
 		return grepFolder(ctx, w, start.path, template, out)
 	}
-	err = template.search(ctx, found{start.path, start.path}, out)
+	err = template.search(ctx, walkedPath{start.path, start.path}, out)
 	if errors.Is(err, errBinary) {
 		return api.Errorf(api.BinaryFile, "%s holds NUL bytes, so it is binary and is not searched.", subject(search.Path))
 	}
 	return err
 }
 
-// grepFolder hands batches to workers as the walk finds them, and takes their results
-// in the same order, so the outcome does not depend on which worker is quicker.
+// grepFolder hands batches to workers as the walk finds them, and merges their results in the same order,
+// so the outcome does not depend on which worker is quicker. A panic in its goroutines is raised again in the caller's.
 func grepFolder(ctx context.Context, w *walker, start string, template scanner, out *result) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -62,32 +62,29 @@ func grepFolder(ctx context.Context, w *walker, start string, template scanner, 
 		workers.Go(func() {
 			s := template
 			for b := range work {
-				b.err = recovering(func() error {
-					s.searchAll(ctx, b.files, &b.out)
-					return nil
-				})
+				b.panicked = panics.Catch(func() error { s.searchAll(ctx, b.files, &b.out); return nil })
 				close(b.done)
 			}
 		})
 	}
 
-	var files []found
+	var files []walkedPath
 	empty := result{limit: out.limit, room: out.room}
 	send := func() {
 		b := &batch{files: files, out: empty, done: make(chan struct{})}
-		files = make([]found, 0, batchFiles)
+		files = make([]walkedPath, 0, batchFiles)
 		order <- b
 		work <- b
 	}
-	w.visit = func(file found) bool {
+	w.visit = func(file walkedPath) bool {
 		if files = append(files, file); len(files) == batchFiles {
 			send()
 		}
 		return true
 	}
-	var walkErr, workErr error
+	var walkErr, walkPanic, workerPanic error
 	workers.Go(func() {
-		walkErr = recovering(func() error { return w.walk(ctx, start) })
+		walkPanic = panics.Catch(func() error { walkErr = w.walk(ctx, start); return nil })
 		send()
 		close(work)
 		close(order)
@@ -97,18 +94,22 @@ func grepFolder(ctx context.Context, w *walker, start string, template scanner, 
 		if <-b.done; !out.full {
 			out.merge(&b.out)
 		}
-		if workErr = cmp.Or(workErr, b.err); out.full || workErr != nil {
+		if workerPanic = cmp.Or(workerPanic, b.panicked); out.full || workerPanic != nil {
 			stop()
 		}
 	}
 	workers.Wait()
+	if err := cmp.Or(workerPanic, walkPanic); err != nil {
+		panic(err)
+	}
 	out.incomplete = out.incomplete || w.incomplete
-	return cmp.Or(workErr, walkErr)
+	return walkErr
 }
 
 func patternError(err error) error {
 	if errors.Is(err, match.ErrMultiline) {
-		return api.Errorf(api.InvalidPattern, "The pattern holds a line break, but grep sees one line at a time; search for one line and set context.")
+		return api.Errorf(api.InvalidPattern,
+			"The pattern holds a line break, but grep sees one line at a time; search for one line and set context.")
 	}
 	cause := "it cannot be read"
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {
@@ -123,6 +124,6 @@ func patternError(err error) error {
 		}
 		cause = string(bad.Code) + " in `" + excerpt([]byte(bad.Expr), 0, 0) + "`"
 	}
-	return api.Errorf(api.InvalidPattern,
-		"The pattern is not valid RE2, which has no lookaround or backreferences: %s. Escape the character, or set literal to search for plain text.", cause)
+	return api.Errorf(api.InvalidPattern, "The pattern is not valid RE2, which has no lookaround or backreferences: "+
+		"%s. Escape the character, or set literal to search for plain text.", cause)
 }

@@ -3,11 +3,9 @@ package files
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"path"
-	"runtime/debug"
 	"strings"
 	"sync"
 
@@ -15,6 +13,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
+	"devspace/runner/api/panics"
 )
 
 const maxPatternBytes = 4096
@@ -22,19 +21,24 @@ const maxPatternBytes = 4096
 var defaultLimits = map[string]int{api.Grep: 100, api.Glob: 1000, api.List: 500}
 
 // Inspect returns one item for each search. Together they take at most room bytes as a JSON array.
-// The searches run side by side; one that is out of time gives what it has, truncated.
+// The searches run concurrently. One that runs out of time returns what it has, marked as truncated.
 // A search that fails has the error in its item. Inspect itself fails only if one panicked.
 func Inspect(ctx context.Context, root *Root, searches []api.Search, room int) ([]api.SearchItem, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTime)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	results := make([]result, len(searches))
-	failures := make([]error, len(searches))
+	failures, panicked := make([]error, len(searches)), make([]error, len(searches))
 	var running sync.WaitGroup
 	for i, search := range searches {
 		results[i] = result{limit: cmp.Or(search.Limit, defaultLimits[search.Operation]), room: room}
-		running.Go(func() { failures[i] = recovering(func() error { return root.search(ctx, search, &results[i]) }) })
+		running.Go(func() {
+			panicked[i] = panics.Catch(func() error { failures[i] = root.search(ctx, search, &results[i]); return nil })
+		})
 	}
 	running.Wait()
+	if err := cmp.Or(panicked...); err != nil {
+		return nil, fmt.Errorf("search files: %w", err)
+	}
 
 	items := make([]api.SearchItem, len(searches))
 	costs := make([][]int, len(searches))
@@ -42,37 +46,21 @@ func Inspect(ctx context.Context, root *Root, searches []api.Search, room int) (
 	for i, search := range searches {
 		item := &items[i]
 		item.Operation, item.Path = search.Operation, cmp.Or(search.Path, ".")
-		switch err := failures[i]; {
-		case errors.Is(err, errPanic):
-			return nil, err
-		case err != nil:
+		if err := failures[i]; err != nil {
 			item.Error = itemError(search.Path, root.explain(search.Path, err))
-		default:
-			item.Result, item.Truncated, costs[i] = new(""), true, results[i].costs()
+		} else {
+			item.Result, item.Truncated, costs[i] = new(""), true, results[i].sizes
 		}
 		shortenLabels(&item.Path, item.Error, len(items), room)
 		textRoom -= clip.JSONSize(item) + len(",")
 	}
-	counts, _ := share(costs, textRoom)
+	counts, _ := shareRoom(costs, textRoom)
 	for i := range items {
 		if items[i].Error == nil {
 			results[i].fill(&items[i], counts[i])
 		}
 	}
 	return items, nil
-}
-
-var errPanic = errors.New("a search panicked")
-
-// recovering turns a panic in work into an error with its stack. Every goroutine of a search
-// needs it, because the caller's own recover does not reach there and the process would end.
-func recovering(work func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
-		}
-	}()
-	return work()
 }
 
 func (r *Root) search(ctx context.Context, search api.Search, out *result) error {
@@ -82,12 +70,13 @@ func (r *Root) search(ctx context.Context, search api.Search, out *result) error
 	if search.Pattern == "" && search.Operation != api.List {
 		return api.Errorf(api.InvalidPattern, "The %s operation needs a pattern.", search.Operation)
 	}
-	start, err := r.resolveTyped(search.Path, true)
+	start, err := r.resolveInput(search.Path, true)
 	if err != nil {
 		return err
 	}
 	if start.kind == 0 && strings.Contains(search.Path, "*") {
-		return api.Errorf(api.NotFound, "%s does not exist, and path takes no wildcard; put that in grep's include or glob's pattern.", subject(search.Path))
+		return api.Errorf(api.NotFound,
+			"%s does not exist, and path takes no wildcard; put that in grep's include or glob's pattern.", subject(search.Path))
 	}
 	if start.kind != 0 && start.kind != unix.S_IFDIR && start.kind != unix.S_IFREG {
 		return notAFile(search.Path, false)
@@ -108,10 +97,10 @@ func (r *Root) glob(ctx context.Context, search api.Search, start resolved, out 
 	if err != nil {
 		return err
 	}
-	visit := func(file found) bool { return out.add(line{text: shownName(file.path)}) }
+	visit := func(file walkedPath) bool { return out.add(line{text: shownName(file.path)}) }
 	if start.kind == unix.S_IFREG {
-		if filter.takes(path.Dir(start.path), path.Base(start.path)) {
-			visit(found{path: start.path})
+		if filter.accepts(path.Dir(start.path), path.Base(start.path)) {
+			visit(walkedPath{path: start.path})
 		}
 		return nil
 	}

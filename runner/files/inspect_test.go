@@ -68,7 +68,8 @@ func TestGrepAgreesWithAPlainSearch(t *testing.T) {
 		for _, name := range []string{"a", "b"} {
 			lines := make([]string, 60)
 			for i := range lines {
-				if lines[i] = strings.Repeat("x", random.IntN([]int{2, 60_000, 300_000}[random.IntN(5)/2])); random.IntN(rarity) == 0 {
+				lines[i] = strings.Repeat("x", random.IntN([]int{2, 60_000, 300_000}[random.IntN(5)/2]))
+				if random.IntN(rarity) == 0 {
 					lines[i] = "hit"
 				}
 			}
@@ -104,7 +105,8 @@ func TestLongLinesAreCutAroundTheMatch(t *testing.T) {
 	for _, sides := range [][2]int{{0, 494}, {0, 495}, {495, 0}, {3, 9000}, {9000, 3}, {100_000, 100_000}} {
 		line := strings.Repeat("é", sides[0]) + "NEEDLE" + strings.Repeat("😀", sides[1])
 		text := strings.TrimPrefix(searched(t, project(t, tree{"f": line}), grepFor("NEEDLE")), "f:1: ")
-		if !strings.Contains(text, "NEEDLE") || utf8.RuneCountInString(text) != 500 || !strings.Contains(line, strings.Trim(text, "…")) {
+		if !strings.Contains(text, "NEEDLE") || utf8.RuneCountInString(text) != 500 ||
+			!strings.Contains(line, strings.Trim(text, "…")) {
 			t.Errorf("%v gave %q", sides, text)
 		}
 		equal(t, "marked", strings.Contains(text, "…"), sides[0]+sides[1] > 494)
@@ -118,7 +120,8 @@ func TestALineTooLongToHold(t *testing.T) {
 	equal(t, "found", strings.Contains(searched(t, root, grepFor("NEEDLE")), "aNEEDLEa"), true)
 	equal(t, "a cut is no start", searched(t, root, grepFor("^a+NEEDLE")), "")
 	equal(t, "the real end", strings.HasSuffix(searched(t, root, grepFor(">$")), "a>"), true)
-	equal(t, "context", searched(t, root, api.Search{Operation: api.Grep, Pattern: "next", Context: 1}), "f-1- "+line[:499]+"…\nf:2: next")
+	equal(t, "context", searched(t, root, api.Search{Operation: api.Grep, Pattern: "next", Context: 1}),
+		"f-1- "+line[:499]+"…\nf:2: next")
 }
 
 func TestOrderAndLimits(t *testing.T) {
@@ -134,12 +137,15 @@ func TestOrderAndLimits(t *testing.T) {
 	root := project(t, files)
 	for _, limit := range []int{1, 33, len(names) - 1, len(names), 5000} {
 		want := names[:min(limit, len(names))]
-		items := must(Inspect(t.Context(), root, []api.Search{{Operation: api.Glob, Pattern: "*", Limit: limit}, {Operation: api.Grep, Pattern: "x", Limit: limit}}, room))
+		items := must(Inspect(t.Context(), root, []api.Search{{Operation: api.Glob, Pattern: "*", Limit: limit},
+			{Operation: api.Grep, Pattern: "x", Limit: limit}}, room))
 		equal(t, "glob", *items[0].Result, strings.Join(want, "\n"))
 		equal(t, "grep", *items[1].Result, strings.Join(want, ":1: x\n")+":1: x")
-		equal(t, "truncated", fmt.Sprint(items[0].Truncated, items[1].Truncated), fmt.Sprint(limit < len(names), limit < len(names)))
+		equal(t, "truncated", fmt.Sprint(items[0].Truncated, items[1].Truncated),
+			fmt.Sprint(limit < len(names), limit < len(names)))
 	}
-	for search, want := range map[api.Search]int{grepFor("x"): 100, globFor("*", ""): 1000, {Operation: api.List, Path: "d0"}: 500} {
+	for search, want := range map[api.Search]int{grepFor("x"): 100, globFor("*", ""): 1000,
+		{Operation: api.List, Path: "d0"}: 500} {
 		equal(t, "default limit", strings.Count(searched(t, root, search), "\n")+1, want)
 	}
 }
@@ -202,7 +208,8 @@ func TestGlobs(t *testing.T) {
 }
 
 func TestListsOfGlobs(t *testing.T) {
-	root := project(t, tree{"a.ts": "", "b.tsx": "", "b_test.ts": "", "lib/vendor/c.ts": "", "Me, you.md": "", "my docs/d.md": "", "(web)/e.js": "", "Shot 1.png": "", "logo.png": ""})
+	root := project(t, tree{"a.ts": "", "b.tsx": "", "b_test.ts": "", "lib/vendor/c.ts": "",
+		"Me, you.md": "", "my docs/d.md": "", "(web)/e.js": "", "Shot 1.png": "", "logo.png": ""})
 	const scripts = "a.ts;b.tsx;b_test.ts;lib/vendor/c.ts"
 	for pattern, want := range map[string]string{
 		"*.ts,*.tsx": scripts, " *.ts, **/*.tsx,": scripts, "*.ts *.tsx": scripts, "*.ts|*.tsx": scripts, "*.ts;*.tsx": scripts,
@@ -219,7 +226,8 @@ func TestListsOfGlobs(t *testing.T) {
 
 func TestLinksInSearchesAndListings(t *testing.T) {
 	top := folder(t, tree{"p/d/f": "x", "p/.git/config": "x", "secret": "x"})
-	link(t, top+"/p", tree{"file": "d/f", "folder": "d", "d/loop": "..", "out": "../secret", "up": "..", "broken": "no", "git": ".git/config"})
+	link(t, top+"/p", tree{"file": "d/f", "folder": "d", "d/loop": "..", "out": "../secret",
+		"up": "..", "broken": "no", "git": ".git/config"})
 	root := open(t, top+"/p")
 	equal(t, "grep", searched(t, root, grepFor("x")), "d/f:1: x\nfile:1: x")
 	equal(t, "named", searched(t, root, globFor("*", "folder")), "d/f")

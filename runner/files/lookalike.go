@@ -15,7 +15,7 @@ import (
 	"devspace/runner/api"
 )
 
-// Lookalike gives, for a missing path, the existing one that differs from it only by Unicode normal form
+// Lookalike returns, for a missing path, the existing one that differs from it only by Unicode normal form
 // or by a kind of space. That is the file itself, or else the first such folder on the way to it.
 func (r *Root) Lookalike(path string) (existing string, found bool) {
 	wanted, err := r.resolve(path, false)
@@ -28,7 +28,7 @@ func (r *Root) Lookalike(path string) (existing string, found bool) {
 		if err != nil || folder.kind != unix.S_IFDIR {
 			return first, first != ""
 		}
-		name, exists := r.spelling(folder.path, part)
+		name, exists := r.existingName(folder.path, part)
 		if !exists {
 			return first, first != ""
 		}
@@ -39,8 +39,8 @@ func (r *Root) Lookalike(path string) (existing string, found bool) {
 	return at, first != ""
 }
 
-// spelling gives the name in dir that is name, or else the first that looks like it.
-func (r *Root) spelling(dir, name string) (string, bool) {
+// existingName returns name if dir has it, or else the first name there that looks the same.
+func (r *Root) existingName(dir, name string) (string, bool) {
 	var stat unix.Stat_t
 	if lstatAt(r.fd, join(dir, name), &stat) == nil {
 		return name, !r.hides(join(dir, name), &stat)
@@ -74,15 +74,10 @@ func foldName(name string) string {
 }
 
 func isASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
-// explain is Explain, and points from a missing path to one that looks the same.
+// explain is Explain, except that for a missing path it names an existing one that looks the same.
 func (r *Root) explain(name string, err error) *api.Error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return Explain(name, err)

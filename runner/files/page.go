@@ -14,32 +14,31 @@ import (
 )
 
 const (
-	// cutLineBytes is the least that a cut line is given. The first also gets what the other lines leave.
+	// cutLineBytes is how much of a cut line is shown. The first cut line also gets the room that is left over.
 	cutLineBytes = 2000
-	// cutMarkBytes is the part of that which lists the line in cutLines.
+	// cutMarkBytes is the part of cutLineBytes that is reserved for listing the line in cutLines.
 	cutMarkBytes = len(`,"cutLines":[9223372036854775807]`)
 )
 
 // lineBuffer returns the size of a buffer that holds any line which could fit in room.
 func lineBuffer(room int) int { return max(room+2*utf8.UTFMax, 64<<10) }
 
-// page is the lines of a window that could be shown if it had the whole budget.
+// page holds the lines of a window that would be shown if it had all the room of the call.
 type page struct {
-	first     int
+	first     int // the number of the first line
 	separator byte
-	text      []byte
-	// ends has the end of each line in text, and sizes the JSON size of the line as it was read.
-	ends, sizes []int
-	more        bool
-	invalid     bool
+	lines     [][]byte
+	sizes     []int // the JSON size of each line, before any cut
+	more      bool  // the file has further lines
+	invalid   bool  // some line was not UTF-8
 }
 
 func readPage(ctx context.Context, text *bufio.Reader, separator byte, first, limit, room int) (*page, error) {
 	if err := skipLines(ctx, text, separator, first-1); err != nil {
 		return nil, err
 	}
-	p := &page{first: first, separator: separator, text: make([]byte, 0, min(text.Size(), room))}
-	for total, anyCut := 0, false; len(p.ends) < limit && total < room; {
+	p := &page{first: first, separator: separator}
+	for total, anyCut := 0, false; len(p.lines) < limit && total < room; {
 		line, err := readLine(ctx, text, separator)
 		if err != nil {
 			return nil, err
@@ -51,12 +50,11 @@ func readPage(ctx context.Context, text *bufio.Reader, separator byte, first, li
 		p.invalid = p.invalid || !valid
 		size := clip.Size(line)
 		if size > room && anyCut {
-			// Only the first cut line can be given more, so the others need not be held.
+			// Only the first cut line can get spare room, so the others need not be kept whole.
 			line = p.cut(line, cutLineBytes)
 		}
 		anyCut = anyCut || size > room
-		p.text = append(p.text, line...)
-		p.ends, p.sizes = append(p.ends, len(p.text)), append(p.sizes, size)
+		p.lines, p.sizes = append(p.lines, bytes.Clone(line)), append(p.sizes, size)
 		total += lineCost(size, room)
 	}
 	_, err := text.Peek(1)
@@ -88,8 +86,8 @@ func skipLines(ctx context.Context, text *bufio.Reader, separator byte, n int) e
 	return nil
 }
 
-// readLine gives the next line with its line end, or nothing at the end of the
-// text. Of a line that overflows the buffer it gives the start and the line end.
+// readLine returns the next line with its line end, or nothing at the end of the text.
+// Of a line that overflows the buffer it returns the start and the line end.
 func readLine(ctx context.Context, text *bufio.Reader, separator byte) ([]byte, error) {
 	part, err := text.ReadSlice(separator)
 	if !errors.Is(err, bufio.ErrBufferFull) {
@@ -105,13 +103,6 @@ func readLine(ctx context.Context, text *bufio.Reader, separator byte) ([]byte, 
 		part, err = text.ReadSlice(separator)
 	}
 	return append(line, lineEnd(append([]byte{last}, part...), separator)...), unlessEOF(err)
-}
-
-func (p *page) line(i int) []byte {
-	if i == 0 {
-		return p.text[:p.ends[0]]
-	}
-	return p.text[p.ends[i-1]:p.ends[i]]
 }
 
 // cut returns the start of line and its line end, in at most room bytes of JSON.
@@ -137,12 +128,10 @@ func lineCost(size, room int) int {
 	return size
 }
 
-// fill puts the first count lines into item, and gives what is left of spare.
+// fill puts the first count lines into item. The first cut line uses up spare; fill returns what is left of it.
 func (p *page) fill(item *api.FileItem, count, room, spare int) int {
 	var content strings.Builder
-	content.Grow(min(len(p.text), room))
-	for i := range count {
-		line := p.line(i)
+	for i, line := range p.lines[:count] {
 		if p.sizes[i] > room {
 			item.CutLines = append(item.CutLines, p.first+i)
 			line, spare = p.cut(line, lineCost(p.sizes[i], room)+spare-cutMarkBytes), 0
@@ -150,7 +139,7 @@ func (p *page) fill(item *api.FileItem, count, room, spare int) int {
 		content.Write(line)
 	}
 	item.Content = new(content.String())
-	if p.more || count < len(p.ends) {
+	if p.more || count < len(p.lines) {
 		item.NextOffset = p.first + count
 	}
 	return spare

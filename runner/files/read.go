@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// callTime bounds one Read or Inspect, well inside the time that a tool call may take.
-	callTime     = 30 * time.Second
+	// callTimeout limits one Read or Inspect, well below the time that a tool call may take.
+	callTimeout  = 30 * time.Second
 	defaultLines = 400
 	// maxWholeBytes is the largest file that is read whole, and so the largest that has a version.
 	maxWholeBytes = 16 << 20
@@ -48,7 +48,7 @@ func (r *Root) Source(name string) (Source, error) {
 // Read returns one item for each window. Together they take at most room bytes as a JSON array, images aside.
 // It closes what open gives it, and an error from open becomes that item's error.
 func Read(ctx context.Context, windows []api.FileWindow, room int, open func(string) (Source, error)) []api.FileItem {
-	ctx, cancel := context.WithTimeout(ctx, callTime)
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	items := make([]api.FileItem, len(windows))
 	pages := make([]*page, len(windows))
@@ -72,7 +72,7 @@ func Read(ctx context.Context, windows []api.FileWindow, room int, open func(str
 			costs[i] = p.costs(textRoom)
 		}
 	}
-	counts, spare := share(costs, textRoom)
+	counts, spare := shareRoom(costs, textRoom)
 	for i, p := range pages {
 		if p != nil {
 			spare = p.fill(&items[i], counts[i], textRoom, spare)
@@ -84,12 +84,12 @@ func Read(ctx context.Context, windows []api.FileWindow, room int, open func(str
 // sizeWithoutText returns the most that item can take as JSON, apart from its lines and its image.
 func sizeWithoutText(item api.FileItem, p *page) int {
 	if item.Image = nil; p != nil {
-		item.Content, item.NextOffset = new(""), p.first+len(p.ends)
+		item.Content, item.NextOffset = new(""), p.first+len(p.lines)
 	}
 	return clip.JSONSize(item)
 }
 
-// readItem describes the file in item, and gives its lines unless it is an image.
+// readItem fills in what item says about the file, and returns its lines unless it is an image.
 func readItem(
 	ctx context.Context, item *api.FileItem, window api.FileWindow, room int, open func(string) (Source, error),
 ) (*page, error) {
@@ -145,7 +145,7 @@ func readItem(
 	if !utf8.Valid(text) || brokenUTF16(raw, text) {
 		item.Encoding = invalidUTF8
 	}
-	separator := lineSeparator(text)
+	separator, _ := findSeparator(context.WithoutCancel(ctx), bytes.NewReader(raw)) // reading memory cannot fail
 	item.TotalLines = new(countLines(text, separator))
 	lines := bufio.NewReaderSize(bytes.NewReader(text), min(len(text)+1, lineBuffer(room)))
 	return readPage(ctx, lines, separator, first, limit, room)

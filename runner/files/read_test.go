@@ -102,7 +102,8 @@ func TestBatchesPageToTheWholeFiles(t *testing.T) {
 func TestSmallItemsComeWholeAndLargeOnesSplitTheRest(t *testing.T) {
 	line := strings.Repeat("y", 99) + "\n"
 	root := project(t, tree{"large": strings.Repeat(line, 400), "small": strings.Repeat(line, 80)})
-	items := Read(t.Context(), []api.FileWindow{{Path: "large"}, {Path: "missing"}, {Path: "large"}, {Path: "small"}}, room, root.Source)
+	items := Read(t.Context(), []api.FileWindow{{Path: "large"}, {Path: "missing"}, {Path: "large"}, {Path: "small"}},
+		room, root.Source)
 	equal(t, "next offsets", fmt.Sprint(items[0].NextOffset, items[2].NextOffset, items[3].NextOffset), "195 195 0")
 	equal(t, "failed item", items[1].Error.Code, api.NotFound)
 }
@@ -113,12 +114,14 @@ func TestOnlyALineThatFitsNoPageIsCut(t *testing.T) {
 	equal(t, "put off", read(t, root, api.FileWindow{Path: "fits"}).NextOffset, 2)
 	equal(t, "whole", *read(t, root, api.FileWindow{Path: "fits", Offset: 2}).Content, fits)
 
-	for _, long := range []string{strings.Repeat("x", room-100), strings.Repeat("x", lineBuffer(room)-1), strings.Repeat("€", 700_000)} {
+	for _, long := range []string{strings.Repeat("x", room-100), strings.Repeat("x", lineBuffer(room)-1),
+		strings.Repeat("€", 700_000)} {
 		write(t, root.Dir(), tree{"f": "a\n" + long + "\r\nb\n" + long + "xx"})
 		item := read(t, root, api.FileWindow{Path: "f"})
 		text := *item.Content
 		equal(t, "cut lines", fmt.Sprint(item.CutLines, item.NextOffset, item.Encoding), fmt.Sprint([]int{2, 4}, 0, ""))
-		if !strings.HasPrefix(text, "a\n"+long[:40_000]) || !strings.Contains(text, "\r\nb\n") || len(text) > room || !utf8.ValidString(text) {
+		if !strings.HasPrefix(text, "a\n"+long[:40_000]) || !strings.Contains(text, "\r\nb\n") ||
+			len(text) > room || !utf8.ValidString(text) {
 			t.Errorf("%d bytes: %.50q", len(text), text)
 		}
 	}
@@ -126,7 +129,8 @@ func TestOnlyALineThatFitsNoPageIsCut(t *testing.T) {
 
 func TestHugeFilesAreReadByWindow(t *testing.T) {
 	text := strings.Repeat("123456789012345\n", maxWholeBytes/16)
-	root := project(t, tree{"whole": text, "huge": text + "\xe9", "wide": utf16(unicode.LittleEndian, text[:maxWholeBytes/2]+"é\n")})
+	root := project(t, tree{"whole": text, "huge": text + "\xe9",
+		"wide": utf16(unicode.LittleEndian, text[:maxWholeBytes/2]+"é\n")})
 	equal(t, "at the limit", *read(t, root, api.FileWindow{Path: "whole"}).TotalLines, 1<<20)
 
 	var before, after runtime.MemStats
@@ -140,7 +144,8 @@ func TestHugeFilesAreReadByWindow(t *testing.T) {
 
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	equal(t, "out of time", Read(ended, []api.FileWindow{{Path: "huge", Offset: 1 << 20}}, room, root.Source)[0].Error.Code, api.Unreadable)
+	equal(t, "out of time",
+		Read(ended, []api.FileWindow{{Path: "huge", Offset: 1 << 20}}, room, root.Source)[0].Error.Code, api.Unreadable)
 
 	write(t, root.Dir(), tree{"sparse": ""})
 	check(t, os.Truncate(root.Dir()+"/sparse", 1<<30))
@@ -184,7 +189,8 @@ func TestItemErrors(t *testing.T) {
 
 func TestReadFromAnotherSource(t *testing.T) {
 	bundled := fstest.MapFS{"d/f": {Data: []byte("text\n")}}
-	items := Read(t.Context(), []api.FileWindow{{Path: "d/f"}, {Path: "d"}, {Path: "no"}}, room, func(path string) (Source, error) {
+	windows := []api.FileWindow{{Path: "d/f"}, {Path: "d"}, {Path: "no"}}
+	items := Read(t.Context(), windows, room, func(path string) (Source, error) {
 		file, err := bundled.Open(path)
 		return Source{file, new(api.From(api.SourceBundled))}, err
 	})

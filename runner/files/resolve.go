@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 )
 
 const (
@@ -16,23 +17,23 @@ const (
 	maxLinks     = 40
 )
 
-// Resolve turns a model's path, relative or absolute inside the root, into a clean
-// link-free one relative to the root, "." for the root itself. Links are followed
-// while they stay inside, and the tail may be missing. A failure is path_denied.
+// Resolve turns a model's path, relative or absolute inside the root, into a clean path without links,
+// relative to the root ("." for the root itself). Links are followed while they stay inside, and the last
+// components need not exist. A failure is path_denied.
 // A leading "~" is refused, so put "./" before a path that came from the disk or from Git.
 func (r *Root) Resolve(name string) (string, error) {
-	found, err := r.resolveTyped(name, true)
+	found, err := r.resolveInput(name, true)
 	return found.path, err
 }
 
 // ResolveParent is Resolve, except that a link in the last component is not followed.
 func (r *Root) ResolveParent(name string) (string, error) {
-	found, err := r.resolveTyped(name, false)
+	found, err := r.resolveInput(name, false)
 	return found.path, err
 }
 
-// resolveTyped is resolve for a path that a model typed.
-func (r *Root) resolveTyped(name string, followLast bool) (resolved, error) {
+// resolveInput is resolve for a path that a model typed.
+func (r *Root) resolveInput(name string, followLast bool) (resolved, error) {
 	if err := refuseTilde(name); err != nil {
 		return resolved{}, err
 	}
@@ -50,7 +51,7 @@ func refuseTilde(name string) error {
 
 type resolved struct {
 	path string
-	// kind is the S_IFMT bits of what is there, or zero when nothing could be seen.
+	// kind is the S_IFMT bits of the file, or zero if it is missing or cannot be examined.
 	kind uint32
 }
 
@@ -130,8 +131,8 @@ func (r *Root) readlink(folder, name string) (string, error) {
 	return string(target[:n]), nil
 }
 
-// cutAlias gives what follows the root in an absolute path that spells the root
-// another way: through a link above it, or in another letter case.
+// cutAlias is cutFolder for an absolute path that reaches the root by another spelling:
+// through a link above it, or in another letter case.
 func (r *Root) cutAlias(name string) (string, bool) {
 	var root, prefix unix.Stat_t
 	if unix.Fstat(r.fd, &root) != nil {
@@ -151,16 +152,12 @@ func (r *Root) cutAlias(name string) (string, bool) {
 	return "", false
 }
 
-// cutFolder gives what follows folder in name: "" for the folder itself.
-func cutFolder(name, folder string) (string, bool) {
-	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(folder, "/"))
-	if !ok || rest != "" && rest[0] != '/' {
-		return "", false
-	}
-	return strings.TrimLeft(rest, "/"), true
+// cutFolder returns what follows folder in name, and whether name is within folder at all.
+func cutFolder(name, folder string) (rest string, within bool) {
+	return strings.TrimLeft(strings.TrimPrefix(name, folder), "/"), paths.Within(name, folder)
 }
 
-// subject starts a sentence about a model's path, without repeating a host path or a flood.
+// subject starts a message about a model's path. It leaves out a path that is very long, or could be a host path.
 func subject(name string) string {
 	if name == "" || path.IsAbs(name) || len(name) > 300 {
 		return "The path"

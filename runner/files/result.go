@@ -14,10 +14,9 @@ import (
 type role int
 
 const (
-	// wanted lines, the matches and the names, are those that the limit counts.
-	wanted role = iota
-	before
-	after
+	matched role = iota // a matching line or a file name; only these count towards the limit
+	contextBefore
+	contextAfter
 )
 
 type line struct {
@@ -25,25 +24,26 @@ type line struct {
 	role role
 }
 
-// result gathers what one search could show if it had the whole budget.
+// result collects the lines that one search would show if it had all the room of the call.
 type result struct {
-	// limit bounds the wanted lines, and room the bytes of all lines as JSON.
-	limit, room  int
-	lines        []line
-	wanted, size int
-	// full is set once a line was turned away, and incomplete when the search did not see everything.
-	full, incomplete bool
+	limit, matches int // the most matches allowed, and their number so far
+	room, size     int // the most bytes of JSON allowed, and their number so far
+	lines          []line
+	sizes          []int // the JSON size of each line, with its line break
+	full           bool  // a line did not fit the limit or the room
+	incomplete     bool  // an error or the deadline kept the search from seeing everything
 }
 
-// add reports whether the line was taken.
+// add reports whether the line fitted.
 func (r *result) add(l line) bool {
-	if l.role == wanted {
-		r.wanted++
+	if l.role == matched {
+		r.matches++
 	}
-	r.size += jsonSize(l.text)
-	r.full = r.wanted > r.limit || r.size > r.room
+	size := clip.Size(l.text) + len(`\n`)
+	r.size += size
+	r.full = r.matches > r.limit || r.size > r.room
 	if !r.full {
-		r.lines = append(r.lines, l)
+		r.lines, r.sizes = append(r.lines, l), append(r.sizes, size)
 	}
 	return !r.full
 }
@@ -59,18 +59,10 @@ func (r *result) merge(part *result) {
 	r.incomplete = r.incomplete || part.incomplete
 }
 
-func (r *result) costs() []int {
-	costs := make([]int, len(r.lines))
-	for i, l := range r.lines {
-		costs[i] = jsonSize(l.text)
-	}
-	return costs
-}
-
-// fill puts the first count lines into item, less any that lead up to a match which is left out.
+// fill puts the first count lines into item, without the leading context of a match that is left out.
 func (r *result) fill(item *api.SearchItem, count int) {
 	item.Truncated = r.full || r.incomplete || count < len(r.lines)
-	for count > 0 && r.lines[count-1].role == before {
+	for count > 0 && r.lines[count-1].role == contextBefore {
 		count--
 	}
 	texts := make([]string, count)
@@ -80,10 +72,7 @@ func (r *result) fill(item *api.SearchItem, count int) {
 	item.Result = new(strings.Join(texts, "\n"))
 }
 
-// jsonSize is what a line and its line break take in a JSON string.
-func jsonSize(text string) int { return clip.Size(text) + len(`\n`) }
-
-// shownName quotes a name that would break a result into false lines, or that JSON cannot carry.
+// shownName quotes a name that holds a line break or other control character, or that is not UTF-8.
 func shownName(name string) string {
 	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 		return strconv.Quote(name)

@@ -1,9 +1,8 @@
 // Package files reads and searches one folder and nothing outside it.
 //
-// A path is used in two steps. Resolving follows its links by hand and gives a
-// link-free path; opening that path follows no link at all. So a folder that is
-// swapped for a link between the two makes the open fail, never escape.
-// Nothing is remembered between calls, so no answer can be stale.
+// A path is used in two steps. Resolving follows its links one by one and returns a path without links.
+// Opening that path follows no link at all. So if a folder is replaced by a link between the two steps,
+// the open fails and cannot leave the root. Nothing is cached between calls.
 package files
 
 import (
@@ -18,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 )
 
 // Root is an open folder that confines paths. It is safe for concurrent use.
@@ -27,16 +27,16 @@ type Root struct {
 	hidden []hiddenPath
 }
 
-// hiddenPath is known by identity too, since a file system may take other spellings of its name.
+// hiddenPath is a path that is never served. Its inode is kept because a file system may accept other spellings.
 type hiddenPath struct {
 	path   string
 	exists bool
 	stat   unix.Stat_t
 }
 
-// Open opens dir. The hidden paths that lie under it are never served; the rest
-// are ignored. All are absolute and link-free. A dir that is itself hidden is
-// path_denied; any other failure is an *fs.PathError, which names a host path.
+// Open opens dir. The hidden paths under it are never served, and the others are ignored. All paths must be
+// absolute and hold no links. A dir that is itself hidden is path_denied. Any other failure is an
+// *fs.PathError, which names a host path and so must not reach a model.
 func Open(dir string, hidden []string) (*Root, error) {
 	dir = filepath.Clean(dir)
 	fd, err := openNoLinks(unix.AT_FDCWD, dir, folderFlags)
@@ -45,7 +45,11 @@ func Open(dir string, hidden []string) (*Root, error) {
 	}
 	r := &Root{dir: dir, fd: fd}
 	for _, name := range hidden {
-		path, under := r.hiddenUnder(filepath.Clean(name))
+		name = filepath.Clean(name)
+		path, under := cutFolder(name, dir)
+		if !under && len(name) >= len(dir) && strings.EqualFold(name[:len(dir)], dir) {
+			path, under = r.cutAlias(name)
+		}
 		if !under {
 			continue
 		}
@@ -60,16 +64,6 @@ func Open(dir string, hidden []string) (*Root, error) {
 	return r, nil
 }
 
-func (r *Root) hiddenUnder(name string) (string, bool) {
-	if path, ok := cutFolder(name, r.dir); ok {
-		return path, true
-	}
-	if len(name) >= len(r.dir) && strings.EqualFold(name[:len(r.dir)], r.dir) {
-		return r.cutAlias(name)
-	}
-	return "", false
-}
-
 // Close releases the folder. Files opened through it stay open.
 func (r *Root) Close() error {
 	fd := r.fd
@@ -80,13 +74,13 @@ func (r *Root) Close() error {
 // Dir is the folder's host path.
 func (r *Root) Dir() string { return r.dir }
 
-// Hidden gives the hidden paths under the root, relative to it.
+// Hidden returns the hidden paths under the root, relative to it.
 func (r *Root) Hidden() []string {
-	var paths []string
+	var names []string
 	for _, h := range r.hidden {
-		paths = append(paths, h.path)
+		names = append(names, h.path)
 	}
-	return paths
+	return names
 }
 
 // hides reports whether path itself is hidden. Its stat is nil when it does not exist.
@@ -97,7 +91,7 @@ func (r *Root) hides(path string, stat *unix.Stat_t) bool {
 		case path == h.path:
 			return true
 		case stat == nil && !h.exists && strings.EqualFold(path, h.path):
-			// Nothing tells whether creating it would create the hidden one.
+			// If the file system ignores case, creating this path would create the hidden one.
 			return true
 		case stat != nil && h.exists && sameFile(stat, &h.stat):
 			return true
@@ -106,8 +100,8 @@ func (r *Root) hides(path string, stat *unix.Stat_t) bool {
 	return false
 }
 
-// OpenDir opens a folder by a path that Resolve gave, following no link in any
-// component. A failure is an *fs.PathError around the errno; Explain words it.
+// OpenDir opens a folder by a path that Resolve returned, following no link in any component.
+// A failure is an *fs.PathError, which Explain turns into a message for the model.
 func (r *Root) OpenDir(resolved string) (*os.File, error) {
 	fd, err := r.open(resolved, folderFlags)
 	if err != nil {
@@ -147,15 +141,13 @@ func (r *Root) open(resolved string, flags int) (int, error) {
 	if filepath.IsAbs(resolved) || slices.Contains(strings.Split(resolved, "/"), "..") {
 		return -1, unix.EINVAL
 	}
-	for _, h := range r.hidden {
-		if _, inside := cutFolder(resolved, h.path); inside {
-			return -1, unix.EACCES
-		}
+	if paths.WithinAny(resolved, r.Hidden()) {
+		return -1, unix.EACCES
 	}
 	return openNoLinks(r.fd, resolved, flags)
 }
 
-// Explain words a failure to open or read name for the model. An *api.Error passes through.
+// Explain turns a failure to open or read name into an error for the model. An *api.Error is returned as it is.
 func Explain(name string, err error) *api.Error {
 	if public, ok := errors.AsType[*api.Error](err); ok {
 		return public
@@ -166,7 +158,8 @@ func Explain(name string, err error) *api.Error {
 	case errors.Is(err, unix.ENOTDIR):
 		return api.Errorf(api.NotFound, "%s does not exist, because a part of it is not a folder.", subject(name))
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
-		return api.Errorf(api.Unreadable, "%s could not be read that far in time; use a command to look at it.", subject(name))
+		return api.Errorf(api.Unreadable,
+			"%s could not be read that far in time; use a command to look at it.", subject(name))
 	case errors.Is(err, unix.ELOOP):
 		return api.Errorf(api.PathDenied, "%s became a link while it was being opened; try again.", subject(name))
 	}

@@ -67,7 +67,8 @@ func TestHiddenFoldersAreNeverServed(t *testing.T) {
 	link(t, dir, tree{"folder": "own/state", "file": "own/state/key"})
 	root := open(t, dir, dir+"/own/state", dir+"/later", "/elsewhere", "/")
 	equal(t, "hidden", fmt.Sprint(root.Hidden()), "[own/state later]")
-	for _, name := range []string{"own/state", "own/state/key", "own/state/new", "folder/key", "file", dir + "/file", "later/x", "LATER/x"} {
+	for _, name := range []string{"own/state", "own/state/key", "own/state/new", "folder/key",
+		"file", dir + "/file", "later/x", "LATER/x"} {
 		equal(t, name, content(t, root, name), "path_denied")
 		equal(t, name, searched(t, root, globFor("*", name)), "path_denied")
 	}
@@ -99,6 +100,9 @@ func TestSpecialFilesNeverBlock(t *testing.T) {
 }
 
 func TestFolderSwappedForALink(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes over 2 s")
+	}
 	top := folder(t, tree{"p/d/sub/f": "inside\n", "other/sub/f": "OUTSIDE\n", "other/sub/OUTSIDE": ""})
 	link(t, top, tree{"p/link": top + "/other"})
 	root := open(t, top+"/p")

@@ -34,31 +34,28 @@ var (
 
 // scanner searches one file at a time, in bounded memory.
 type scanner struct {
-	root    *Root
-	matcher *match.Matcher
-	context int
+	root         *Root
+	matcher      *match.Matcher
+	contextLines int
 
-	path string
-	out  *result
-	text io.Reader
-	// held is what was read and not yet searched. It starts its buffer.
-	held  []byte
-	ended bool
-	// number is that of the first line not yet passed.
-	number int
-	// lead is the last lines passed, in case a match comes next; owed counts those still due after the last match.
-	lead []line
-	owed int
+	path       string
+	out        *result
+	text       io.Reader
+	buffered   []byte // read and not yet searched; always at the start of its array
+	atEOF      bool
+	lineNumber int    // of the next line
+	before     []line // the latest lines, kept as context in case a match comes next
+	afterLeft  int    // the context lines still to show after the last match
 }
 
-// descriptor reads with pread, which a FIFO put in a file's place refuses.
-type descriptor struct {
+// preadReader reads a file descriptor with pread, which fails instead of blocking if the file is a FIFO.
+type preadReader struct {
 	fd     int
 	offset int64
 }
 
-func (d *descriptor) Read(p []byte) (int, error) {
-	n, err := uninterrupted(func() (int, error) { return unix.Pread(d.fd, p, d.offset) })
+func (d *preadReader) Read(p []byte) (int, error) {
+	n, err := retryEINTR(func() (int, error) { return unix.Pread(d.fd, p, d.offset) })
 	if err != nil {
 		return 0, err
 	}
@@ -68,9 +65,9 @@ func (d *descriptor) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (s *scanner) searchAll(ctx context.Context, files []found, out *result) {
+func (s *scanner) searchAll(ctx context.Context, files []walkedPath, out *result) {
 	for _, file := range files {
-		if ctx.Err() != nil || isFault(s.search(ctx, file, out)) {
+		if ctx.Err() != nil || isIOError(s.search(ctx, file, out)) {
 			out.incomplete = true
 		}
 		if out.full {
@@ -79,7 +76,7 @@ func (s *scanner) searchAll(ctx context.Context, files []found, out *result) {
 	}
 }
 
-func (s *scanner) search(ctx context.Context, file found, out *result) error {
+func (s *scanner) search(ctx context.Context, file walkedPath, out *result) error {
 	fd, err := openNoLinks(s.root.fd, file.target, fileFlags)
 	if err != nil {
 		return err
@@ -87,29 +84,29 @@ func (s *scanner) search(ctx context.Context, file found, out *result) error {
 	defer closeFD(fd)
 	chunk := chunks.Get().(*[chunkBytes]byte)
 	defer chunks.Put(chunk)
-	s.path, s.out, s.number, s.lead, s.owed = file.path, out, 1, nil, 0
-	s.text, s.held = &descriptor{fd: fd}, chunk[:0]
-	if err = s.refill(0); err == nil && mayHaveBOM(s.held) {
-		s.text = transform.NewReader(&descriptor{fd: fd}, bomDecoder())
-		err = s.refill(len(s.held))
+	s.path, s.out, s.lineNumber, s.before, s.afterLeft = file.path, out, 1, nil, 0
+	s.text, s.buffered = &preadReader{fd: fd}, chunk[:0]
+	if err = s.refill(0); err == nil && mayHaveBOM(s.buffered) {
+		s.text = transform.NewReader(&preadReader{fd: fd}, bomDecoder())
+		err = s.refill(len(s.buffered))
 	}
-	if err == nil && isBinary(s.held) {
+	if err == nil && isBinary(s.buffered) {
 		return errBinary
 	}
-	if err == nil && bytes.IndexByte(s.held, '\n') < 0 {
+	if err == nil && bytes.IndexByte(s.buffered, '\n') < 0 {
 		err = s.splitAtCR(ctx, fd)
 	}
-	for err == nil && len(s.held) > 0 && !out.full && ctx.Err() == nil {
-		if s.ended {
-			s.searchLines(ctx, s.held)
+	for err == nil && len(s.buffered) > 0 && !out.full && ctx.Err() == nil {
+		if s.atEOF {
+			s.searchLines(ctx, s.buffered)
 			break
 		}
-		switch whole := bytes.LastIndexByte(s.held, '\n') + 1; {
+		switch whole := bytes.LastIndexByte(s.buffered, '\n') + 1; {
 		case whole > 0:
-			s.searchLines(ctx, s.held[:whole])
+			s.searchLines(ctx, s.buffered[:whole])
 			err = s.refill(whole)
-		case cap(s.held) < maxLineBytes:
-			s.held = append(make([]byte, 0, 2*cap(s.held)), s.held...)
+		case cap(s.buffered) < maxLineBytes:
+			s.buffered = append(make([]byte, 0, 2*cap(s.buffered)), s.buffered...)
 			err = s.refill(0)
 		default:
 			err = s.searchLongLine(ctx)
@@ -120,28 +117,25 @@ func (s *scanner) search(ctx context.Context, file found, out *result) error {
 }
 
 // splitAtCR starts the file again with an LF after each CR, if CR is what ends its lines.
-func (s *scanner) splitAtCR(ctx context.Context, fd int) (err error) {
-	separator := lineSeparator(s.held)
-	if !s.ended {
-		separator, err = findSeparator(ctx, &descriptor{fd: fd})
-	}
+func (s *scanner) splitAtCR(ctx context.Context, fd int) error {
+	separator, err := findSeparator(ctx, &preadReader{fd: fd})
 	if ctx.Err() != nil {
 		return nil // the caller marks the result as incomplete
 	}
 	if err != nil || separator != '\r' {
 		return err
 	}
-	s.text = transform.NewReader(&descriptor{fd: fd}, transform.Chain(bomDecoder(), addLF{}))
-	return s.refill(len(s.held))
+	s.text = transform.NewReader(&preadReader{fd: fd}, transform.Chain(bomDecoder(), addLF{}))
+	return s.refill(len(s.buffered))
 }
 
-// refill drops the first used bytes of held, and reads until its buffer is full or the file ends.
+// refill drops the first used bytes of the buffer, and reads until it is full or the file ends.
 func (s *scanner) refill(used int) error {
-	buffer := s.held[:cap(s.held)]
-	kept := copy(buffer, s.held[used:])
+	buffer := s.buffered[:cap(s.buffered)]
+	kept := copy(buffer, s.buffered[used:])
 	n, err := io.ReadFull(s.text, buffer[kept:])
-	s.held = buffer[:kept+n]
-	if s.ended = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); s.ended {
+	s.buffered = buffer[:kept+n]
+	if s.atEOF = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); s.atEOF {
 		return nil
 	}
 	return err
@@ -150,25 +144,26 @@ func (s *scanner) refill(used int) error {
 func (s *scanner) searchLines(ctx context.Context, text []byte) {
 	at := 0
 	for hit := range s.matcher.Lines(ctx, text) {
-		s.pass(text[at:hit.Start])
-		if s.show(excerpt(hit.Text, hit.From, hit.To)); s.out.full {
+		s.skip(text[at:hit.Start])
+		if s.addMatch(excerpt(hit.Text, hit.From, hit.To)); s.out.full {
 			return
 		}
 		at = hit.Next
 	}
-	// Most files have no match, and their lines are never counted.
-	if (!s.ended || s.owed > 0) && ctx.Err() == nil {
-		s.pass(text[at:])
+	// At the end of the file, lines need no counting unless context is still to be shown.
+	if (!s.atEOF || s.afterLeft > 0) && ctx.Err() == nil {
+		s.skip(text[at:])
 	}
 }
 
+// searchLongLine searches a line that overflows the largest buffer.
 func (s *scanner) searchLongLine(ctx context.Context) error {
-	start := bytes.Clone(s.held[:2*shownRunes*utf8.UTFMax])
+	start := bytes.Clone(s.buffered[:2*shownRunes*utf8.UTFMax])
 	var shown string
 	for first := true; ctx.Err() == nil; first = false {
-		piece, _, last := bytes.Cut(s.held, newline)
-		used := min(len(piece)+1, len(s.held))
-		if last = last || s.ended; !last {
+		piece, _, last := bytes.Cut(s.buffered, newline)
+		used := min(len(piece)+1, len(s.buffered))
+		if last = last || s.atEOF; !last {
 			piece = clip.Head(piece, len(piece)-1)
 			used = len(clip.Head(piece, len(piece)-overlapBytes))
 		}
@@ -185,46 +180,46 @@ func (s *scanner) searchLongLine(ctx context.Context) error {
 		}
 	}
 	if shown != "" {
-		s.show(shown)
+		s.addMatch(shown)
 	} else {
-		s.pass(start)
+		s.skip(start)
 	}
 	return nil
 }
 
-// show adds a matching line, after its context.
-func (s *scanner) show(text string) {
-	for _, l := range s.lead {
+// addMatch adds a matching line, after its leading context.
+func (s *scanner) addMatch(text string) {
+	for _, l := range s.before {
 		s.out.add(l)
 	}
-	s.out.add(line{shownName(s.path) + ":" + strconv.Itoa(s.number) + ": " + text, wanted})
-	s.number, s.lead, s.owed = s.number+1, s.lead[:0], s.context
+	s.out.add(line{shownName(s.path) + ":" + strconv.Itoa(s.lineNumber) + ": " + text, matched})
+	s.lineNumber, s.before, s.afterLeft = s.lineNumber+1, s.before[:0], s.contextLines
 }
 
-// pass moves over whole lines that do not match, taking context from both their ends.
-func (s *scanner) pass(text []byte) {
-	for ; s.owed > 0 && len(text) > 0; s.owed-- {
+// skip moves over whole lines that do not match. Their first and last lines become context.
+func (s *scanner) skip(text []byte) {
+	for ; s.afterLeft > 0 && len(text) > 0; s.afterLeft-- {
 		var first []byte
 		first, text, _ = bytes.Cut(text, newline)
-		s.out.add(s.contextLine(first, after))
+		s.out.add(s.contextLine(first, contextAfter))
 	}
 	tail := len(text)
-	for n := 0; n < s.context && tail > 0; n++ {
+	for n := 0; n < s.contextLines && tail > 0; n++ {
 		tail = bytes.LastIndexByte(text[:tail-1], '\n') + 1
 	}
-	s.number += countLines(text[:tail], '\n')
+	s.lineNumber += countLines(text[:tail], '\n')
 	for l := range bytes.Lines(text[tail:]) {
-		s.lead = append(s.lead, s.contextLine(bytes.TrimSuffix(l, newline), before))
+		s.before = append(s.before, s.contextLine(bytes.TrimSuffix(l, newline), contextBefore))
 	}
-	s.lead = slices.Delete(s.lead, 0, max(len(s.lead)-s.context, 0))
+	s.before = slices.Delete(s.before, 0, max(len(s.before)-s.contextLines, 0))
 }
 
-// contextLine words the next line and moves past it.
+// contextLine formats the next line as context, and counts it.
 func (s *scanner) contextLine(text []byte, role role) line {
 	text = bytes.TrimSuffix(text, []byte{'\r'})
 	text, _ = replaceInvalid(text[:min(len(text), 2*shownRunes*utf8.UTFMax)])
-	s.number++
-	return line{shownName(s.path) + "-" + strconv.Itoa(s.number-1) + "- " + excerpt(text, 0, 0), role}
+	s.lineNumber++
+	return line{shownName(s.path) + "-" + strconv.Itoa(s.lineNumber-1) + "- " + excerpt(text, 0, 0), role}
 }
 
 // excerpt cuts a long line to shownRunes characters around text[from:to], marking each cut with an ellipsis.

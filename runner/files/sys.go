@@ -8,12 +8,12 @@ import (
 
 const (
 	folderFlags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_DIRECTORY
-	// O_NONBLOCK, so that a FIFO put in a file's place cannot stall the open.
+	// O_NONBLOCK keeps the open from blocking if the file was replaced by a FIFO.
 	fileFlags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
 )
 
-// uninterrupted repeats a call that a signal cut short, as happens on network and FUSE file systems.
-func uninterrupted(call func() (int, error)) (int, error) {
+// retryEINTR repeats a call that a signal interrupted, as happens on network and FUSE file systems.
+func retryEINTR(call func() (int, error)) (int, error) {
 	for {
 		if n, err := call(); !errors.Is(err, unix.EINTR) {
 			return n, err
@@ -23,11 +23,11 @@ func uninterrupted(call func() (int, error)) (int, error) {
 
 // openChild opens one name in an open folder, unless it is a link.
 func openChild(folder int, name string, flags int) (int, error) {
-	return uninterrupted(func() (int, error) { return unix.Openat(folder, name, flags|unix.O_NOFOLLOW, 0) })
+	return retryEINTR(func() (int, error) { return unix.Openat(folder, name, flags|unix.O_NOFOLLOW, 0) })
 }
 
 func lstatAt(folder int, name string, stat *unix.Stat_t) error {
-	_, err := uninterrupted(func() (int, error) { return 0, unix.Fstatat(folder, name, stat, unix.AT_SYMLINK_NOFOLLOW) })
+	_, err := retryEINTR(func() (int, error) { return 0, unix.Fstatat(folder, name, stat, unix.AT_SYMLINK_NOFOLLOW) })
 	return err
 }
 

@@ -11,7 +11,7 @@ import (
 // openNoLinks opens a path, and fails if any of its components is a link.
 func openNoLinks(folder int, name string, flags int) (int, error) {
 	how := unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS}
-	fd, err := uninterrupted(func() (int, error) { return unix.Openat2(folder, name, &how) })
+	fd, err := retryEINTR(func() (int, error) { return unix.Openat2(folder, name, &how) })
 	// Kernels before 5.6 lack openat2, and older container profiles refuse it.
 	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
 		return openStepwise(folder, name, flags)

@@ -2,8 +2,10 @@ package files
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"io"
 	"io/fs"
 	"strconv"
 	"unicode/utf8"
@@ -14,8 +16,11 @@ import (
 	"devspace/runner/api"
 )
 
-// Text gives bytes as read_files shows them: a BOM selects UTF-8 or UTF-16 and is
-// dropped, and bytes that are then not UTF-8 become U+FFFD, which valid reports.
+// sniffBytes is how much of a file decides whether it is binary, as in Git.
+const sniffBytes = 8000
+
+// Text decodes a file as read_files shows it. A BOM selects UTF-8 or UTF-16 and is dropped.
+// Bytes that do not decode become U+FFFD, and then valid is false.
 func Text(raw []byte) (text string, valid bool) {
 	shown, valid := replaceInvalid(decode(raw))
 	return string(shown), valid && !brokenUTF16(raw, shown)
@@ -29,13 +34,14 @@ func Version(raw []byte, info fs.FileInfo) *api.FileVersion {
 	if !info.ModTime().IsZero() {
 		mtime = info.ModTime().UnixNano()
 	}
-	return &api.FileVersion{ContentHash: "sha256:" + hex.EncodeToString(sum[:]), MtimeNs: strconv.FormatInt(max(mtime, 0), 10)}
+	hash := "sha256:" + hex.EncodeToString(sum[:])
+	return &api.FileVersion{ContentHash: hash, MtimeNs: strconv.FormatInt(max(mtime, 0), 10)}
 }
 
-// bomDecoder obeys and drops a BOM, and passes any other input through.
+// bomDecoder decodes input as its BOM says, and passes input without a BOM through.
 func bomDecoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
-// mayHaveBOM spares most files a copy: every BOM starts with one of the highest bytes.
+// mayHaveBOM is a quick test that saves decoding most files: every BOM starts with 0xEF, 0xFE or 0xFF.
 func mayHaveBOM(raw []byte) bool { return len(raw) > 0 && raw[0] >= 0xEF }
 
 func decode(raw []byte) []byte {
@@ -46,7 +52,7 @@ func decode(raw []byte) []byte {
 	return text
 }
 
-// brokenUTF16 reports whether raw is UTF-16 whose text has more U+FFFD than raw itself spells.
+// brokenUTF16 reports whether raw is UTF-16 and decoding it to text added a U+FFFD.
 func brokenUTF16(raw, text []byte) bool {
 	for bom, replacement := range map[string]string{"\xFF\xFE": "\xFD\xFF", "\xFE\xFF": "\xFF\xFD"} {
 		if bytes.HasPrefix(raw, []byte(bom)) {
@@ -64,7 +70,58 @@ func replaceInvalid(text []byte) (shown []byte, valid bool) {
 	return shown, false
 }
 
-// isBinary is Git's test, on decoded text: a NUL near the start.
+// isBinary reports whether decoded text has a NUL near its start.
 func isBinary(text []byte) bool { return bytes.IndexByte(text[:min(len(text), sniffBytes)], 0) >= 0 }
 
-const sniffBytes = 8000
+// findSeparator returns the byte that ends a file's lines. That is LF, unless the file has a CR and no LF at all,
+// as classic Mac OS and some spreadsheets save it. Patches follow the same rule. It reads up to the first LF.
+func findSeparator(ctx context.Context, raw io.Reader) (byte, error) {
+	text, separator := transform.NewReader(raw, bomDecoder()), byte('\n')
+	block := make([]byte, 4096)
+	for ctx.Err() == nil {
+		n, err := text.Read(block)
+		if bytes.IndexByte(block[:n], '\n') >= 0 {
+			return '\n', nil
+		}
+		if bytes.IndexByte(block[:n], '\r') >= 0 {
+			separator = '\r'
+		}
+		if err != nil {
+			return separator, unlessEOF(err)
+		}
+	}
+	return separator, ctx.Err()
+}
+
+// addLF puts an LF after each CR, so that a search needs to know only one separator and can still find a CR.
+type addLF struct{ transform.NopResetter }
+
+func (addLF) Transform(dst, src []byte, _ bool) (written, read int, err error) {
+	for _, b := range src {
+		if written+2 > len(dst) {
+			return written, read, transform.ErrShortDst
+		}
+		dst[written], dst[written+1] = b, '\n'
+		if written, read = written+1, read+1; b == '\r' {
+			written++
+		}
+	}
+	return written, read, nil
+}
+
+func countLines(text []byte, separator byte) int {
+	n := bytes.Count(text, []byte{separator})
+	if len(text) > 0 && text[len(text)-1] != separator {
+		n++
+	}
+	return n
+}
+
+// lineEnd returns the LF, CRLF or CR that ends line, if any.
+func lineEnd(line []byte, separator byte) []byte {
+	body, ended := bytes.CutSuffix(line, []byte{separator})
+	if ended && separator == '\n' {
+		body = bytes.TrimSuffix(body, []byte{'\r'})
+	}
+	return line[len(body):]
+}

@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -13,18 +14,18 @@ import (
 	"devspace/runner/files/ignore"
 )
 
-// found is a file that a walk came to.
-type found struct {
-	// path is where it was met, and target where it is: they differ for a link.
+// walkedPath is a file or folder that a walk reached.
+type walkedPath struct {
+	// path is shown in results, and target is opened. They differ for a link and what is under it.
 	path, target string
 }
 
-// place is a folder that a walk came to.
-type place struct {
-	found
-	// rules are the ignore rules in force there. If takeAll is set there are none, further down either.
-	rules   *ignore.Rules
-	takeAll bool
+// walkedDir is a folder that a walk reached.
+type walkedDir struct {
+	walkedPath
+	// rules are the ignore rules that apply in it. If noIgnore is set, none apply in it or anywhere below.
+	rules    *ignore.Rules
+	noIgnore bool
 }
 
 // walker visits the files under a folder in path order. It holds no folder open
@@ -34,37 +35,38 @@ type walker struct {
 	filter         *filter
 	includeIgnored bool
 	// visit returns false to end the walk.
-	visit func(found) bool
-	// incomplete is set when a fault, or the end of the context, left something unseen.
+	visit func(walkedPath) bool
+	// incomplete is set when an I/O error or the end of the context left something unseen.
 	incomplete bool
 
 	// links are the links to folders that the walk is inside of, so that a loop is not followed.
 	links []string
-	// denied is the refusal of a link that the filter names. It explains a walk that visited nothing.
+	// denied is the error for a link that the filter names and that cannot be followed.
+	// It is returned if the walk visits nothing.
 	denied  error
 	visited bool
 }
 
-// walk starts at a folder that was named outright, and so is searched even if it is ignored.
+// walk visits the files under start. The search names that folder, so it is walked even if it is ignored.
 func (w *walker) walk(ctx context.Context, start string) error {
 	entries, err := w.root.entries(start)
 	if err != nil {
 		return err
 	}
-	if w.folder(ctx, w.startAt(found{start, start}, entries), entries); !w.visited {
+	if w.folder(ctx, w.enterFromRoot(walkedPath{start, start}, entries), entries); !w.visited {
 		return w.denied
 	}
 	return nil
 }
 
-// startAt finds the rules inside a named folder, from the root down.
-func (w *walker) startAt(start found, entries []entry) place {
+// enterFromRoot collects the ignore rules of a named folder, from the root down.
+func (w *walker) enterFromRoot(start walkedPath, entries []entry) walkedDir {
 	if w.includeIgnored {
-		return place{found: start, takeAll: true}
+		return walkedDir{walkedPath: start, noIgnore: true}
 	}
 	rules := ignore.Above(w.root.dir)
 	if start.target == "." {
-		return w.enter(place{found: start, rules: rules}, entries)
+		return w.enter(walkedDir{walkedPath: start, rules: rules}, entries)
 	}
 	dir := "."
 	for name := range strings.SplitSeq(start.target, "/") {
@@ -73,15 +75,15 @@ func (w *walker) startAt(start found, entries []entry) place {
 		}
 		rules = w.withIgnoreFile(dir, rules)
 		if dir = join(dir, name); w.ignores(rules, dir, true) {
-			return place{found: start, takeAll: true}
+			return walkedDir{walkedPath: start, noIgnore: true}
 		}
 	}
-	return w.enterNamed(place{found: start, rules: rules}, entries)
+	return w.enterNamed(walkedDir{walkedPath: start, rules: rules}, entries)
 }
 
-// enter replaces the rules from outside a folder with those inside it.
-func (w *walker) enter(at place, entries []entry) place {
-	if at.takeAll {
+// enter adds a folder's own ignore rules to those of its parent. A repository starts with fresh ones.
+func (w *walker) enter(at walkedDir, entries []entry) walkedDir {
+	if at.noIgnore {
 		return at
 	}
 	if slices.ContainsFunc(entries, func(e entry) bool { return e.name == ".git" || e.name == ".git/" }) {
@@ -98,7 +100,7 @@ var placeholders = []string{".gitignore", ".gitkeep", ".keep"}
 
 // enterNamed is enter for a folder that the search names. It treats a rule such as "build/*" like "build/",
 // unless the rules make an exception for a file there that is more than a placeholder.
-func (w *walker) enterNamed(at place, entries []entry) place {
+func (w *walker) enterNamed(at walkedDir, entries []entry) walkedDir {
 	at = w.enter(at, entries)
 	isException := func(e entry) bool {
 		name := strings.TrimSuffix(e.name, "/")
@@ -107,7 +109,7 @@ func (w *walker) enterNamed(at place, entries []entry) place {
 	// Only a rule that matches every name matches this one.
 	const unlikelyName = "\x01"
 	if w.ignores(at.rules, join(at.target, unlikelyName), true) && !slices.ContainsFunc(entries, isException) {
-		return place{found: at.found, takeAll: true}
+		return walkedDir{walkedPath: at.walkedPath, noIgnore: true}
 	}
 	return at
 }
@@ -124,7 +126,8 @@ func (w *walker) withIgnoreFile(dir string, rules *ignore.Rules) *ignore.Rules {
 	}
 	file := os.NewFile(uintptr(fd), name)
 	defer file.Close()
-	return rules.With(w.hostPath(dir), ignore.Text(file))
+	text, _ := io.ReadAll(io.LimitReader(file, ignore.MaxFileBytes)) // like Git, use whatever can be read
+	return rules.With(w.hostPath(dir), string(text))
 }
 
 func (w *walker) hostPath(name string) string {
@@ -144,17 +147,16 @@ func (w *walker) tracks(rules *ignore.Rules, name string) bool {
 	return tracked
 }
 
-// child gives the entry of a folder that has this name.
-func (p place) child(name string) found {
+func (p walkedDir) child(name string) walkedPath {
 	shown := join(p.path, name)
 	if p.path == p.target {
-		return found{shown, shown}
+		return walkedPath{shown, shown}
 	}
-	return found{shown, join(p.target, name)}
+	return walkedPath{shown, join(p.target, name)}
 }
 
 // folder visits what is under a folder. Like the methods that it calls, it returns false to end the walk.
-func (w *walker) folder(ctx context.Context, at place, entries []entry) bool {
+func (w *walker) folder(ctx context.Context, at walkedDir, entries []entry) bool {
 	for _, e := range entries {
 		if ctx.Err() != nil {
 			w.incomplete = true
@@ -167,7 +169,7 @@ func (w *walker) folder(ctx context.Context, at place, entries []entry) bool {
 			more = w.subfolder(ctx, at, name)
 		case e.kind == fs.ModeSymlink:
 			more = w.link(ctx, at, name)
-		case e.kind == 0 && w.takesFile(at, name):
+		case e.kind == 0 && w.acceptsFile(at, name):
 			w.visited, more = true, w.visit(at.child(name))
 		}
 		if !more {
@@ -177,24 +179,24 @@ func (w *walker) folder(ctx context.Context, at place, entries []entry) bool {
 	return true
 }
 
-func (w *walker) takesFile(at place, name string) bool {
-	if !w.filter.takes(at.path, name) {
+func (w *walker) acceptsFile(at walkedDir, name string) bool {
+	if !w.filter.accepts(at.path, name) {
 		return false
 	}
 	target := join(at.target, name)
 	return !w.ignores(at.rules, target, false) || w.filter.namedFiles.match(at.path, name) || w.tracks(at.rules, target)
 }
 
-func (w *walker) subfolder(ctx context.Context, outer place, name string) bool {
-	if !w.filter.mayTakeUnder(outer.path, name) {
+func (w *walker) subfolder(ctx context.Context, outer walkedDir, name string) bool {
+	if !w.filter.mayAcceptUnder(outer.path, name) {
 		return true
 	}
-	at := place{outer.child(name), outer.rules, outer.takeAll}
+	at := walkedDir{outer.child(name), outer.rules, outer.noIgnore}
 	named := w.filter.namedFolders.match(outer.path, name)
 	switch {
 	case !w.ignores(at.rules, at.target, true):
 	case named:
-		at.rules, at.takeAll = nil, true
+		at.rules, at.noIgnore = nil, true
 	case w.tracks(at.rules, at.target):
 		at.rules = at.rules.InsideIgnored()
 	default:
@@ -207,11 +209,11 @@ func (w *walker) subfolder(ctx context.Context, outer place, name string) bool {
 	return w.folder(ctx, w.enter(at, entries), entries)
 }
 
-// link visits a link to a file. One to a folder is entered only if it is named,
-// since what it holds is also met under its own name.
-func (w *walker) link(ctx context.Context, at place, name string) bool {
-	asFile := w.takesFile(at, name)
-	asFolder := w.filter.namedFolders.match(at.path, name) && w.filter.mayTakeUnder(at.path, name)
+// link visits a link to a file. A link to a folder is entered only if the filter names it,
+// because the walk also reaches its files by their real paths.
+func (w *walker) link(ctx context.Context, at walkedDir, name string) bool {
+	asFile := w.acceptsFile(at, name)
+	asFolder := w.filter.namedFolders.match(at.path, name) && w.filter.mayAcceptUnder(at.path, name)
 	if !asFile && !asFolder {
 		return true
 	}
@@ -223,24 +225,26 @@ func (w *walker) link(ctx context.Context, at place, name string) bool {
 	case err != nil || slices.Contains(strings.Split(to.path, "/"), ".git"):
 	case to.kind == unix.S_IFREG && asFile:
 		w.visited = true
-		return w.visit(found{link.path, to.path})
+		return w.visit(walkedPath{link.path, to.path})
 	case to.kind == unix.S_IFDIR && asFolder && !slices.Contains(w.links, link.target):
 		w.links = append(w.links, link.target)
 		defer func() { w.links = w.links[:len(w.links)-1] }()
 		entries := w.entries(to.path)
-		return w.folder(ctx, w.startAt(found{link.path, to.path}, entries), entries)
+		return w.folder(ctx, w.enterFromRoot(walkedPath{link.path, to.path}, entries), entries)
 	}
 	return true
 }
 
 func (w *walker) entries(dir string) []entry {
 	entries, err := w.root.entries(dir)
-	w.incomplete = w.incomplete || isFault(err)
+	w.incomplete = w.incomplete || isIOError(err)
 	return entries
 }
 
-// isFault tells a failure of the machine from a file that vanished, changed its kind or is not ours to read.
-func isFault(err error) bool {
-	expected := []error{fs.ErrNotExist, fs.ErrPermission, unix.ENOTDIR, unix.ELOOP, unix.EISDIR, unix.ESPIPE, unix.ENXIO, errBinary}
+// isIOError is false for a file that vanished, changed its type, is binary or may not be read: searches skip those.
+func isIOError(err error) bool {
+	expected := []error{
+		fs.ErrNotExist, fs.ErrPermission, unix.ENOTDIR, unix.ELOOP, unix.EISDIR, unix.ESPIPE, unix.ENXIO, errBinary,
+	}
 	return err != nil && !slices.ContainsFunc(expected, func(e error) bool { return errors.Is(err, e) })
 }

@@ -23,7 +23,8 @@ func TestMain(m *testing.M) {
 
 func git(t *testing.T, dir string, args ...string) string {
 	t.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "core.ignoreCase=false"}, args...)...)
+	cmd := exec.Command("git", append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com",
+		"-c", "core.ignoreCase=false"}, args...)...)
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.Output()
 	check(t, err)
@@ -86,6 +87,9 @@ func TestTheUsersIgnoreFileAgreesWithGit(t *testing.T) {
 }
 
 func TestRandomIgnoreRulesAgreeWithGit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes over 2 s")
+	}
 	random := rand.New(rand.NewPCG(3, 3))
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	files := tree{}
@@ -103,9 +107,11 @@ func TestRandomIgnoreRulesAgreeWithGit(t *testing.T) {
 			for range random.IntN(4) {
 				var parts []string
 				for range 1 + random.IntN(3) {
-					parts = append(parts, pick("a", "a", "b", "c", "*", "**", "?", "a*", "*.c", "*b*", "[ab]", "[!a]", "[]-]", "[c-a]", "a[+-0]b", `\c`, "a?c", "[[:punct:]]"))
+					parts = append(parts, pick("a", "a", "b", "c", "*", "**", "?", "a*", "*.c", "*b*", "[ab]", "[!a]",
+						"[]-]", "[c-a]", "a[+-0]b", `\c`, "a?c", "[[:punct:]]"))
 				}
-				rules[name] += pick("", "", "!") + pick("", "", "/") + strings.Join(parts, "/") + pick("", "", "/", " ") + pick("\n", "\r\n")
+				rules[name] += pick("", "", "!") + pick("", "", "/") + strings.Join(parts, "/") +
+					pick("", "", "/", " ") + pick("\n", "\r\n")
 			}
 		}
 		write(t, dir, rules)
@@ -125,7 +131,8 @@ func TestWhatIsNamedIsSearched(t *testing.T) {
 	} {
 		equal(t, path, strings.ReplaceAll(searched(t, root, globFor("*", path)), "\n", " "), want)
 	}
-	equal(t, "includeIgnored", searched(t, root, api.Search{Operation: api.Grep, Pattern: "^x", IncludeIgnored: true}), "build/x/a.log:1: x\nsrc/a.log:1: x")
+	equal(t, "includeIgnored", searched(t, root, api.Search{Operation: api.Grep, Pattern: "^x", IncludeIgnored: true}),
+		"build/x/a.log:1: x\nsrc/a.log:1: x")
 	equal(t, "a Project that its repository ignores", searched(t, open(t, dir+"/build"), globFor("*", "")), "x/a.log")
 	equal(t, "no repository", searched(t, project(t, tree{".gitignore": ".*\na", "a": "", "b": ""}), globFor("*", "")), "b")
 

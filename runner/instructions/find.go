@@ -17,9 +17,12 @@ import (
 	"devspace/runner/files"
 )
 
-var conventionalNames = []string{"AGENTS.override.md", "AGENTS.override.MD", "AGENTS.md", "AGENTS.MD"}
+// Names returns the names that an instruction file may have, in order of precedence.
+func Names(settings api.ContextSettings) []string {
+	return append([]string{"AGENTS.override.md", "AGENTS.override.MD", "AGENTS.md", "AGENTS.MD"}, settings.FallbackNames...)
+}
 
-// inFolder gives a resolved folder's first file that is not empty, and whether there is such a folder.
+// inFolder returns a resolved folder's first instruction file that is not empty, and whether the folder exists.
 func inFolder(root *files.Root, folder string, settings api.ContextSettings) (*api.Instruction, bool) {
 	dir, err := root.OpenDir(folder)
 	if err != nil {
@@ -44,7 +47,7 @@ func inFolder(root *files.Root, folder string, settings api.ContextSettings) (*a
 }
 
 func repositoryItem(folder, name string) (key string, text api.InstructionText) {
-	folder = shown(folder)
+	folder = validUTF8(folder)
 	text = api.InstructionText{TrustClass: api.RepositoryUntrusted, Path: path.Join(folder, name)}
 	if folder != "." {
 		text.Scope = folder
@@ -52,8 +55,8 @@ func repositoryItem(folder, name string) (key string, text api.InstructionText) 
 	return folder + keySeparator + name, text
 }
 
-// shown makes a name survive JSON. A key that came back changed would be asked for forever.
-func shown(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
+// validUTF8 makes a name safe for JSON. If JSON changed a key, its file would never count as seen.
+func validUTF8(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
 
 func userFile(root *files.Root, settings api.ContextSettings) *api.Instruction {
 	name := settings.UserInstructions
@@ -62,7 +65,7 @@ func userFile(root *files.Root, settings api.ContextSettings) *api.Instruction {
 	}
 	var file *os.File
 	var err error
-	if inside, ok := strings.CutPrefix(name, root.Dir()+"/"); ok && !isHidden(root, inside) {
+	if inside, ok := strings.CutPrefix(name, root.Dir()+"/"); ok && !paths.WithinAny(inside, root.Hidden()) {
 		// Commands can write here, so a link must not lead outside.
 		file, _, err = root.OpenFile(inside)
 	} else {
@@ -71,14 +74,10 @@ func userFile(root *files.Root, settings api.ContextSettings) *api.Instruction {
 	if err != nil {
 		return nil
 	}
-	return read(file, userKey, api.InstructionText{TrustClass: api.UserTrusted, Path: shown(filepath.Base(name))})
+	return read(file, userKey, api.InstructionText{TrustClass: api.UserTrusted, Path: validUTF8(filepath.Base(name))})
 }
 
-func isHidden(root *files.Root, name string) bool {
-	return paths.WithinAny(name, root.Hidden())
-}
-
-// read closes file, and gives nil if it holds no text.
+// read closes file, and returns nil if it holds no text.
 func read(file *os.File, key string, text api.InstructionText) *api.Instruction {
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
@@ -95,7 +94,8 @@ func read(file *os.File, key string, text api.InstructionText) *api.Instruction 
 	if len(text.Content) > MaxBytes {
 		text.Content, text.Fragment = toLineEnd(clip.Head(text.Content, MaxBytes)), &api.Fragment{Partial: true}
 	}
-	// The name is there for the notice of the file's removal, when the setting may be gone too.
+	// The hash starts with the file's name, so that a notice can name it after the file and its setting are gone.
 	sum := sha256.Sum256([]byte(text.Content))
-	return &api.Instruction{Text: text, Key: key, Hash: fmt.Sprintf("%s%s%x", path.Base(text.Path), keySeparator, sum[:16])}
+	hash := fmt.Sprintf("%s%s%x", path.Base(text.Path), keySeparator, sum[:16])
+	return &api.Instruction{Text: text, Key: key, Hash: hash}
 }

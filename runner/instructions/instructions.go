@@ -1,8 +1,7 @@
-// Package instructions finds the instruction files that govern a Project's paths.
+// Package instructions finds the instruction files, such as AGENTS.md, that apply to a Project's paths.
 //
-// Each folder gives at most one file. Nothing is remembered between calls: what
-// the model has seen comes with each one, so a changed file is always noticed.
-// A file that cannot be read counts as absent, and never blocks a tool.
+// Each folder has at most one. Nothing is cached: each call brings the hashes of the files that the model has
+// seen, so a changed file is always noticed. A file that cannot be read counts as absent, and never blocks a tool.
 package instructions
 
 import (
@@ -20,20 +19,20 @@ const MaxBytes = 256 << 10
 
 const (
 	userKey = "user"
-	// keySeparator parts a folder from a name in a key. No clean path holds it.
+	// keySeparator separates the folder from the name in a key. No clean path holds it.
 	keySeparator = "//"
 	// withdrawn is the hash of a file that the model was told to forget.
 	withdrawn = "withdrawn"
-	// itemBytes stands for an item's fields, so that many tiny files fill a page too.
+	// itemBytes is the size allowed for an item's JSON fields, so that many tiny files fill a page too.
 	itemBytes = 100
 	// deltaPercent is a Delta's share of an answer. An error holds it twice, in its text and its data.
 	deltaPercent = 44
 
-	pastLimit = "\n[DevSpace cut this file here: it delivers only the first 256 KiB.]\n"
-	pastPage  = "\n[DevSpace cut this file here. For all of it, call project_control with action hydrate.]\n"
+	fileCutNotice = "\n[DevSpace cut this file here: it delivers only the first 256 KiB.]\n"
+	pageCutNotice = "\n[DevSpace cut this file here. For all of it, call project_control with action hydrate.]\n"
 )
 
-// Root gives the user's file and then the root folder's, unpaged.
+// Root returns the user's file and then the root folder's, unpaged.
 func Root(root *files.Root, settings api.ContextSettings) []api.Instruction {
 	all := []api.Instruction{}
 	top, _ := inFolder(root, ".", settings)
@@ -42,19 +41,21 @@ func Root(root *files.Root, settings api.ContextSettings) []api.Instruction {
 			continue
 		}
 		if file.Text.Fragment != nil {
-			// Paging marks every piece as partial, so the mark alone would not tell.
-			file.Text.Content += pastLimit
+			// Paging marks every piece as partial too, so only the text can say that the rest will never come.
+			file.Text.Content += fileCutNotice
 		}
 		all = append(all, *file)
 	}
 	return all
 }
 
-// Delta gives the files that govern paths and are not in seen as they stand, outermost first,
-// and a notice for each seen file that no longer counts. The paths are a model's, and need
-// not exist. It gives one page at most and one item at least; the rest comes with the next call.
+// Delta returns the files that apply to paths and are new or changed compared with seen, outermost first,
+// and a notice for each seen file that no longer applies. The paths come from a model, and need not exist.
+// It returns at most one page, but at least one item; the rest comes with the next call.
 // room is the size of the answer that the page will be part of.
-func Delta(root *files.Root, settings api.ContextSettings, seen map[string]string, paths []string, room int) []api.Instruction {
+func Delta(
+	root *files.Root, settings api.ContextSettings, seen map[string]string, paths []string, room int,
+) []api.Instruction {
 	d := delta{seen: seen, seenIn: map[string][]string{}, room: room * deltaPercent / 100}
 	for _, key := range slices.Sorted(maps.Keys(seen)) {
 		if folder, name, ok := strings.Cut(key, keySeparator); ok && seen[key] != withdrawn {
@@ -62,7 +63,7 @@ func Delta(root *files.Root, settings api.ContextSettings, seen map[string]strin
 		}
 	}
 	if user := userFile(root, settings); user != nil {
-		d.offer(*user)
+		d.add(*user)
 	} else if name, _, known := strings.Cut(seen[userKey], keySeparator); known {
 		d.withdraw(userKey, api.InstructionText{TrustClass: api.UserTrusted, Path: name}, "was emptied or removed")
 	}
@@ -71,7 +72,7 @@ func Delta(root *files.Root, settings api.ContextSettings, seen map[string]strin
 		if _, visited := isFolder[folder]; !visited {
 			var file *api.Instruction
 			file, isFolder[folder] = inFolder(root, folder, settings)
-			d.offerFolder(folder, file)
+			d.addFolder(folder, file)
 		}
 		return isFolder[folder]
 	}
@@ -80,7 +81,7 @@ func Delta(root *files.Root, settings api.ContextSettings, seen map[string]strin
 		if d.full {
 			break
 		}
-		// A path that is denied is governed by nothing: the tool refuses it.
+		// A denied path needs no instructions, because the tool will refuse it.
 		resolved, _ := root.Resolve(name)
 		for end := 1; end <= len(resolved); end++ {
 			if (end == len(resolved) || resolved[end] == '/') && !visit(resolved[:end]) {
@@ -91,7 +92,7 @@ func Delta(root *files.Root, settings api.ContextSettings, seen map[string]strin
 	return d.items
 }
 
-// delta is one page of news in the making.
+// delta collects one page of new instructions and notices.
 type delta struct {
 	seen map[string]string
 	// seenIn lists by folder the names of the files that the model still follows.
@@ -102,13 +103,13 @@ type delta struct {
 	full                 bool
 }
 
-func (d *delta) offerFolder(folder string, file *api.Instruction) {
+func (d *delta) addFolder(folder string, file *api.Instruction) {
 	why := "was emptied or removed"
 	if file != nil {
 		why = "was replaced by " + file.Text.Path
-		d.offer(*file)
+		d.add(*file)
 	}
-	for _, name := range d.seenIn[shown(folder)] {
+	for _, name := range d.seenIn[validUTF8(folder)] {
 		if key, text := repositoryItem(folder, name); file == nil || key != file.Key {
 			d.withdraw(key, text, why)
 		}
@@ -117,10 +118,10 @@ func (d *delta) offerFolder(folder string, file *api.Instruction) {
 
 func (d *delta) withdraw(key string, text api.InstructionText, why string) {
 	text.Content = "[DevSpace: this file " + why + ", so what it said earlier no longer applies.]\n"
-	d.offer(api.Instruction{Text: text, Key: key, Hash: withdrawn})
+	d.add(api.Instruction{Text: text, Key: key, Hash: withdrawn})
 }
 
-func (d *delta) offer(file api.Instruction) {
+func (d *delta) add(file api.Instruction) {
 	if d.full || d.seen[file.Key] == file.Hash {
 		return
 	}
@@ -129,7 +130,7 @@ func (d *delta) offer(file api.Instruction) {
 	if len(text.Content) > api.InstructionPageBytes || fields+clip.Size(text.Content) > d.room {
 		notice := ""
 		if file.Key == userKey {
-			notice = pastPage // read_files cannot reach the rest
+			notice = pageCutNotice // read_files cannot reach the rest
 		}
 		start := clip.Head(text.Content, api.InstructionPageBytes-len(notice))
 		text.Content = toLineEnd(clip.Fit(start, max(0, d.room-fields-clip.Size(notice)))) + notice

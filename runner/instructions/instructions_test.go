@@ -92,13 +92,15 @@ func TestEachFolderGivesItsFirstFileThatIsNotEmpty(t *testing.T) {
 	c.write("AGENTS.override.md", "override", "../me.md", "mine")
 	got := c.open()
 	if len(got) != 2 || got[0].Text != (api.InstructionText{TrustClass: api.UserTrusted, Path: "me.md", Content: "mine"}) ||
-		got[1].Text != (api.InstructionText{TrustClass: api.RepositoryUntrusted, Path: "AGENTS.override.md", Content: "override"}) {
+		got[1].Text != (api.InstructionText{TrustClass: api.RepositoryUntrusted, Path: "AGENTS.override.md",
+			Content: "override"}) {
 		t.Fatalf("got %+v", got)
 	}
 }
 
 func TestNestedFilesComeOnceOutermostFirst(t *testing.T) {
-	c := newChat(t, "AGENTS.md", "root", "a/AGENTS.md", "outer", "a/b/c/AGENTS.md", "inner", "ab/AGENTS.md", "sibling", "z/AGENTS.md", "linked")
+	c := newChat(t, "AGENTS.md", "root", "a/AGENTS.md", "outer", "a/b/c/AGENTS.md", "inner",
+		"ab/AGENTS.md", "sibling", "z/AGENTS.md", "linked")
 	c.open()
 	c.expect(c.use("file", ".", "", "../a/x", "skill://a/b"))
 	got := c.use("a/b/c/missing/new.go", "./a/x")
@@ -129,7 +131,8 @@ func TestChangesAreNoticedOnce(t *testing.T) {
 }
 
 func TestNothingOutsideOrSpecialIsRead(t *testing.T) {
-	c := newChat(t, "../secret", "SECRET", "config/AGENTS.md", "own", "docs/rules", "shared", "a/x", "", "b/AGENTS.md/x", "", "c/x", "")
+	c := newChat(t, "../secret", "SECRET", "config/AGENTS.md", "own", "docs/rules", "shared",
+		"a/x", "", "b/AGENTS.md/x", "", "c/x", "")
 	c.must(os.Symlink("../secret", c.path("AGENTS.override.md")))
 	c.must(os.Symlink("docs/rules", c.path("AGENTS.md")))
 	c.must(os.Symlink("../config/AGENTS.md", c.path("a/AGENTS.md")))
@@ -145,9 +148,11 @@ func TestNothingOutsideOrSpecialIsRead(t *testing.T) {
 
 func TestLongFilesAreCutAndMarked(t *testing.T) {
 	for extra := range 2 {
-		c := newChat(t, "AGENTS.md", strings.Repeat("x", extra+MaxBytes), "a/AGENTS.md", strings.Repeat("x", extra)+strings.Repeat("語", api.InstructionPageBytes/3))
+		c := newChat(t, "AGENTS.md", strings.Repeat("x", extra+MaxBytes),
+			"a/AGENTS.md", strings.Repeat("x", extra)+strings.Repeat("語", api.InstructionPageBytes/3))
 		root, nested := c.open()[0].Text, c.use("a")[0].Text
-		if marked := extra == 1; (root.Fragment != nil) != marked || strings.HasSuffix(root.Content, pastLimit) != marked || (nested.Fragment != nil) != marked {
+		if marked := extra == 1; (root.Fragment != nil) != marked || strings.HasSuffix(root.Content, fileCutNotice) != marked ||
+			(nested.Fragment != nil) != marked {
 			t.Fatalf("%d bytes over: marks %v and %v", extra, root.Fragment, nested.Fragment)
 		}
 		if len(nested.Content) != api.InstructionPageBytes-2*extra || strings.ContainsRune(nested.Content, utf8.RuneError) {
@@ -155,11 +160,14 @@ func TestLongFilesAreCutAndMarked(t *testing.T) {
 		}
 		c.expect(c.use("a"))
 		c.write("../me.md", strings.Repeat("A rule.\n", 2000))
-		c.expect(c.use(), "me.md: A rule.\n"+pastPage)
+		c.expect(c.use(), "me.md: A rule.\n"+pageCutNotice)
 	}
 }
 
 func TestManyFilesArriveOverSeveralCalls(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes over 2 s")
+	}
 	c := newChat(t)
 	var paths []string
 	for n := range 200 {

@@ -20,14 +20,14 @@ var (
 	oddSpaceAtKey    = regexp.MustCompile(`(?m)^(?:[ \t]*|[\w-]+:?)(` + oddSpace + `)`)
 )
 
-// parse reads the front matter of a SKILL.md. A failure is a sentence for the model.
+// parse reads the front matter of a SKILL.md. Its error is worded for the model.
 func parse(content string) (manifest, error) {
 	if !strings.Contains(content, "\n") {
 		content = strings.ReplaceAll(content, "\r", "\n")
 	}
 	bounds := frontMatter.FindStringSubmatchIndex(content)
 	if bounds == nil {
-		return manifest{}, blameOddSpace(oddSpaceAtDashes, content,
+		return manifest{}, frontMatterError(oddSpaceAtDashes, content,
 			"SKILL.md does not start with front matter between two lines of ---.")
 	}
 	// The blank lines keep the line numbers in messages those of the file.
@@ -40,7 +40,7 @@ func parse(content string) (manifest, error) {
 	keys := []string{"name", "description", "disable-model-invocation"}
 	fields, err := decodeKeys[usedFields](text, keys...)
 	if err != nil {
-		return manifest{}, blameOddSpace(oddSpaceAtKey, onlyKeys(text, keys), fmt.Sprintf(
+		return manifest{}, frontMatterError(oddSpaceAtKey, onlyKeys(text, keys), fmt.Sprintf(
 			"The front matter is not valid YAML (%s); a value that holds a colon or a bracket needs quotes.",
 			oneLine(strings.TrimPrefix(err.Error(), "yaml: "), 200)))
 	}
@@ -49,7 +49,7 @@ func parse(content string) (manifest, error) {
 		explicitOnly: isOneOf(fields.ExplicitOnly, "true", "yes"),
 	}
 	if m.name == "" || m.description == "" {
-		return manifest{}, blameOddSpace(oddSpaceAtKey, text, "The front matter needs both a name and a description.")
+		return manifest{}, frontMatterError(oddSpaceAtKey, text, "The front matter needs both a name and a description.")
 	}
 	return m, nil
 }
@@ -71,7 +71,7 @@ func isOneOf(value string, words ...string) bool {
 }
 
 // decodeKeys decodes a YAML mapping. Other tools accept fields that are not valid YAML,
-// such as "argument-hint: [a] [b]", so only a fault under one of the keys is an error.
+// such as "argument-hint: [a] [b]", so only invalid YAML under one of the keys is an error.
 func decodeKeys[T any](text string, keys ...string) (T, error) {
 	var whole, part T
 	if yaml.Unmarshal([]byte(text), &whole) == nil {
@@ -95,11 +95,12 @@ func onlyKeys(text string, keys []string) string {
 	return strings.Join(lines, "\n")
 }
 
-// blameOddSpace names the space that finder finds in text, since nobody can see it. With none, the cause is other.
-func blameOddSpace(finder *regexp.Regexp, text, other string) error {
+// frontMatterError names the oddSpace that finder finds in text, because the user cannot see it.
+// If there is none, the error is fallback.
+func frontMatterError(finder *regexp.Regexp, text, fallback string) error {
 	at := finder.FindStringIndex(text)
 	if at == nil {
-		return unusable(other)
+		return unusable(fallback)
 	}
 	space := []rune(strings.Join(finder.FindStringSubmatch(text)[1:], ""))[0]
 	return unusable(fmt.Sprintf("Line %d has a no-break space or the like (%U) where the front matter needs an "+

@@ -28,7 +28,7 @@ type manifest struct {
 	whole   bool
 }
 
-// manifest reads the Skill's SKILL.md. A failure is a sentence for the model.
+// manifest reads the Skill's SKILL.md. Its error is worded for the model.
 func (s skill) manifest() (manifest, error) {
 	file, err := s.openManifest()
 	if api.CodeOf(err) == api.PathDenied {

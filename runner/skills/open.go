@@ -10,15 +10,20 @@ import (
 	"devspace/runner/files"
 )
 
+var errNoSuchFile = api.Errorf(api.NotFound, "The Skill has no such file; use a path that its SKILL.md names.")
+
 // open opens a regular file of the Skill. A failure is an *api.Error.
 func (s skill) open(name string) (fs.File, error) {
-	file, err := s.openInFolder(name)
-	if api.CodeOf(err) != api.PathDenied || s.origin == api.SourceBundled || !filepath.IsLocal(name) {
+	if s.origin == api.SourceBundled {
+		return openBundled(s.dir, name)
+	}
+	file, err := s.openUnder(s.dir, name)
+	if api.CodeOf(err) != api.PathDenied || !filepath.IsLocal(name) {
 		return file, err
 	}
 	if path.Clean(name) == manifestName {
-		// The link may have changed since the Skill was loaded, and must not lead to just any file.
-		if _, unusable := s.manifest(); unusable != nil {
+		// The link may have changed since the Skill was loaded, so check that it still leads to a manifest.
+		if _, invalid := s.manifest(); invalid != nil {
 			return nil, err
 		}
 		return s.openManifest()
@@ -49,13 +54,6 @@ func (s skill) openManifest() (fs.File, error) {
 	return s.openUnder(filepath.Dir(target), target)
 }
 
-func (s skill) openInFolder(name string) (fs.File, error) {
-	if s.origin == api.SourceBundled {
-		return openBundled(s.dir, name)
-	}
-	return s.openUnder(s.dir, name)
-}
-
 // openUnder opens a regular file without leaving dir.
 func (s skill) openUnder(dir, name string) (fs.File, error) {
 	folder, err := files.Open(dir, s.hidden)
@@ -66,7 +64,7 @@ func (s skill) openUnder(dir, name string) (fs.File, error) {
 	file, _, err := folder.OpenFile(name)
 	if api.CodeOf(err) == api.NotFound {
 		if _, found := folder.Lookalike(name); !found {
-			return nil, errNoSuchFile()
+			return nil, errNoSuchFile
 		}
 	}
 	if err != nil {
@@ -84,11 +82,7 @@ func openBundled(dir, name string) (fs.File, error) {
 	}
 	file, err := bundled.Open(path.Join(dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errNoSuchFile()
+		return nil, errNoSuchFile
 	}
 	return file, err
-}
-
-func errNoSuchFile() error {
-	return api.Errorf(api.NotFound, "The Skill has no such file; use a path that its SKILL.md names.")
 }

@@ -16,13 +16,11 @@ import (
 	"devspace/runner/files"
 )
 
-// The bounds of one source's scan.
 const (
+	// maxDepth and maxEntries limit the scan of one source.
 	maxDepth   = 4
 	maxEntries = 2000
-)
 
-const (
 	manifestName  = "SKILL.md"
 	repositoryDir = ".agents/skills"
 )
@@ -34,18 +32,18 @@ var bundled embed.FS
 type source struct {
 	// origin is the api.Source of its text.
 	origin string
-	// label stands for top in what a model reads.
+	// top is its folder, and label is shown to the model in place of that host path.
 	label, top string
-	// project is set for the repository's source, and confines it.
+	// project is set for the repository's source, whose links must stay inside it.
 	project *files.Root
 	hidden  []string
 }
 
-// skill is a folder that has a manifest, which may yet prove unusable.
+// skill is a folder with a SKILL.md, which has not been parsed yet.
 type skill struct {
 	*source
 	id string
-	// name is its path in the source, and dir its link-free folder.
+	// name is its path in the source, and dir its host path with links resolved.
 	name, dir string
 }
 
@@ -63,14 +61,14 @@ func (s *source) trust() string {
 
 func (s *source) skill(name, dir string) skill {
 	// A repository's Skill keeps its id in a worktree.
-	place := s.top
+	idPrefix := s.top
 	if s.project != nil {
-		place = ""
+		idPrefix = ""
 	}
-	return skill{s, fmt.Sprintf("skill_%x", sha256.Sum256([]byte(s.origin+"\x00"+path.Join(place, name)))), name, dir}
+	return skill{s, fmt.Sprintf("skill_%x", sha256.Sum256([]byte(s.origin+"\x00"+path.Join(idPrefix, name)))), name, dir}
 }
 
-// resolve gives the link-free host path of a name in the source, or "" if it is missing or denied.
+// resolve returns the host path of a name in the source with links resolved, or "" if it is missing or denied.
 func (s *source) resolve(name string) string {
 	if s.project == nil {
 		resolved, _ := filepath.EvalSymlinks(filepath.Join(s.top, name))
@@ -83,7 +81,7 @@ func (s *source) resolve(name string) string {
 	return filepath.Join(s.project.Dir(), resolved)
 }
 
-// sources are in order of precedence: a folder that two of them reach belongs to the first.
+// sources returns the sources in order of precedence: a folder that two of them reach belongs to the first.
 func sources(root *files.Root, settings api.ContextSettings) []*source {
 	var all []*source
 	var private []string
@@ -102,7 +100,8 @@ func sources(root *files.Root, settings api.ContextSettings) []*source {
 	}
 	add(api.SourceExplicit, settings.SkillPaths...)
 	all = append(all, &source{
-		origin: api.SourceRepository, label: repositoryDir, top: filepath.Join(root.Dir(), repositoryDir), project: root, hidden: private,
+		origin: api.SourceRepository, label: repositoryDir, top: filepath.Join(root.Dir(), repositoryDir),
+		project: root, hidden: private,
 	})
 	add(api.SourceUser, settings.UserSkillDirs...)
 	add(api.SourceAdmin, settings.AdminSkillDir)
@@ -134,10 +133,10 @@ func scan(root *files.Root, settings api.ContextSettings) *catalog {
 	for _, s := range sources(root, settings) {
 		c.walk(s)
 	}
-	own := &source{origin: api.SourceBundled, label: "(bundled)"}
+	builtIn := &source{origin: api.SourceBundled, label: "(bundled)"}
 	entries, _ := bundled.ReadDir("bundled") // it is in the binary
 	for _, entry := range entries {
-		c.skills = append(c.skills, own.skill(entry.Name(), "bundled/"+entry.Name()))
+		c.skills = append(c.skills, builtIn.skill(entry.Name(), "bundled/"+entry.Name()))
 	}
 	return c
 }
@@ -146,11 +145,7 @@ func (c *catalog) skip(s *source, name, reason string) {
 	c.skipped = append(c.skipped, api.SkippedSkill{Path: path.Join(s.label, name), Reason: reason})
 }
 
-func (c *catalog) isDisabled(dir string) bool {
-	return paths.WithinAny(dir, c.disabled)
-}
-
-// walk goes through a source breadth first, so that its bounds cost the deepest folders.
+// walk scans a source breadth first, so that its limits leave out the deepest folders first.
 func (c *catalog) walk(s *source) {
 	type folder struct {
 		name, dir string
@@ -162,7 +157,8 @@ func (c *catalog) walk(s *source) {
 	listed := map[string]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		f := queue[0]
-		if c.isDisabled(filepath.Join(s.top, f.name)) || c.isDisabled(f.dir) || c.visited[f.dir] {
+		if c.visited[f.dir] || paths.WithinAny(f.dir, c.disabled) ||
+			paths.WithinAny(filepath.Join(s.top, f.name), c.disabled) {
 			continue
 		}
 		if f.dir == "" {
@@ -195,7 +191,7 @@ func (c *catalog) walk(s *source) {
 	}
 }
 
-// list gives up to limit entries of a link-free folder, by name. One that cannot be read has none.
+// list returns up to limit entries of a folder, sorted by name, or none if it cannot be read.
 func list(dir string, limit int) []fs.DirEntry {
 	root, err := files.Open(dir, nil)
 	if err != nil {

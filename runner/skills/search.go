@@ -20,10 +20,10 @@ const (
 	maxQueryWords = 32
 )
 
-// fillers are in most descriptions, and would make every Skill match a query that is a sentence.
-var fillers = strings.Fields("a an and for how in of on or the to with")
+// stopWords are in most descriptions, and would make every Skill match a query that is a sentence.
+var stopWords = strings.Fields("a an and for how in of on or the to with")
 
-// Search gives one page of the Skills that match any of the query's words, best first.
+// Search returns one page of the Skills that match any of the query's words, best first.
 // The query * lists them all. Unusable ones are named on the first page.
 func Search(root *files.Root, settings api.ContextSettings, query api.SkillQuery) (api.SkillPage, error) {
 	wanted, all := words(query.Query), strings.TrimSpace(query.Query) == "*"
@@ -48,13 +48,13 @@ func Search(root *files.Root, settings api.ContextSettings, query api.SkillQuery
 			}, score})
 		}
 	}
-	// Equals stay in the order of their sources.
+	// Skills with equal scores stay in the order of their sources.
 	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.score, a.score) })
 
 	page := api.SkillPage{Skills: []api.SkillSummary{}, Total: len(hits)}
 	room := query.Workspace.Room()
 	if query.Offset == 0 {
-		page.Skipped = fitting(found.skipped[:min(len(found.skipped), maxSkipped)], room/3)
+		page.Skipped = clip.FitList(found.skipped[:min(len(found.skipped), maxSkipped)], room/3)
 		page.MoreSkipped = len(found.skipped) - len(page.Skipped)
 	}
 	room -= clip.JSONSize(page)
@@ -62,18 +62,8 @@ func Search(root *files.Root, settings api.ContextSettings, query api.SkillQuery
 	for _, h := range hits[:min(cmp.Or(max(query.Limit, 0), defaultLimit), maxLimit, len(hits))] {
 		page.Skills = append(page.Skills, h.SkillSummary)
 	}
-	page.Skills = fitting(page.Skills, room)
+	page.Skills = clip.FitList(page.Skills, room)
 	return page, nil
-}
-
-// fitting returns the longest start of list whose elements take at most room bytes as JSON.
-func fitting[T any](list []T, room int) []T {
-	for i, element := range list {
-		if room -= clip.JSONSize(element) + len(","); room < 0 {
-			return list[:i]
-		}
-	}
-	return list
 }
 
 // score puts a Skill of exactly that name first, then those that match more
@@ -86,18 +76,18 @@ func (m manifest) score(wanted []string) int {
 	}
 	score := 0
 	for _, word := range wanted {
-		if len(wanted) > 1 && slices.Contains(fillers, word) {
+		if len(wanted) > 1 && slices.Contains(stopWords, word) {
 			continue
 		}
-		if points := 3*closeness(word, name) + closeness(word, description); points > 0 {
+		if points := 3*wordScore(word, name) + wordScore(word, description); points > 0 {
 			score += perWord + points
 		}
 	}
 	return score
 }
 
-// closeness is 2 if word is among the words, 1 if a form or a part of it is, and else 0.
-func closeness(word string, among []string) int {
+// wordScore is 2 if word is among the words, 1 if a form or a part of it is, and else 0.
+func wordScore(word string, among []string) int {
 	if slices.Contains(among, word) {
 		return 2
 	}
@@ -113,5 +103,6 @@ func closeness(word string, among []string) int {
 }
 
 func words(text string) []string {
-	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) })
+	isSeparator := func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) }
+	return strings.FieldsFunc(strings.ToLower(text), isSeparator)
 }

@@ -1,8 +1,8 @@
 // Package skills finds, ranks and loads Skills: folders that hold a SKILL.md.
 //
-// Every call scans the sources again, within fixed bounds, so nothing is stale.
-// A scan follows links, a repository's only inside the Project. A Skill's files are
-// read without leaving its folder, or the one that its SKILL.md is linked to.
+// Every call scans the sources again, within fixed limits, so nothing is stale. A scan follows links,
+// but those of a repository only inside the Project. A Skill's files are read
+// without leaving its folder, or the one that its SKILL.md is linked to.
 package skills
 
 import (
@@ -57,7 +57,8 @@ func Open(root *files.Root, settings api.ContextSettings, loaded []string, url s
 		return nil, api.Provenance{}, err
 	}
 	if !slices.Contains(loaded, id) {
-		return nil, api.Provenance{}, api.Errorf(api.SkillNotLoaded, "That Skill is not loaded; call skills with its skillId first.")
+		return nil, api.Provenance{},
+			api.Errorf(api.SkillNotLoaded, "That Skill is not loaded; call skills with its skillId first.")
 	}
 	// A resourceRoot ends in a slash, and models often add their own.
 	file, err := s.open(strings.TrimLeft(name, "/"))

@@ -149,7 +149,8 @@ func TestDisabledSkillsAreGoneEverywhere(t *testing.T) {
 	m.add("d", "user/a", "user/ab", "user/b", "admin/c", inRepo+"d", "store/e")
 	m.link("user/e", "store/e")
 	id := m.search("a").Skills[0].SkillID
-	m.settings.DisabledSkillPaths = []string{m.path("user/a"), m.path("user/b/SKILL.md"), m.path("admin"), m.path(inRepo + "d"), m.path("store")}
+	m.settings.DisabledSkillPaths = []string{m.path("user/a"), m.path("user/b/SKILL.md"), m.path("admin"),
+		m.path(inRepo + "d"), m.path("store")}
 	m.equal(m.names("*"), "ab")
 	_, err := m.load(id)
 	m.equal(api.CodeOf(err), api.SkillNotFound)
@@ -220,7 +221,8 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 
 func TestTheUsersLinksAreFollowedAndAProjectsStayInside(t *testing.T) {
 	m := newMachine(t)
-	m.add("d", "store/linked", "store/tree/deep", "store/outside", "project/shared/inside", "project/shared/file", "dotfiles/whole", "project/config/private")
+	m.add("d", "store/linked", "store/tree/deep", "store/outside", "project/shared/inside",
+		"project/shared/file", "dotfiles/whole", "project/config/private")
 	m.link("user/linked", "store/linked")
 	m.link("user/twice", "store/linked")
 	m.link("user/tree", "store/tree")
@@ -271,7 +273,8 @@ func TestReadsStayInALoadedSkill(t *testing.T) {
 		m.equal(api.CodeOf(err), api.SkillNotLoaded)
 	}
 	id := m.search("task-handoff").Skills[0].SkillID
-	for name, want := range map[string]api.Code{"../long-commands/SKILL.md": api.PathDenied, "x": api.NotFound, "": api.IsDirectory} {
+	for name, want := range map[string]api.Code{"../long-commands/SKILL.md": api.PathDenied,
+		"x": api.NotFound, "": api.IsDirectory} {
 		_, code := m.read(id, name)
 		m.equal(code, want)
 	}

@@ -1,6 +1,6 @@
-// Package glob matches slash paths against wildcard patterns, for ignore rules
-// and for searches. Matching is linear in the path, whatever the pattern: it is
-// translated to a regular expression, which its literal parts mostly spare us running.
+// Package glob matches slash-separated paths against wildcard patterns, for ignore rules and for searches.
+// A pattern is translated to a regular expression, so matching takes time linear in the path. Most paths are
+// decided by the pattern's literal parts, without running it.
 package glob
 
 import (
@@ -11,13 +11,13 @@ import (
 	"unicode/utf8"
 )
 
-// Dialect is a way to read a pattern. Both have *, ?, [classes], ** and \ escapes.
+// Dialect is a pattern syntax. Both dialects have *, ?, [classes], ** and \ escapes.
 type Dialect int
 
 const (
 	// Git is the dialect of ignore files.
 	Git Dialect = iota
-	// Search adds {braces}, and lets a class also match its own spelling, for folders named like "[id]".
+	// Search adds {braces}, and lets a class also match its own text, for folders named like "[id]".
 	Search
 )
 
@@ -33,7 +33,7 @@ type Pattern struct {
 
 const anyName = `[^/]*`
 
-// Compile reads a pattern, which must match a whole path.
+// Compile parses a pattern, which must match a whole path.
 func Compile(pattern string, dialect Dialect) (*Pattern, error) {
 	p := &Pattern{}
 	var source, literal strings.Builder
@@ -83,7 +83,7 @@ func Compile(pattern string, dialect Dialect) (*Pattern, error) {
 	return p, nil
 }
 
-// nextWildcard translates the wildcard at pattern[i:], and gives its size there: zero for a literal.
+// nextWildcard translates the wildcard at pattern[i:] and returns its length there, or zero for a literal character.
 func nextWildcard(pattern string, i int, dialect Dialect, depth int) (source string, size int, err error) {
 	rest := pattern[i:]
 	switch c := rest[0]; {
@@ -166,7 +166,7 @@ func class(pattern string) (source string, size int, err error) {
 
 var withoutSlash = strings.NewReplacer("[:graph:]", `!-.0-~`, "[:print:]", ` -.0-~`, "[:punct:]", "!-.:-@\\[-`{-~")
 
-// Prefix is what every matching path starts with.
+// Prefix returns the text that every matching path starts with.
 func (p *Pattern) Prefix() string { return p.prefix }
 
 // Match reports whether the whole of path matches.
@@ -188,10 +188,8 @@ func (p *Pattern) Match(path string) bool {
 		var err error
 		// Only a pattern too large or too deep for regexp fails, and then matches nothing.
 		if p.compiled, err = regexp.Compile(p.source); err != nil {
-			p.compiled = nothing
+			p.compiled = regexp.MustCompile(`^\x00`)
 		}
 	}
 	return p.compiled.MatchString(path)
 }
-
-var nothing = regexp.MustCompile(`^\x00`)

@@ -6,14 +6,14 @@ import (
 )
 
 var (
-	// choice is "(a|b)" or the shell's "@(a|b)" and "+(a|b)". Without a bar, brackets are part of a name.
+	// choice is "(a|b)" or the shell's "@(a|b)" and "+(a|b)". Without a bar, parentheses are part of a name.
 	choice  = regexp.MustCompile(`[@+]?\([^(){}|,\\]*(\|[^(){}|,\\]*)+\)`)
 	braces  = strings.NewReplacer("@(", "{", "+(", "{", "(", "{", "|", ",", ")", "}")
 	gap     = regexp.MustCompile(`^\s*[,;|]\s*|^\s+`)
 	globEnd = regexp.MustCompile(`(\*\.[^/\s]+|\*\*)$`)
 )
 
-// separates tells a gap between globs from a space in a name, as in "Shot *.png".
+// separates reports whether gap lies between two globs, and is not a space in a name such as "Shot *.png".
 func separates(before, gap, after string) bool {
 	return strings.TrimSpace(gap) != "" || strings.HasPrefix(after, "!") ||
 		(strings.HasPrefix(after, "*.") || strings.HasPrefix(after, "**/")) && globEnd.MatchString(before)

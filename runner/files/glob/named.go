@@ -2,7 +2,7 @@ package glob
 
 import "strings"
 
-// maxExpansions bounds the patterns that the braces of one may stand for.
+// maxExpansions limits how many patterns the braces of one pattern expand to.
 const maxExpansions = 64
 
 // Named returns patterns for the folders and the files whose names a pattern of the Search dialect
@@ -24,7 +24,7 @@ func Named(pattern string) (folders, files []string) {
 	return folders, files
 }
 
-// expand returns the first patterns without braces that pattern stands for.
+// expand expands the braces of pattern, into at most maxExpansions patterns.
 func expand(pattern string) []string {
 	var done []string
 	for todo := []string{pattern}; len(todo) > 0 && len(done) < maxExpansions; {

@@ -19,18 +19,18 @@ import (
 	"devspace/runner/files/glob"
 )
 
-// maxFileBytes bounds the rules taken from one file.
-const maxFileBytes = 1 << 20
+// MaxFileBytes bounds the rules taken from one file.
+const MaxFileBytes = 1 << 20
 
-// Rules are those in force in one folder; nil ignores nothing. They are not safe for concurrent use.
+// Rules are the ignore rules that apply in one folder; nil ignores nothing. They are not safe for concurrent use.
 type Rules struct {
 	outer *Rules
 	// base is the length of the path of the rules' folder, with its slash.
 	base  int
 	rules []rule
-	// all is set under an ignored folder.
-	all bool
-	// repository is nil outside one.
+	// ignoreAll is set under an ignored folder.
+	ignoreAll bool
+	// repository is nil outside a Git repository.
 	repository *repository
 }
 
@@ -39,8 +39,8 @@ type rule struct {
 	negated, folderOnly, anchored bool
 }
 
-// Above gives the rules that a repository around dir has for what is in dir.
-// It gives none if that repository ignores dir itself, which then is no part of it.
+// Above returns the rules that apply in dir from the folders above it, if it is inside a repository.
+// It returns none if that repository ignores dir itself, because dir is then no part of it.
 func Above(dir string) *Rules {
 	var chain []string
 	for top := dir; !isTopLevel(top); top = path.Dir(top) {
@@ -55,7 +55,8 @@ func Above(dir string) *Rules {
 		if i == len(chain)-1 {
 			rules = Repository(parent)
 		}
-		if rules = rules.With(parent, read(path.Join(parent, ".gitignore"), syscall.O_NOFOLLOW)); rules.Ignores(child, true) {
+		rules = rules.With(parent, read(path.Join(parent, ".gitignore"), syscall.O_NOFOLLOW))
+		if rules.Ignores(child, true) {
 			return nil
 		}
 	}
@@ -67,7 +68,7 @@ func isTopLevel(dir string) bool {
 	return err == nil
 }
 
-// Repository gives the rules that start anew at a Git top level: the user's, then those of its info/exclude.
+// Repository returns the first rules of a Git top level: the user's, then those of its info/exclude.
 func Repository(top string) *Rules {
 	follow := func(from, to string) string {
 		if to = strings.TrimSpace(to); path.IsAbs(to) {
@@ -81,11 +82,11 @@ func Repository(top string) *Rules {
 		gitDir = follow(top, target)
 	}
 	common := follow(gitDir, read(gitDir+"/commondir", 0))
-	none := &Rules{repository: &repository{
+	empty := &Rules{repository: &repository{
 		base:  baseOf(top),
 		paths: sync.OnceValues(func() ([]string, error) { return trackedPaths(gitDir, common) }),
 	}}
-	return none.With(top, read(userFile(), 0)).With(top, read(common+"/info/exclude", 0))
+	return empty.With(top, read(userFile(), 0)).With(top, read(common+"/info/exclude", 0))
 }
 
 var excludesFile = regexp.MustCompile(`(?im)^[ \t]*excludesFile[ \t]*=[ \t]*(?:"(.*)"|([^#;\r\n]*))`)
@@ -96,7 +97,8 @@ func userFile() string {
 	home := os.Getenv("HOME")
 	folder := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), home+"/.config") + "/git"
 	name := folder + "/ignore"
-	for _, setting := range excludesFile.FindAllStringSubmatch(read(folder+"/config", 0)+"\n"+read(home+"/.gitconfig", 0), -1) {
+	config := read(folder+"/config", 0) + "\n" + read(home+"/.gitconfig", 0)
+	for _, setting := range excludesFile.FindAllStringSubmatch(config, -1) {
 		name = setting[1] + strings.TrimSpace(setting[2])
 	}
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
@@ -105,9 +107,9 @@ func userFile() string {
 	return name
 }
 
-// read returns a file of rules or settings. Like Git, it takes one that cannot be read for an empty one.
+// read returns a file of rules or settings. Like Git, it treats one that cannot be read as empty.
 func read(name string, flags int) string {
-	text, _ := readUpTo(name, flags, maxFileBytes)
+	text, _ := readUpTo(name, flags, MaxFileBytes)
 	return text
 }
 
@@ -131,17 +133,11 @@ func readUpTo(name string, flags int, limit int64) (string, error) {
 	return text.String(), err
 }
 
-// Text reads an ignore file. Like Git, it takes one that cannot be read for an empty one.
-func Text(file io.Reader) string {
-	text, _ := io.ReadAll(io.LimitReader(file, maxFileBytes))
-	return string(text)
-}
-
-// With adds the text of dir's ignore file, whose rules outrank those so far.
+// With adds the text of dir's ignore file, whose rules take precedence over the earlier ones.
 func (r *Rules) With(dir, text string) *Rules {
 	inner := &Rules{outer: r, base: baseOf(dir)}
 	if r != nil {
-		inner.all, inner.repository = r.all, r.repository
+		inner.ignoreAll, inner.repository = r.ignoreAll, r.repository
 	}
 	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
 		if rule, ok := parse(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")); ok {
@@ -174,7 +170,7 @@ func parse(line string) (r rule, ok bool) {
 
 // Ignores reports whether an entry of the rules' folder is ignored. The last rule that matches decides.
 func (r *Rules) Ignores(entry string, folder bool) bool {
-	if r != nil && r.all {
+	if r != nil && r.ignoreAll {
 		return true
 	}
 	name := entry[strings.LastIndexByte(entry, '/')+1:]
@@ -191,3 +187,7 @@ func (r *Rules) Ignores(entry string, folder bool) bool {
 	}
 	return false
 }
+
+// InsideIgnored returns the rules for what is under an ignored folder: all of it is ignored, whatever
+// its own ignore files say.
+func (r *Rules) InsideIgnored() *Rules { return &Rules{repository: r.repository, ignoreAll: true} }

@@ -8,10 +8,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
-// The index is read here, because starting Git would take longer than most searches
-// and would need the same care as a review with the repository's settings.
+// This file parses Git's index itself, because starting Git would take longer than most searches,
+// and Git would have to be kept from running what the repository's settings name.
 
 // maxIndexBytes bounds an index file and the names in it. It allows about a million files.
 const maxIndexBytes = 128 << 20
@@ -20,6 +22,32 @@ var (
 	errBadIndex = errors.New("the Git index is damaged, too large or of an unknown version")
 	usesSHA256  = regexp.MustCompile(`(?im)^\s*objectFormat\s*=\s*"?sha256`)
 )
+
+// repository knows which files Git tracks under one top level.
+type repository struct {
+	// base is the length of the top level's path, with its slash.
+	base int
+	// paths reads the index on its first call, so a search that meets nothing ignored never reads it.
+	paths func() ([]string, error)
+}
+
+// Tracks reports whether Git tracks entry, or any file under it. It fails if the index cannot be read.
+func (r *Rules) Tracks(entry string) (bool, error) {
+	if r == nil || r.repository == nil {
+		return false, nil
+	}
+	paths, err := r.repository.paths()
+	isTracked := func(name string) bool {
+		if _, found := slices.BinarySearch(paths, name); found {
+			return true
+		}
+		next, _ := slices.BinarySearch(paths, name+"/")
+		return next < len(paths) && strings.HasPrefix(paths[next], name+"/")
+	}
+	name := entry[r.repository.base:]
+	// On macOS, Git composes the accents of a name that the disk holds decomposed.
+	return isTracked(name) || !norm.NFC.IsNormalString(name) && isTracked(norm.NFC.String(name)), err
+}
 
 // trackedPaths returns the paths in a repository's index, in byte order.
 func trackedPaths(gitDir, commonDir string) ([]string, error) {
@@ -69,7 +97,7 @@ func parseIndex(data string, hashBytes int) (paths []string, link string, err er
 			in.take(2)
 		}
 		if version == 4 {
-			// A name is the one before, less some bytes at its end, and then more text.
+			// Version 4 stores how many bytes to drop from the previous name, and the text to append.
 			name = name[:len(name)-in.varint(len(name))] + in.text()
 		} else {
 			name = in.text()
@@ -115,7 +143,7 @@ func clearDeleted(paths []string, in *cursor) {
 	}
 }
 
-// cursor reads the fields of a binary file. After one that does not fit, it has failed and reads only zeros.
+// cursor reads the fields of a binary file. Once a field does not fit, failed is set and all reads return zero.
 type cursor struct {
 	rest   string
 	failed bool

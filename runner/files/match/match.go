@@ -1,8 +1,8 @@
 // Package match finds the lines of a text that match a pattern.
 //
-// The regexp package decides what matches, except for word boundaries in a line that
-// is not ASCII. It is slow, so it sees only the lines that hold something which
-// every match must hold; that filter may pass too many lines, never too few.
+// The regexp package decides what matches, except for word boundaries in a line that is not ASCII (words.go).
+// It is slow, so a prefilter first looks for text that every match must contain (needles.go, probes.go).
+// The prefilter may pass lines that do not match, but never drops one that does.
 package match
 
 import (
@@ -25,26 +25,26 @@ const (
 	maxSteps = 50_000
 	// maxWideBytes bounds the time to compile a pattern. It allows some 60 classes that hold \W.
 	maxWideBytes = 1 << 20
-	// quickSteps is the work that may be done without a chance to stop.
-	quickSteps = 1 << 22
+	// maxUncancellableSteps is the most work that the regexp may do on a line without checking the context.
+	maxUncancellableSteps = 1 << 22
 )
 
-// ErrMultiline refuses a pattern that no single line could match.
+// ErrMultiline is returned for a pattern that no single line could match.
 var ErrMultiline = errors.New("the pattern needs a line break")
 
 // Matcher is a compiled pattern. It is safe for concurrent use.
 type Matcher struct {
 	re     expression
 	probes []probe
-	// quickBytes is the longest line that is sure to take little time.
-	quickBytes int
+	// shortLineBytes is the longest line that stays within maxUncancellableSteps.
+	shortLineBytes int
 	// keepCR is for a pattern that asks for a carriage return, which is otherwise part of the line end.
 	keepCR bool
-	// inner gives re for a piece of a line: one that is followed, preceded, or both, by more of it.
-	inner func() [3]expression
+	// forPieces returns re adapted to the first, the last and a middle piece of a long line.
+	forPieces func() [3]expression
 }
 
-// expression is a regexp, with its program if it has a \b or \B for findWithWords to judge.
+// expression is a regexp. If it has a \b or \B, program is set, for findWithWords.
 type expression struct {
 	*regexp.Regexp
 	program *syntax.Prog
@@ -71,7 +71,7 @@ type Line struct {
 	From, To int
 }
 
-// Compile reads an RE2 pattern, or a literal one.
+// Compile parses an RE2 pattern, or a literal one.
 func Compile(pattern string, literal, ignoreCase bool) (*Matcher, error) {
 	if literal {
 		pattern = regexp.QuoteMeta(pattern)
@@ -100,20 +100,21 @@ func Compile(pattern string, literal, ignoreCase bool) (*Matcher, error) {
 	if steps > maxSteps {
 		return nil, &syntax.Error{Code: syntax.ErrLarge, Expr: pattern}
 	}
-	m := &Matcher{probes: probesFor(analyze(simple).needed), quickBytes: quickSteps / steps, keepCR: mentionsCR(tree)}
+	probes := probesFor(analyze(simple).required)
+	m := &Matcher{probes: probes, shortLineBytes: maxUncancellableSteps / steps, keepCR: mentionsCR(tree)}
 	if m.re, err = compile(pattern); err != nil {
 		return nil, err
 	}
-	m.inner = sync.OnceValue(func() (inner [3]expression) {
+	m.forPieces = sync.OnceValue(func() (adapted [3]expression) {
 		source := tree.String()
-		// Asking for a character beyond the match keeps ^, $ and \b from taking a cut for an edge.
+		// Requiring a character beyond the match keeps ^, $ and \b from matching where the line was cut.
 		for i, wrapped := range []string{"(?:" + source + ").", ".(?:" + source + ")", ".(?:" + source + ")."} {
 			var err error
-			if inner[i], err = compile(wrapped); err != nil {
-				inner[i] = m.re // it was already at regexp's limit of depth
+			if adapted[i], err = compile(wrapped); err != nil {
+				adapted[i] = m.re // it was already at regexp's limit of depth
 			}
 		}
-		return inner
+		return adapted
 	})
 	return m, nil
 }
@@ -141,8 +142,8 @@ func (m *Matcher) Lines(ctx context.Context, text []byte) iter.Seq[Line] {
 	}
 }
 
-// Piece searches part of a line that is too long to hold. Cuts must overlap, and
-// may split characters only if the text is not UTF-8 anyway.
+// Piece searches part of a line that is too long to hold in memory. Pieces must overlap,
+// and must not split a UTF-8 character.
 func (m *Matcher) Piece(ctx context.Context, piece []byte, first, last bool) (Line, bool) {
 	if newHits(m.probes, piece).next(0) == len(piece) {
 		return Line{}, false
@@ -151,11 +152,11 @@ func (m *Matcher) Piece(ctx context.Context, piece []byte, first, last bool) (Li
 	case first && last:
 		return m.find(ctx, m.re, piece)
 	case first:
-		return m.find(ctx, m.inner()[0], piece)
+		return m.find(ctx, m.forPieces()[0], piece)
 	case last:
-		return m.find(ctx, m.inner()[1], piece)
+		return m.find(ctx, m.forPieces()[1], piece)
 	}
-	return m.find(ctx, m.inner()[2], piece)
+	return m.find(ctx, m.forPieces()[2], piece)
 }
 
 func (m *Matcher) find(ctx context.Context, re expression, line []byte) (Line, bool) {
@@ -169,9 +170,9 @@ func (m *Matcher) find(ctx context.Context, re expression, line []byte) (Line, b
 	var found []int
 	if re.program != nil && slices.ContainsFunc(line, func(b byte) bool { return b >= utf8.RuneSelf }) {
 		found = findWithWords(ctx, re.program, line)
-	} else if _, literal := re.LiteralPrefix(); literal || len(line) <= m.quickBytes {
+	} else if _, literal := re.LiteralPrefix(); literal || len(line) <= m.shortLineBytes {
 		found = re.FindIndex(line)
-	} else if found = re.FindReaderIndex(&stoppable{ctx, line}); ctx.Err() != nil {
+	} else if found = re.FindReaderIndex(&cancellableReader{ctx, line}); ctx.Err() != nil {
 		found = nil
 	}
 	if found == nil {
@@ -180,13 +181,13 @@ func (m *Matcher) find(ctx context.Context, re expression, line []byte) (Line, b
 	return Line{Text: bare, From: min(found[0], len(bare)), To: min(found[1], len(bare))}, true
 }
 
-// stoppable ends its text early with its context: the only way to stop a running regexp.
-type stoppable struct {
+// cancellableReader reports EOF once its context ends, which is the only way to stop a running regexp.
+type cancellableReader struct {
 	ctx  context.Context
 	rest []byte
 }
 
-func (s *stoppable) ReadRune() (rune, int, error) {
+func (s *cancellableReader) ReadRune() (rune, int, error) {
 	if len(s.rest) == 0 || s.ctx.Err() != nil {
 		return 0, 0, io.EOF
 	}
@@ -209,7 +210,7 @@ func mentionsCR(re *syntax.Regexp) bool {
 	return re.Op == syntax.OpLiteral && slices.Contains(re.Rune, '\r') || slices.ContainsFunc(re.Sub, mentionsCR)
 }
 
-// size is about the most steps that a simplified pattern can take for one character.
+// size estimates the most steps that a simplified pattern can take for one character.
 func size(re *syntax.Regexp) int {
 	n := 1
 	if re.Op == syntax.OpLiteral {

@@ -41,6 +41,9 @@ func (d dice) text() string {
 }
 
 func TestThePrefilterNeverChangesAResult(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes over 2 s")
+	}
 	d := dice{rand.New(rand.NewPCG(4, 4))}
 	const rounds = 6000
 	filtered := 0

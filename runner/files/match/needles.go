@@ -10,67 +10,65 @@ import (
 
 const (
 	maxNeedleLength = 24
-	// maxProduct bounds the needles that joining neighbours may multiply into.
+	// maxProduct limits the needles that joining two parts of a pattern may produce.
 	maxProduct = 16
 	maxNeedles = 512
 )
 
-// class is the characters that may stand at one place.
+// class is the set of characters allowed at one position.
 type class struct {
 	// ranges are pairs of a lowest and a highest character.
 	ranges []rune
-	// rate is how often per byte of ordinary text one of them occurs; infinite for too many to look for.
+	// rate is their frequency per byte of ordinary text. It is infinite if there are too many to look for.
 	rate float64
 }
 
-// needle is a run of neighbouring characters. A literal is the simplest kind.
+// needle is a fixed-length sequence of classes to look for. A literal is the simplest kind.
 type needle []class
 
-// facts are what is known of the matches of a pattern.
-type facts struct {
-	// whole, unless nil, has a needle that spells each match from end to end.
-	whole []needle
-	// needed, unless nil, has a needle inside each match.
-	needed []needle
+// analysis describes the matches of a pattern. A nil list means that nothing is known.
+type analysis struct {
+	exact    []needle // every match is exactly one of these
+	required []needle // every match contains one of these
 }
 
-// analyze takes a simplified pattern.
-func analyze(re *syntax.Regexp) facts {
+// analyze finds the needles of a simplified pattern.
+func analyze(re *syntax.Regexp) analysis {
 	switch re.Op {
 	case syntax.OpEmptyMatch, syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText,
 		syntax.OpWordBoundary, syntax.OpNoWordBoundary:
-		return facts{whole: []needle{nil}}
+		return analysis{exact: []needle{nil}}
 	case syntax.OpCharClass:
 		return oneOf(re.Rune)
 	case syntax.OpCapture:
 		return analyze(re.Sub[0])
 	case syntax.OpQuest:
-		return facts{whole: union(analyze(re.Sub[0]).whole, []needle{nil})}
+		return analysis{exact: union(analyze(re.Sub[0]).exact, []needle{nil})}
 	case syntax.OpAlternate:
 		all := analyze(re.Sub[0])
 		for _, sub := range re.Sub[1:] {
 			next := analyze(sub)
-			all = facts{union(all.whole, next.whole), union(all.needed, next.needed)}
+			all = analysis{union(all.exact, next.exact), union(all.required, next.required)}
 		}
 		return all
 	case syntax.OpLiteral, syntax.OpConcat, syntax.OpPlus:
 		s := sequence{run: []needle{nil}, bestCost: math.Inf(1)}
 		s.addPattern(re)
-		if s.broken {
-			return facts{needed: s.best}
+		if s.partial {
+			return analysis{required: s.best}
 		}
-		return facts{s.run, s.best}
+		return analysis{s.run, s.best}
 	}
-	return facts{}
+	return analysis{}
 }
 
-func oneOf(ranges []rune) facts {
-	// U+FFFD also stands for bytes that are not UTF-8, so it has no spelling to look for.
-	if len(ranges) == 0 || len(ranges) > 16 || holds(ranges, utf8.RuneError) {
-		return facts{}
+func oneOf(ranges []rune) analysis {
+	// U+FFFD also matches bytes that are not UTF-8, so there are no fixed bytes to look for.
+	if len(ranges) == 0 || len(ranges) > 16 || inRanges(ranges, utf8.RuneError) {
+		return analysis{}
 	}
 	only := []needle{{{ranges, rateOf(ranges)}}}
-	return facts{only, only}
+	return analysis{only, only}
 }
 
 func union(a, b []needle) []needle {
@@ -80,12 +78,12 @@ func union(a, b []needle) []needle {
 	return slices.Concat(a, b)
 }
 
-// sequence joins the parts of a pattern into runs, and remembers the cheapest to look for.
+// sequence joins consecutive parts of a pattern into longer needles (run), and keeps the cheapest set (best).
 type sequence struct {
 	run, best []needle
 	bestCost  float64
-	// broken is set once run no longer reaches back to the start.
-	broken bool
+	// partial is set once run no longer starts at the start of the pattern.
+	partial bool
 }
 
 func (s *sequence) addPattern(re *syntax.Regexp) {
@@ -93,7 +91,8 @@ func (s *sequence) addPattern(re *syntax.Regexp) {
 	case syntax.OpLiteral:
 		for _, r := range re.Rune {
 			ranges := []rune{r, r}
-			for other := unicode.SimpleFold(r); re.Flags&syntax.FoldCase != 0 && other != r; other = unicode.SimpleFold(other) {
+			foldCase := re.Flags&syntax.FoldCase != 0
+			for other := unicode.SimpleFold(r); foldCase && other != r; other = unicode.SimpleFold(other) {
 				ranges = append(ranges, other, other)
 			}
 			s.add(oneOf(ranges))
@@ -103,22 +102,22 @@ func (s *sequence) addPattern(re *syntax.Regexp) {
 			s.addPattern(sub)
 		}
 	case syntax.OpPlus:
-		// The first round follows what came before, and the last precedes what comes next.
-		round := analyze(re.Sub[0])
-		s.add(round)
-		s.add(facts{})
-		s.add(round)
+		// The first repetition joins what came before, and the last joins what comes next.
+		repetition := analyze(re.Sub[0])
+		s.add(repetition)
+		s.add(analysis{})
+		s.add(repetition)
 	default:
 		s.add(analyze(re))
 	}
 }
 
-func (s *sequence) add(part facts) {
-	s.consider(part.needed)
-	joined := product(s.run, part.whole)
+func (s *sequence) add(part analysis) {
+	s.consider(part.required)
+	joined := product(s.run, part.exact)
 	if joined == nil {
-		s.broken = true
-		if joined = part.whole; joined == nil {
+		s.partial = true
+		if joined = part.exact; joined == nil {
 			joined = []needle{nil}
 		}
 	}
@@ -132,7 +131,7 @@ func (s *sequence) consider(needles []needle) {
 	}
 }
 
-// product gives each head followed by each tail, or nil if that is too much.
+// product returns each head followed by each tail, or nil if the needles would be too many or too long.
 func product(heads, tails []needle) (all []needle) {
 	if len(heads)*len(tails) > maxProduct {
 		return nil
@@ -151,7 +150,7 @@ func product(heads, tails []needle) (all []needle) {
 // cost guesses the nanoseconds per byte of text that a search by these needles takes.
 // A wrong guess makes a search slower, and changes no result.
 func cost(needles []needle) float64 {
-	const pass, stop, regexpRun = 0.02, 15, 1000
+	const scanByte, checkNeedle, runRegexp = 0.02, 15, 1000
 	if needles == nil {
 		return math.Inf(1)
 	}
@@ -162,12 +161,12 @@ func cost(needles []needle) float64 {
 		}
 		rarest, fits := n.rarest(), 1.0
 		for i, c := range n {
-			// Letters come in words, so neighbours fit more often than their rates say.
+			// Letters come in words, so neighbouring characters match more often than their rates suggest.
 			if i != rarest {
 				fits *= min(0.3+c.rate, 1)
 			}
 		}
-		total += pass + n[rarest].rate*(stop+fits*regexpRun)
+		total += scanByte + n[rarest].rate*(checkNeedle+fits*runRegexp)
 	}
 	return total
 }
@@ -182,7 +181,7 @@ func (n needle) rarest() int {
 	return rarest
 }
 
-func holds(ranges []rune, r rune) bool {
+func inRanges(ranges []rune, r rune) bool {
 	for i := 1; i < len(ranges); i += 2 {
 		if ranges[i-1] <= r && r <= ranges[i] {
 			return true

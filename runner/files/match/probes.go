@@ -27,10 +27,10 @@ var byteRates = func() (rates [256]float64) {
 	return rates
 }()
 
-// lastByte is the byte of a character that tells it best from its neighbours in the alphabet.
+// lastByte returns the last byte of a character's UTF-8, which varies most within an alphabet.
 func lastByte(r rune) byte {
-	var spelled [utf8.UTFMax]byte
-	return spelled[utf8.EncodeRune(spelled[:], r)-1]
+	var encoded [utf8.UTFMax]byte
+	return encoded[utf8.EncodeRune(encoded[:], r)-1]
 }
 
 func rateOf(ranges []rune) float64 {
@@ -46,7 +46,7 @@ func rateOf(ranges []rune) float64 {
 	return rate
 }
 
-// probe looks for one byte, which the processor does many bytes at a time, then for the needles around it.
+// probe finds its anchor byte with the fast bytes.IndexByte, and then checks the needles around it.
 type probe struct {
 	anchor  byte
 	needles []splitNeedle
@@ -55,7 +55,7 @@ type probe struct {
 // splitNeedle is a needle cut after its rarest character.
 type splitNeedle struct{ upTo, after needle }
 
-// probesFor gives no probes where running the regexp on every line is as quick.
+// probesFor returns no probes if running the regexp on every line would be as quick.
 func probesFor(needles []needle) []probe {
 	const regexpPerByte = 50
 	if c := cost(needles); math.IsInf(c, 1) || c > regexpPerByte*float64(len(needles)) {
@@ -77,7 +77,7 @@ func probesFor(needles []needle) []probe {
 	return probes
 }
 
-// find gives the offset of the first anchor from at on that sits in a needle, or len(text).
+// find returns the offset of the first anchor at or after at that is part of a needle, or len(text).
 func (p *probe) find(text []byte, at int) int {
 	for {
 		n := bytes.IndexByte(text[at:], p.anchor)
@@ -97,14 +97,14 @@ func (p *probe) find(text []byte, at int) int {
 func (n *splitNeedle) fits(upTo, after []byte) bool {
 	for i := range n.after {
 		r, size := utf8.DecodeRune(after)
-		if !holds(n.after[i].ranges, r) {
+		if !inRanges(n.after[i].ranges, r) {
 			return false
 		}
 		after = after[size:]
 	}
 	for i := len(n.upTo) - 1; i >= 0; i-- {
 		r, size := utf8.DecodeLastRune(upTo)
-		if !holds(n.upTo[i].ranges, r) {
+		if !inRanges(n.upTo[i].ranges, r) {
 			return false
 		}
 		upTo = upTo[:len(upTo)-size]
@@ -112,18 +112,18 @@ func (n *splitNeedle) fits(upTo, after []byte) bool {
 	return true
 }
 
-// hits merges the finds of several probes in one text, so that each passes over it once.
+// hits merges the results of several probes, so that each probe scans the text only once.
 type hits struct {
 	probes []probe
 	text   []byte
-	ahead  []int
+	ahead  []int // the next result of each probe
 }
 
 func newHits(probes []probe, text []byte) hits {
 	return hits{probes, text, slices.Repeat([]int{-1}, len(probes))}
 }
 
-// next gives the first offset from at on whose line may match, or len(text).
+// next returns the first offset at or after at whose line may match, or len(text).
 func (h hits) next(at int) int {
 	if len(h.probes) == 0 {
 		return at

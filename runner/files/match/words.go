@@ -78,14 +78,14 @@ func isUnspaced(r rune) bool { return r >= utf8.RuneSelf && unicode.In(r, unspac
 // assertionsBetween returns the assertions that hold between two characters; -1 is an end of the line.
 // Beside a letter of an unspaced script a word may or may not end, so both \b and \B hold there.
 func assertionsBetween(before, after rune) syntax.EmptyOp {
-	holding := syntax.EmptyOpContext(before, after) &^ (syntax.EmptyWordBoundary | syntax.EmptyNoWordBoundary)
+	assertions := syntax.EmptyOpContext(before, after) &^ (syntax.EmptyWordBoundary | syntax.EmptyNoWordBoundary)
 	switch inWord := isWord(before); {
 	case inWord != isWord(after):
-		return holding | syntax.EmptyWordBoundary
+		return assertions | syntax.EmptyWordBoundary
 	case inWord && (isUnspaced(before) || isUnspaced(after)):
-		holding |= syntax.EmptyWordBoundary
+		assertions |= syntax.EmptyWordBoundary
 	}
-	return holding | syntax.EmptyNoWordBoundary
+	return assertions | syntax.EmptyNoWordBoundary
 }
 
 func hasWordBoundary(re *syntax.Regexp) bool {
@@ -102,11 +102,11 @@ type thread struct {
 // findWithWords is regexp's FindIndex with the word boundaries of assertionsBetween.
 // It steps all threads through the line together, so its time is linear in the line.
 func findWithWords(ctx context.Context, program *syntax.Prog, line []byte) (found []int) {
-	// Threads are in the order of preference. reachedAt keeps two from running one instruction at one offset.
+	// Threads are in order of priority. reachedAt keeps two from running the same instruction at the same offset.
 	var waiting, advanced []thread
 	reachedAt := slices.Repeat([]int{-1}, len(program.Inst))
 	var at int
-	var holding syntax.EmptyOp
+	var assertions syntax.EmptyOp
 	var follow func(pc uint32, start int)
 	follow = func(pc uint32, start int) {
 		if reachedAt[pc] == at {
@@ -118,7 +118,7 @@ func findWithWords(ctx context.Context, program *syntax.Prog, line []byte) (foun
 			follow(inst.Out, start)
 			follow(inst.Arg, start)
 		case syntax.InstEmptyWidth:
-			if syntax.EmptyOp(inst.Arg)&^holding == 0 {
+			if syntax.EmptyOp(inst.Arg)&^assertions == 0 {
 				follow(inst.Out, start)
 			}
 		case syntax.InstCapture, syntax.InstNop:
@@ -133,7 +133,7 @@ func findWithWords(ctx context.Context, program *syntax.Prog, line []byte) (foun
 		if size == 0 {
 			next = -1
 		}
-		holding, waiting = assertionsBetween(before, next), waiting[:0]
+		assertions, waiting = assertionsBetween(before, next), waiting[:0]
 		for _, t := range advanced {
 			follow(t.pc, t.start)
 		}
