@@ -103,7 +103,7 @@ func (k *sketch) applySections(p patch.Patch, targets map[string]*target, option
 
 // Result is the receipt, once the transaction has run.
 func (p *Prepared) Result(t *Transaction) api.PatchResult {
-	result := api.PatchResult{Changes: p.Plan.changes(), Warnings: p.warnings}
+	result := api.PatchResult{Changes: p.Plan.changes(), Warnings: append(t.writerWarnings(), p.warnings...)}
 	for _, e := range p.effects {
 		if e.file != nil && e.file.after.Kind == file {
 			mtime, written := t.mtimes[e.file.path]

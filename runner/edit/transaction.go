@@ -44,7 +44,9 @@ type Transaction struct {
 	moved map[string]bool
 	// waited is the time spent waiting for other programs to close files.
 	waited time.Duration
-	log    *slog.Logger
+	// heldOpen are the files that were replaced although another program kept them open for writing.
+	heldOpen []string
+	log      *slog.Logger
 }
 
 // Transaction takes up a Plan under a name that no other run has. It must be closed.
@@ -236,12 +238,9 @@ func explain(name string, err error) error {
 	quoted := patch.Quote(name)
 	var refusal *api.Error
 	switch {
-	case errors.Is(err, errChanged), missing(err), errors.Is(err, os.ErrExist), errno == unix.EISDIR:
+	case errors.Is(err, errChanged), errors.Is(err, errOpenForWriting), missing(err),
+		errors.Is(err, os.ErrExist), errno == unix.EISDIR:
 		refusal = api.Errorf(api.VersionConflict, "%s was changed by something else during this call.", quoted)
-	case errors.Is(err, errOpenForWriting):
-		refusal = api.Errorf(api.VersionConflict,
-			"%s is open for writing in another program, whose next writes would be lost.", quoted).
-			Advise("Stop that program or let it finish, read the file again, and repeat the patch.")
 	case errors.Is(err, errOwner):
 		refusal = api.Errorf(api.PathDenied, "%s belongs to another user, and the runner cannot rewrite it under that owner.", quoted).
 			Advise("Ask the user to take ownership of the file.")

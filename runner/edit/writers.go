@@ -1,13 +1,16 @@
 package edit
 
 // A descriptor follows the old file out of its place, so what another program writes through it would be lost.
-// This file keeps a step from replacing a file that is open for writing, and notices a write that got through.
+// This file makes a step wait while its file is open for writing, and notices a write that got through.
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"devspace/runner/patch"
 )
 
 const (
@@ -25,19 +28,37 @@ func (t *Transaction) carriesOn(s step) bool {
 }
 
 // swapUnwritten is swap, at a moment when no other program has the old file open for writing.
+// A program that keeps its file open, as a server does its log, must not block every patch, so the wait has an end.
 func (t *Transaction) swapUnwritten(target, spare spot, s step) (moved bool, err error) {
 	if !t.carriesOn(s) {
 		return swap(target, spare, s.Before, s.After, s.Path, nil)
 	}
 	for {
 		moved, err = swapLeased(target, spare, s)
-		if moved || !errors.Is(err, errOpenForWriting) || t.waited >= writerPatience {
+		if moved || !errors.Is(err, errOpenForWriting) {
 			return moved, err
+		}
+		if t.waited >= writerPatience {
+			t.heldOpen = append(t.heldOpen, s.Path)
+			return swap(target, spare, s.Before, s.After, s.Path, nil)
 		}
 		Checkpoint("waiting", s.Path)
 		time.Sleep(writerPoll)
 		t.waited += writerPoll
 	}
+}
+
+// writerWarnings names the files that were replaced while another program had them open for writing.
+func (t *Transaction) writerWarnings() []string {
+	if len(t.heldOpen) == 0 {
+		return nil
+	}
+	names := patch.Quote(t.heldOpen[0])
+	if more := len(t.heldOpen) - 1; more > 0 {
+		names += fmt.Sprintf(" and %d more", more)
+	}
+	return []string{"Another program has " + names + " open for writing, and still holds the old file. " +
+		"Restart that program, or what it writes from now on is lost."}
 }
 
 func swapLeased(target, spare spot, s step) (moved bool, err error) {

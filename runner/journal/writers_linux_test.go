@@ -33,16 +33,25 @@ func appendLine(f *os.File, line string) error {
 	return errors.Join(err, f.Close())
 }
 
-func TestAFileThatStaysOpenForWritingIsNotReplaced(t *testing.T) {
-	w := newWorld(t, contents{"f": "a\n", "log": ""})
-	f := w.openToAppend("f")
-	for _, body := range []string{editF, "*** Update File: f\n*** Move to: g"} {
-		_, err := w.try(w.attempt(), body)
-		w.refused(err, api.VersionConflict, "open for writing")
+func TestAFileThatStaysOpenForWritingIsPatchedWithAWarning(t *testing.T) {
+	w := newWorld(t, contents{"f": "a\n", "m": "m\n", "log": ""})
+	for _, name := range []string{"f", "m", "log"} {
+		w.openToAppend(name)
 	}
-	w.must(appendLine(f, "mine\n"))
-	w.openToAppend("log")
-	w.patched("*** Delete File: log")
+	result, err := w.try(w.attempt(), editF+"\n*** Update File: m\n*** Move to: g\n*** Delete File: log")
+	w.must(err)
+	if len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], `has "m" and 1 more open for writing`) {
+		t.Errorf("the warnings are %q", result.Warnings)
+	}
+	w.holds(contents{"f": "b\n", "g": "m\n"})
+}
+
+func TestAWriteThroughAFileThatStaysOpenFailsThePatchUntilTheCommit(t *testing.T) {
+	w := newWorld(t, contents{"f": "a\n"})
+	f := w.openToAppend("f")
+	w.when("synced", "", func() { w.must(appendLine(f, "mine\n")) })
+	_, err := w.try(w.attempt(), editF)
+	w.refused(err, api.VersionConflict, "during this call")
 	w.holds(contents{"f": "a\nmine\n"})
 }
 
@@ -65,7 +74,7 @@ func TestAWriterThatArrivesDuringTheSwapGetsItsFileBack(t *testing.T) {
 	w := newWorld(t, contents{"f": "a\n"})
 	a := w.attempt()
 	w.when("swapped", "f", func() {
-		// Without O_NONBLOCK, this open would wait for the lease.
+		// Without O_NONBLOCK, this open would wait for the lease. It also sends this process SIGIO, which must not end it.
 		if _, err := unix.Open(w.at(w.oldFile(a)), unix.O_WRONLY|unix.O_NONBLOCK, 0); !errors.Is(err, unix.EAGAIN) {
 			t.Errorf("the old file is not leased: %v", err)
 		}
