@@ -80,6 +80,8 @@ func (pl *placer) checkAnchors(p *placement, next int) {
 	c.search(0, 0, pl.doc.count())
 	last := len(p.anchors) - 1
 	switch {
+	case pl.budget <= 0:
+		p.doubt = &doubt{reason: "the file is too repetitive to check every line that matches its anchor"}
 	case !c.inside:
 		passed := 0
 		for passed < last && !c.startsAfterBlock(p.anchorLines[passed]) {

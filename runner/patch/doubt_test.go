@@ -80,6 +80,20 @@ func TestHunksInDoubt(t *testing.T) {
 	}
 }
 
+func TestAHunkWhoseAnchorsTakeTooLongToCheckIsInDoubt(t *testing.T) {
+	var nested strings.Builder
+	for depth := range 200 {
+		nested.WriteString(strings.Repeat(" ", depth) + "a:\n")
+	}
+	text := update(strings.Repeat("@@ a:\n", 6) + "-x\n+y")
+	after, report, err := edit(t, text, nested.String()+"x\n", Options{})
+	if err != nil || after != nested.String()+"y\n" || !strings.Contains(fmt.Sprint(report.Warnings), "too repetitive") {
+		t.Errorf("got %q, %v", report.Warnings, err)
+	}
+	_, _, err = edit(t, text, nested.String()+"x\n", Options{RefuseDoubtful: true})
+	_ = refusal(t, err, "too repetitive")
+}
+
 func TestAWarningCountsLinesInTheNewFile(t *testing.T) {
 	_, report, err := edit(t, update("+# top\n class A:\n@@ def f():\n     return 1\n+    more"), twoClasses, Options{})
 	want := []string{`Hunk 2 of "f" went to line 5, under "def f():"; check that this is the right place, because it fits ` +

@@ -69,7 +69,7 @@ func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
 		w.endLine()
 	}
 	text := w.out.String()
-	warning, err := f.checkLineEnds(doc, text, w.converts)
+	warning, err := f.checkLineEnds(doc, placements, text, w.converts)
 	if err = cmp.Or(err, f.keepsOneEncoding(doc, placements, text)); err != nil {
 		return nil, Report{}, err
 	}

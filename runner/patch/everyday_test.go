@@ -67,6 +67,8 @@ func TestAPatchOfLineEnds(t *testing.T) {
 		{"among other changes", "a\r\nb\r\n", update("-a\r\n-b\r\n+a\n+c"), "a\r\nc\r\n", "kept its line ends"},
 		{"a CR copied on one side", "a\r\n", update("-a\r\n+b"), "b\r\n", ""},
 		{"nothing at all", "a\n", update("-a\n+a"), "a\n", "as it was"},
+		{"a CR elsewhere in the file", "a\nb\rc\n", update("-a\n+a"), "a\nb\rc\n", "as it was"},
+		{"a space that is already gone", "a\r\n", update("-a \n+a"), "a\r\n", "as it was"},
 		{"beside a move", "a\r\n", update("*** Move to: g\n-a\n+a"), "a\r\n", ""},
 	})
 }

@@ -47,11 +47,17 @@ func (h hunk) rewritesLineEnd() bool {
 	return false
 }
 
-// checkLineEnds refuses or warns of hunks that seem to ask for other line ends than the edited text has.
-func (f File) checkLineEnds(doc *document, edited string, converted bool) (warning string, err error) {
+// checkLineEnds gives a warning or a refusal for hunks that seem to ask for line ends that the edited text lacks.
+func (f File) checkLineEnds(doc *document, placed []*placement, edited string, converted bool) (string, error) {
 	const advice = "To change line ends, delete and add the file in one patch, or use a command."
+	// A hunk that removes and adds the same lines, where the file has a CR, can only be meant to drop that CR.
+	dropsCR := func(p *placement) bool {
+		removed, _ := p.side('-')
+		added, _ := p.side('+')
+		return len(removed) > 0 && slices.Equal(removed, added) && strings.Contains(doc.span(p.start, p.end()), "\r")
+	}
 	switch unchanged := edited == doc.text && f.Operation == Update && f.Executable == nil; {
-	case unchanged && !converted && strings.Contains(doc.text, "\r"):
+	case unchanged && !converted && slices.ContainsFunc(placed, dropsCR):
 		return "", invalid("The hunks leave %s as it is, since a new line ends as the line that it replaces.",
 			Quote(f.Path)).With("path", f.Path).Advise(advice)
 	case unchanged:

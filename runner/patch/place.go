@@ -114,7 +114,7 @@ func (f File) placeInOrder(m *matcher, order []int, options Options) ([]*placeme
 		}
 		limit = min(p.floor, p.latest)
 	}
-	if pl.settle(placed); options.RefuseDoubtful && pl.budget > 0 {
+	if pl.settle(placed); options.RefuseDoubtful {
 		for _, p := range placed {
 			if p.doubt != nil {
 				pl.reject(p, p.doubt.refusal(p, f.Path))
@@ -141,10 +141,7 @@ func (pl *placer) settle(placed []*placement) {
 		if i+1 < len(placed) {
 			next = placed[i+1].start
 		}
-		if pl.checkAnchors(p, next); pl.budget <= 0 {
-			pl.reject(p, nil)
-			return
-		}
+		pl.checkAnchors(p, next)
 		pl.previous = p
 	}
 }
