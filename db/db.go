@@ -236,13 +236,3 @@ func (o Options) poolConfig() (*pgxpool.Config, error) {
 	}
 	return config, nil
 }
-
-// pause says whether ctx outlasted the wait.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
-}

@@ -13,6 +13,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"devspace/runner/api/backoff"
 )
 
 // The advisory locks. Every release must use the same numbers.
@@ -62,7 +64,7 @@ func (l *lease) first(ctx context.Context) (*pgx.Conn, error) {
 		if attempt == 0 && !refused(err) {
 			l.log.Info("waiting for Postgres", "error", err)
 		}
-		if refused(err) || time.Now().After(deadline) || !pause(ctx, 2*retryEvery) {
+		if refused(err) || time.Now().After(deadline) || !backoff.Sleep(ctx, 2*retryEvery) {
 			return nil, fmt.Errorf("cannot use the Postgres of DEVSPACE_DATABASE_URL: %w", err)
 		}
 	}
@@ -90,7 +92,7 @@ func (l *lease) take(ctx context.Context) (*pgx.Conn, error) {
 	_, err = conn.Exec(ctx, `SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
 		SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()`)
-	for deadline := time.Now().Add(handoverPatience); err == nil; pause(ctx, retryEvery) {
+	for deadline := time.Now().Add(handoverPatience); err == nil; backoff.Sleep(ctx, retryEvery) {
 		var locked bool
 		if err = conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1)`, serverLockID).Scan(&locked); locked {
 			l.held.Store(true)
@@ -120,7 +122,7 @@ func (l *lease) keep(ctx context.Context, conn *pgx.Conn, pool *pgxpool.Pool) {
 				close(l.lost)
 				return
 			}
-			if !pause(ctx, 2*retryEvery) {
+			if !backoff.Sleep(ctx, 2*retryEvery) {
 				return
 			}
 		}

@@ -45,7 +45,7 @@ func (d *DB) lockFile(ctx context.Context, name string, keepTrying func() bool) 
 		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
 			return err == nil, err
 		}
-		if !keepTrying() || !pause(ctx, retryEvery) {
+		if !keepTrying() || !backoff.Sleep(ctx, retryEvery) {
 			return false, ctx.Err()
 		}
 	}
@@ -87,7 +87,7 @@ func (d *DB) runPrivate(ctx context.Context, shared func() bool) error {
 			d.options.Log.Warn("the private Postgres ended; starting it again")
 			delay := backoff.Delay{First: retryEvery, Max: 30 * time.Second}
 			for {
-				if !pause(ctx, delay.Next()) {
+				if !backoff.Sleep(ctx, delay.Next()) {
 					return
 				}
 				if next, err := folder.Start(ctx); err == nil {

@@ -177,9 +177,7 @@ func (a *approval) saveGrant(grantID string, folders []*folder, scopes []string)
 	}
 	defer func() { _ = a.st.Rollback(ctx) }() // does nothing after a commit
 
-	if a.request.GetRequestedScopes().Has(scopeOffline) {
-		scopes = append(slices.Clone(scopes), scopeOffline)
-	}
+	scopes = slices.Concat(scopes, intersect([]string{scopeOffline}, a.request.GetRequestedScopes()))
 	clientID := a.request.GetClient().GetID()
 	if err := a.st.queries.ApproveOAuthClient(ctx, clientID); err != nil {
 		return nil, err

@@ -24,7 +24,8 @@ func TestNoFolderIsShownBeforeThePassword(t *testing.T) {
 		contains(t, page.Text(), "Test client", "chatgpt.com")
 		lacks(t, page.Body, "alpha", "project_")
 		equal(t, page.Header.Get("X-Frame-Options"), "DENY")
-		contains(t, page.Header.Get("Content-Security-Policy"), "frame-ancestors 'none'", "form-action 'self' https://chatgpt.com")
+		contains(t, page.Header.Get("Content-Security-Policy"),
+			"frame-ancestors 'none'", "form-action 'self' https://chatgpt.com")
 	}
 	w.Password = password
 	contains(t, w.Submit(wrong).Text(), "Test client", "chatgpt.com", "alpha")
@@ -63,7 +64,8 @@ func TestOptionalParameters(t *testing.T) {
 
 func TestOnlyARegisteredAndAllowedAddressIsRedirectedTo(t *testing.T) {
 	w := newFixture(t)
-	w.Register(map[string]any{"redirect_uris": []string{oauthtest.Callback, "http://localhost:1/cb?a=1", "http://127.0.0.1:1/cb"}})
+	w.Register(map[string]any{"redirect_uris": []string{oauthtest.Callback, "http://localhost:1/cb?a=1",
+		"http://127.0.0.1:1/cb"}})
 	for uri, allowed := range map[string]bool{
 		"http://localhost:2/cb?a=1": true, "http://127.0.0.1:2/cb": true,
 		"http://localhost:2/other?a=1": false, "http://localhost:2/cb": false, "http://user@127.0.0.1:2/cb": false,
@@ -157,7 +159,8 @@ func TestAFormFromAnotherSiteIsRefused(t *testing.T) {
 	w := newFixture(t)
 	target, _ := w.AuthorizeURL(nil)
 	first, second := w.Get(target), w.SignIn(target)
-	for _, w.Header = range []http.Header{{"Origin": {"https://example.com"}}, {"Origin": {"null"}}, {"Sec-Fetch-Site": {"same-site"}}} {
+	for _, w.Header = range []http.Header{{"Origin": {"https://example.com"}}, {"Origin": {"null"}},
+		{"Sec-Fetch-Site": {"same-site"}}} {
 		contains(t, w.Submit(first).Text(), "another site")
 		contains(t, w.Submit(second, "alpha").Text(), "another site")
 	}

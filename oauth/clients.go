@@ -104,7 +104,8 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	row := store.CreateOAuthClientParams{ID: "client_" + rand.Text(), Name: displayName(reg.Name), RedirectUris: reg.RedirectURIs}
+	row := store.CreateOAuthClientParams{ID: "client_" + rand.Text(), Name: displayName(reg.Name),
+		RedirectUris: reg.RedirectURIs}
 	reply := map[string]any{
 		"client_id":                  row.ID,
 		"client_id_issued_at":        time.Now().Unix(),

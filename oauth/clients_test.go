@@ -28,7 +28,8 @@ func TestRedirectURIsThatMayRegister(t *testing.T) {
 		"https://chatgpt.com@example.com/cb", "https://user@chatgpt.com/cb", "https://chatgpt.com/cb#", "https://chatgpt.com/\x00",
 		"javascript://localhost/%0Aalert(1)", "http://localhost.example.com/cb", "//chatgpt.com/cb", "",
 	} {
-		if reply := w.Register(map[string]any{"redirect_uris": []string{uri}}); !strings.Contains(reply.Body, "invalid_redirect_uri") {
+		reply := w.Register(map[string]any{"redirect_uris": []string{uri}})
+		if !strings.Contains(reply.Body, "invalid_redirect_uri") {
 			t.Errorf("%q: %d %s", uri, reply.Status, reply.Body)
 		}
 	}

@@ -19,10 +19,14 @@ func TestEveryEndOfAGrantIsAnnounced(t *testing.T) {
 	}{
 		"revocation": {func(w *fixture, g issued) { w.Revoke(g.refresh) }, "the client revoked it"},
 		"code reuse": {func(w *fixture, g issued) { equal(w.t, w.Exchange(g.code, g.verifier), invalidGrant) }, "a code or"},
-		"late reuse": {func(w *fixture, g issued) { w.Refresh(g.refresh); w.advance(time.Minute * 3); w.Refresh(g.refresh) }, "a code or"},
-		"expiry":     {func(w *fixture, _ issued) { w.advance(31 * 24 * time.Hour); w.sweep() }, "it expired"},
-		"password":   {func(w *fixture, _ issued) { w.setPassword(password + "2"); w.sweep() }, "the Owner password changed"},
-		"the Owner":  {end: func(w *fixture, g issued) { w.must(RevokeGrant(w.t.Context(), w.pool, g.id)) }},
+		"late reuse": {func(w *fixture, g issued) {
+			w.Refresh(g.refresh)
+			w.advance(time.Minute * 3)
+			w.Refresh(g.refresh)
+		}, "a code or"},
+		"expiry":    {func(w *fixture, _ issued) { w.advance(31 * 24 * time.Hour); w.sweep() }, "it expired"},
+		"password":  {func(w *fixture, _ issued) { w.setPassword(password + "2"); w.sweep() }, "the Owner password changed"},
+		"the Owner": {end: func(w *fixture, g issued) { w.must(RevokeGrant(w.t.Context(), w.pool, g.id)) }},
 		"everything": {end: func(w *fixture, _ issued) {
 			n, err := RevokeAll(w.t.Context(), w.pool)
 			w.must(err)

@@ -55,19 +55,16 @@ func (st *storage) BeginTX(ctx context.Context) (context.Context, error) {
 	return ctx, st.queryError(err)
 }
 
-func (st *storage) Commit(ctx context.Context) error {
-	tx := st.tx
-	st.tx, st.queries = nil, st.server.queries
-	return st.queryError(tx.Commit(ctx))
-}
+func (st *storage) Commit(ctx context.Context) error   { return st.endTx(ctx, pgx.Tx.Commit) }
+func (st *storage) Rollback(ctx context.Context) error { return st.endTx(ctx, pgx.Tx.Rollback) }
 
-func (st *storage) Rollback(ctx context.Context) error {
+func (st *storage) endTx(ctx context.Context, end func(pgx.Tx, context.Context) error) error {
 	tx := st.tx
 	if tx == nil {
 		return nil
 	}
 	st.tx, st.queries = nil, st.server.queries
-	return st.queryError(tx.Rollback(ctx))
+	return st.queryError(end(tx, ctx))
 }
 
 func (st *storage) GetClient(ctx context.Context, id string) (fosite.Client, error) {

@@ -21,8 +21,7 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 	case st.failure != nil:
 		s.unavailable(w, st.failure)
 	case err != nil:
-		refusal := fosite.ErrorToRFC6749Error(err)
-		s.opts.Log.Info("a token request was refused", "error", refusal.ErrorField)
+		s.opts.Log.Info("a token request was refused", "error", fosite.ErrorToRFC6749Error(err).ErrorField)
 		provider.WriteAccessError(r.Context(), w, request, err)
 	default:
 		provider.WriteAccessResponse(r.Context(), w, request, response)

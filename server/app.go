@@ -110,14 +110,12 @@ func (a *App) Run(ctx context.Context, public bool) {
 	}
 	var group sync.WaitGroup
 	group.Go(func() { a.sweeper.Run(ctx, a.oauth.Sweep, a.trail.Sweep) })
-	group.Go(func() {
-		// A new password must end the old grants' commands now, not at the next sweep.
-		a.config.Watch(ctx, func() {
-			a.env.RequestReconcile()
-			if err := a.oauth.Sweep(ctx); err != nil && ctx.Err() == nil {
-				a.config.Logger().Warn("could not end the grants of an earlier password", "error", err)
-			}
-		})
+	// A new password must end the old grants' commands now, not at the next sweep.
+	a.config.Watch(ctx, func() {
+		a.env.RequestReconcile()
+		if err := a.oauth.Sweep(ctx); err != nil && ctx.Err() == nil {
+			a.config.Logger().Warn("could not end the grants of an earlier password", "error", err)
+		}
 	})
 	group.Wait()
 }

@@ -44,9 +44,11 @@ func contains(t *testing.T, text string, parts ...string) {
 }
 
 func TestOAuthGetsTheSettings(t *testing.T) {
-	app := &App{config: openConfig(t, map[string]string{"DEVSPACE_PUBLIC_BASE_URL": "https://a.example", "DEVSPACE_TRUST_PROXY": "1"})}
+	app := &App{config: openConfig(t, map[string]string{"DEVSPACE_PUBLIC_BASE_URL": "https://a.example",
+		"DEVSPACE_TRUST_PROXY": "1"})}
 	c := app.oauthConfig()
-	equal(t, fmt.Sprintln(c.Origin, c.Resource, c.AccessTokenTTL, c.RefreshTokenTTL, c.RefreshGrace, c.RedirectHosts, c.TrustProxy),
+	equal(t, fmt.Sprintln(c.Origin, c.Resource, c.AccessTokenTTL, c.RefreshTokenTTL, c.RefreshGrace,
+		c.RedirectHosts, c.TrustProxy),
 		"https://a.example https://a.example/mcp 1h0m0s 720h0m0s 2m0s [chatgpt.com localhost 127.0.0.1 ::1] true\n")
 	equal(t, c.Epoch, app.config.Secrets().Epoch)
 

@@ -76,7 +76,6 @@ func newHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
 	}
 }
 
-// Open starts serving an App.
 func (e *Edge) Open(app *App) {
 	mux := func(routes map[string]http.Handler) *http.ServeMux {
 		mux := http.NewServeMux()

@@ -72,9 +72,10 @@ func TestSlowClientsAreHungUpOn(t *testing.T) {
 		reads          bool
 		after          time.Duration
 	}{
-		"silent":         {after: 10 * time.Second},
-		"slow headers":   {sent: requestStart, trickled: strings.Repeat("A: b\r\n", 50), reads: true, after: 10 * time.Second},
-		"slow body":      {sent: requestStart + "Content-Length: 300\r\n\r\n", trickled: strings.Repeat(" ", 300), reads: true, after: time.Minute},
+		"silent":       {after: 10 * time.Second},
+		"slow headers": {sent: requestStart, trickled: strings.Repeat("A: b\r\n", 50), reads: true, after: 10 * time.Second},
+		"slow body": {sent: requestStart + "Content-Length: 300\r\n\r\n", trickled: strings.Repeat(" ", 300),
+			reads: true, after: time.Minute},
 		"does not read":  {sent: wholeRequest, after: 2 * time.Minute},
 		"idle afterward": {sent: wholeRequest, reads: true, after: 2 * time.Minute},
 	} {

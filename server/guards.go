@@ -43,8 +43,8 @@ func knownHostOnly(settings func() *config.Settings, next http.Handler) http.Han
 	const message = "DevSpace does not serve this host name. Set publicBaseUrl to it, or add it to allowedHosts."
 	return guard(next, message, func(r *http.Request) bool {
 		s, host := settings(), hostName(r.Host)
-		known := host == hostOfURL(s.Origin()) || host == hostOfURL(s.OAuth.ResourceURL) || slices.Contains(s.AllowedHosts, host)
-		return config.IsLoopback(host) || host != "" && known
+		own := host == hostOfURL(s.Origin()) || host == hostOfURL(s.OAuth.ResourceURL)
+		return config.IsLoopback(host) || host != "" && (own || slices.Contains(s.AllowedHosts, host))
 	})
 }
 

@@ -21,6 +21,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"devspace/runner/api/backoff"
 )
 
 const (
@@ -153,10 +155,8 @@ func (f Folder) claim(ctx context.Context, folder *os.File) error {
 				signalled = syscall.Kill(pid, syscall.SIGINT) == nil
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !backoff.Sleep(ctx, 5*pollEvery) {
 			return fmt.Errorf("an earlier Postgres still runs in %s: %w", f, ctx.Err())
-		case <-time.After(5 * pollEvery):
 		}
 	}
 	// Postgres would believe these files if another process had taken their pid.

@@ -41,7 +41,6 @@ type Client struct {
 	}
 }
 
-// Reply is a whole HTTP response.
 type Reply struct {
 	Status int
 	Header http.Header
@@ -137,7 +136,6 @@ func (c *Client) SignIn(target string) Reply {
 	return c.Submit(c.Get(target))
 }
 
-// Exchange redeems a code.
 func (c *Client) Exchange(code, verifier string) Tokens {
 	c.t.Helper()
 	return c.Token(url.Values{
@@ -145,7 +143,6 @@ func (c *Client) Exchange(code, verifier string) Tokens {
 	})
 }
 
-// Refresh uses a refresh token.
 func (c *Client) Refresh(token string) Tokens {
 	c.t.Helper()
 	return c.Token(url.Values{"grant_type": {"refresh_token"}, "refresh_token": {token}})

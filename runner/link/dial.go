@@ -57,10 +57,8 @@ func (d Dialer) Run(ctx context.Context, handler http.Handler) error {
 			reported = err.Error()
 			d.Log.Warn("cannot reach the server yet; trying again", "server", d.Server.Redacted(), "error", reported)
 		}
-		select {
-		case <-ctx.Done():
+		if !backoff.Sleep(ctx, delay.Next()) {
 			return nil
-		case <-time.After(delay.Next()):
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"devspace/server/hub"
 )
 
-// stopTimeout leaves time to revoke the runners after one of them has hung.
+// stopTimeout leaves time to revoke the runners even if one of them hangs while its commands are stopped.
 const stopTimeout = partTimeout / 2
 
 // accessPage is the Access page, with the outcome of the last action beside its control.
@@ -26,13 +26,13 @@ type accessPage struct {
 	Resource string
 
 	GrantNotice, RunnerNotice, StopNotice *notice
-	// Name and NameProblem are of a pairing that was refused; Command completes one that was not.
+	// Name and NameProblem describe a refused pairing. After a successful one, Command starts the new runner.
 	Name, NameProblem, Command string
 }
 
 type shownRunner struct {
 	Name string
-	// Attached is nil while the runner is away.
+	// Attached is nil while the runner is offline.
 	Attached *hub.Runner
 	// PairedAt is zero for the built-in runner.
 	PairedAt time.Time
@@ -62,10 +62,10 @@ func (p *Panel) listRunners(ctx context.Context) ([]shownRunner, error) {
 		runners = append(runners, shownRunner{Name: builtIn.Name, Attached: builtIn})
 	}
 	paired, err := p.queries.ListRunners(ctx)
-	underCompose := p.Config.Settings().Runner.TokenFile != ""
 	for _, row := range paired {
 		attached, _ := p.Owner.Hub.Runner(row.Name)
-		runners = append(runners, shownRunner{row.Name, attached, row.CreatedAt, underCompose && row.Name == config.ComposeRunner})
+		isCompose := row.Name == config.ComposeRunner && p.Config.Settings().Runner.TokenFile != ""
+		runners = append(runners, shownRunner{row.Name, attached, row.CreatedAt, isCompose})
 	}
 	return runners, err
 }
@@ -73,12 +73,13 @@ func (p *Panel) listRunners(ctx context.Context) ([]shownRunner, error) {
 func (p *Panel) revokeGrant(ctx context.Context, r *http.Request) (view, error) {
 	id := r.PathValue("id")
 	if err := oauth.RevokeGrant(ctx, p.Pool, id); errors.Is(err, oauth.ErrNoGrant) {
-		return p.showAccess(ctx, accessPage{GrantNotice: done("That grant had already ended.")})
+		return p.showAccess(ctx, accessPage{GrantNotice: success("That grant had already ended.")})
 	} else if err != nil {
 		return view{}, err
 	}
 	p.Audit(audit.Entry{Event: oauth.EventEnded, GrantID: id, Detail: "revoked in the panel"})
-	return p.showAccess(ctx, accessPage{GrantNotice: done("The grant is revoked, and its commands are being stopped. Files, branches and Tasks stay.")})
+	const revoked = "The grant is revoked, and its commands are being stopped. Files, branches and Tasks stay."
+	return p.showAccess(ctx, accessPage{GrantNotice: success(revoked)})
 }
 
 func (p *Panel) pairRunner(ctx context.Context, r *http.Request) (view, error) {
@@ -87,26 +88,30 @@ func (p *Panel) pairRunner(ctx context.Context, r *http.Request) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	// Pairing again would end the token, and so the commands, of a runner that is at work.
+	// Pairing a name again would replace a working runner's token, which stops its commands.
 	if slices.ContainsFunc(paired, func(row store.Runner) bool { return row.Name == name }) {
-		return p.showAccess(ctx, accessPage{Name: name, NameProblem: "A runner has that name. Revoke it first, or choose another."})
+		err = errors.New("a runner has that name. Revoke it first, or choose another")
+	} else {
+		err = hub.Pair(ctx, p.Pool, name, token)
 	}
-	if err := hub.Pair(ctx, p.Pool, name, token); err != nil {
+	if err != nil {
 		return p.showAccess(ctx, accessPage{Name: name, NameProblem: sentence(err)})
 	}
 	p.Audit(audit.Entry{Event: "runner_paired", Runner: name, Detail: "in the panel"})
 	return p.showAccess(ctx, accessPage{
-		RunnerNotice: done("Run this on the machine of “" + name + "”, with your own folder as the root. The token is shown only now."),
-		Command:      fmt.Sprintf("DEVSPACE_RUNNER_TOKEN=%s devspace runner --server http://%s --root ~/code", token, r.Host),
+		RunnerNotice: success("Run this on the machine of “" + name + "”, with your own folder as the root. " +
+			"The token is shown only now."),
+		Command: fmt.Sprintf("DEVSPACE_RUNNER_TOKEN=%s devspace runner --server http://%s --root ~/code", token, r.Host),
 	})
 }
 
 func (p *Panel) revokeRunner(ctx context.Context, r *http.Request) (view, error) {
 	name := r.FormValue("name")
+	outcome := success("The runner “" + name + "” is revoked. It stops, and its commands with it.")
 	if err := p.unpair(ctx, name); err != nil {
-		return p.showAccess(ctx, accessPage{RunnerNotice: refused(sentence(err))})
+		outcome = failure(sentence(err))
 	}
-	return p.showAccess(ctx, accessPage{RunnerNotice: done("The runner “" + name + "” is revoked. It stops, and its commands with it.")})
+	return p.showAccess(ctx, accessPage{RunnerNotice: outcome})
 }
 
 func (p *Panel) unpair(ctx context.Context, name string) error {
@@ -118,7 +123,7 @@ func (p *Panel) unpair(ctx context.Context, name string) error {
 }
 
 // stopEverything takes each step even if an earlier one fails. Grants go first, so that nothing new starts.
-// The server's own runner stays, since only a grant can use it.
+// The built-in and compose runners stay paired: without a grant nobody can use them.
 func (p *Panel) stopEverything(ctx context.Context, _ *http.Request) (view, error) {
 	p.sessions.endAllBut(sessionOf(ctx))
 	revoking, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -144,7 +149,7 @@ func (p *Panel) stopEverything(ctx context.Context, _ *http.Request) (view, erro
 		summary += " A runner that is away stops its commands when it next reaches the server."
 	}
 	p.Audit(audit.Entry{Event: "stop_everything", Detail: summary})
-	return p.showAccess(ctx, accessPage{StopNotice: done(summary)})
+	return p.showAccess(ctx, accessPage{StopNotice: success(summary)})
 }
 
 // sentence makes a Go error read like the rest of the page.

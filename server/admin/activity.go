@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"strconv"
 	"sync"
@@ -12,15 +11,17 @@ import (
 	"github.com/gorilla/websocket"
 
 	"devspace/runner/api"
+	"devspace/runner/api/backoff"
+	"devspace/runner/api/clip"
 	"devspace/server/audit"
 	"devspace/server/hub"
 	"devspace/server/live"
 )
 
 const (
-	// pace is the least time between two messages on one subject, which bounds what a browser costs a runner.
-	pace         = 200 * time.Millisecond
-	lookEvery    = 500 * time.Millisecond
+	// sendInterval is the least time between two updates of the calls or of a command. It limits the load on a runner.
+	sendInterval = 200 * time.Millisecond
+	pollInterval = 500 * time.Millisecond
 	outputWait   = 20 * time.Second
 	writeTimeout = 10 * time.Second
 	chatTagBytes = 6
@@ -29,14 +30,11 @@ const (
 // upgrader refuses an Origin other than the request's own host and port.
 var upgrader = websocket.Upgrader{Subprotocols: []string{"devspace"}}
 
-func (p *Panel) activity(context.Context, *http.Request) (view, error) {
-	return view{"activity", nil}, nil
-}
-
 func (p *Panel) stopCommand(ctx context.Context, r *http.Request) (view, error) {
 	runner, id := r.FormValue("runner"), api.CommandID{Execution: r.FormValue("execution")}
 	var err error
-	if id.Session, err = strconv.ParseInt(r.FormValue("session"), 10, 64); errors.Join(err, uuid.Validate(id.Execution)) != nil {
+	id.Session, err = strconv.ParseInt(r.FormValue("session"), 10, 64)
+	if err != nil || uuid.Validate(id.Execution) != nil {
 		return view{}, api.Errorf(api.InvalidInput, "That names no command.")
 	}
 	if _, err := hub.Call(ctx, p.Owner.Hub, runner, api.StopCommand, id); err != nil {
@@ -47,13 +45,13 @@ func (p *Panel) stopCommand(ctx context.Context, r *http.Request) (view, error) 
 	return view{"notice", (*notice)(nil)}, nil
 }
 
-// news is one message to the browser: calls, or word of one command.
-type news struct {
+// update is one websocket message to the browser, about tool calls or about one command.
+type update struct {
 	Calls   []live.Call      `json:"calls,omitempty"`
 	Session int64            `json:"session,omitempty"`
 	Command *command         `json:"command,omitempty"`
 	Output  *api.OutputChunk `json:"output,omitempty"`
-	// Burst means that more was written than one chunk is sure to hold. A runner gives the newest.
+	// Burst means that the command wrote more than a chunk holds, so Output may be only the newest part.
 	Burst bool `json:"burst,omitempty"`
 	// Lost is why the command can no longer be watched.
 	Lost string `json:"lost,omitempty"`
@@ -66,11 +64,11 @@ type command struct {
 	Chat    string `json:"chat"`
 }
 
-// watcher serves one browser. It only pulls, from the feed and from output
-// files, so a browser that does not read holds up nothing but its watcher.
+// watcher serves one browser. It polls the feed and the output files and is never
+// pushed to, so a browser that stops reading cannot block a call or a command.
 type watcher struct {
 	*Panel
-	outbox  chan news
+	outbox  chan update
 	workers sync.WaitGroup
 	// followed holds the runners and the sessions that have a worker.
 	followed sync.Map
@@ -81,25 +79,24 @@ func (p *Panel) serveLive(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // the upgrader has answered
 	}
-	watch := &watcher{Panel: p, outbox: make(chan news)}
+	watch := &watcher{Panel: p, outbox: make(chan update)}
 	defer watch.workers.Wait()
 	defer conn.Close()
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	watch.workers.Go(func() {
 		defer cancel()
-		_, _, _ = conn.NextReader() // the browser says nothing but goodbye
+		_, _, _ = conn.NextReader() // the browser sends nothing, so this returns when it disconnects
 	})
 	watch.workers.Go(func() { watch.followCalls(ctx) })
 	watch.followRunners(ctx)
 
-	tick := time.NewTicker(lookEvery)
-	defer tick.Stop()
+	tick := time.Tick(pollInterval)
 	for p.sessions.valid(sessionOf(ctx)) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-tick.C:
+		case <-tick:
 			watch.followRunners(ctx)
 		case next := <-watch.outbox:
 			if conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil || conn.WriteJSON(next) != nil {
@@ -107,28 +104,20 @@ func (p *Panel) serveLive(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 	}
-	_ = conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.ClosePolicyViolation, "signed out"), time.Now().Add(time.Second))
+	signedOut := websocket.FormatCloseMessage(websocket.ClosePolicyViolation, "signed out")
+	_ = conn.WriteControl(websocket.CloseMessage, signedOut, time.Now().Add(time.Second))
 }
 
-func (w *watcher) send(ctx context.Context, next news) {
+func (w *watcher) send(ctx context.Context, next update) {
 	select {
 	case w.outbox <- next:
 	case <-ctx.Done():
 	}
 }
 
-// rest reports whether the browser is still there afterwards.
-func rest(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-// once starts work, unless that for the same key is still going.
-func (w *watcher) once(key any, work func()) {
-	if _, going := w.followed.LoadOrStore(key, true); !going {
+// startOnce runs work in a goroutine, unless one with the same key is still running.
+func (w *watcher) startOnce(key any, work func()) {
+	if _, running := w.followed.LoadOrStore(key, true); !running {
 		w.workers.Go(func() {
 			defer w.followed.Delete(key)
 			work()
@@ -137,10 +126,10 @@ func (w *watcher) once(key any, work func()) {
 }
 
 func (w *watcher) followCalls(ctx context.Context) {
-	for revision := int64(0); ctx.Err() == nil; rest(ctx, pace) {
+	for revision := int64(0); ctx.Err() == nil; backoff.Sleep(ctx, sendInterval) {
 		calls, next, more := w.Feed.Since(revision)
 		if revision = next; len(calls) > 0 {
-			w.send(ctx, news{Calls: calls})
+			w.send(ctx, update{Calls: calls})
 		}
 		select {
 		case <-more:
@@ -151,13 +140,14 @@ func (w *watcher) followCalls(ctx context.Context) {
 
 func (w *watcher) followRunners(ctx context.Context) {
 	for _, runner := range w.Owner.Hub.Runners() {
-		w.once(runner.Name, func() {
+		w.startOnce(runner.Name, func() {
 			commands, err := hub.Call(ctx, w.Owner.Hub, runner.Name, api.ListCommands, api.None{})
-			if api.CodeOf(err) == api.ToolFailed && ctx.Err() == nil { // the next look tries again
+			if api.CodeOf(err) == api.ToolFailed && ctx.Err() == nil { // the next poll tries again
 				w.Config.Logger().Warn("a runner did not list its commands", "runner", runner.Name, "error", err)
 			}
 			for _, running := range commands {
-				w.once(running.Session, func() { w.followCommand(ctx, command{LiveCommand: running, Runner: runner.Name}) })
+				c := command{LiveCommand: running, Runner: runner.Name}
+				w.startOnce(c.Session, func() { w.followCommand(ctx, c) })
 			}
 		})
 	}
@@ -167,12 +157,12 @@ func (w *watcher) followCommand(ctx context.Context, c command) {
 	lookup, cancel := context.WithTimeout(ctx, probeTimeout)
 	origin, _ := w.queries.ExecutionOrigin(lookup, c.Execution) // without Postgres, the command is shown all the same
 	cancel()
-	c.Project, c.Chat = origin.Path, origin.Chat[:min(chatTagBytes, len(origin.Chat))]
-	w.send(ctx, news{Session: c.Session, Command: &c})
+	c.Project, c.Chat = origin.Path, clip.Head(origin.Chat, chatTagBytes)
+	w.send(ctx, update{Session: c.Session, Command: &c})
 	for request := (api.WatchRequest{CommandID: c.CommandID}); ; request.Wait = outputWait {
 		chunk, err := hub.Call(ctx, w.Owner.Hub, c.Runner, api.WatchOutput, request)
 		if err != nil {
-			lost := news{Session: c.Session, Lost: "out of reach"}
+			lost := update{Session: c.Session, Lost: "out of reach"}
 			if api.CodeOf(err) == api.UnknownSession {
 				lost.Lost = "ended"
 			} else if api.CodeOf(err) != api.RunnerOffline && ctx.Err() == nil {
@@ -183,8 +173,8 @@ func (w *watcher) followCommand(ctx context.Context, c command) {
 			w.send(ctx, lost)
 			return
 		}
-		w.send(ctx, news{Session: c.Session, Output: &chunk, Burst: chunk.NextOffset-request.Offset > api.ChunkBytes})
-		if request.Offset = chunk.NextOffset; chunk.Done || !rest(ctx, pace) {
+		w.send(ctx, update{Session: c.Session, Output: &chunk, Burst: chunk.NextOffset-request.Offset > api.ChunkBytes})
+		if request.Offset = chunk.NextOffset; chunk.Done || !backoff.Sleep(ctx, sendInterval) {
 			return
 		}
 	}

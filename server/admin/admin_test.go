@@ -37,7 +37,8 @@ func TestEveryRouteNeedsBothHalvesOfASession(t *testing.T) {
 	cookie, key := panel.sessions.begin(cfg.Secrets().Epoch)
 	_, otherKey := panel.sessions.begin(cfg.Secrets().Epoch)
 	oldCookie, oldKey := panel.sessions.begin("an earlier password")
-	open := []string{"GET /{$}", "GET /activity", "GET /changes", "GET /access", "GET /settings", "GET /doctor", "GET /assets/{name}"}
+	open := []string{"GET /{$}", "GET /activity", "GET /changes", "GET /access",
+		"GET /settings", "GET /doctor", "GET /assets/{name}"}
 	concrete := strings.NewReplacer("{$}", "", "{id}", "1", "{name}", "panel.js")
 
 	for pattern, handler := range panel.Routes() {
@@ -52,7 +53,8 @@ func TestEveryRouteNeedsBothHalvesOfASession(t *testing.T) {
 			request.Header.Set("Sec-Fetch-Site", site)
 			mux.ServeHTTP(response, request)
 			if response.Code != want || response.Header().Get("Content-Security-Policy") != contentPolicy {
-				t.Errorf("%s with %q and %q from %s: got %d with %v, want %d", pattern, cookie, key, site, response.Code, response.Header(), want)
+				t.Errorf("%s with %q and %q from %s: got %d with %v, want %d",
+					pattern, cookie, key, site, response.Code, response.Header(), want)
 			}
 		}
 		if method != http.MethodGet {
@@ -77,10 +79,12 @@ func TestWithoutPostgresThePanelSaysSoAndClaimsNothing(t *testing.T) {
 	}
 	defer pool.Close()
 	env := core.New(pool, hub.New(pool, cfg.Logger()), cfg.Settings, nil, cfg.Logger())
-	panel := New(Options{Config: cfg, Pool: pool, Owner: &owner.Service{Env: env, Projects: project.New(env)}, Audit: func(audit.Entry) {}})
+	service := &owner.Service{Env: env, Projects: project.New(env)}
+	panel := New(Options{Config: cfg, Pool: pool, Owner: service, Audit: func(audit.Entry) {}})
 	cookie, key := panel.sessions.begin(cfg.Secrets().Epoch)
 	for pattern, want := range map[string]string{
-		"GET /parts/health": ">failed<", "GET /parts/settings": "Public origin", "POST /parts/stop-everything": "press the button again",
+		"GET /parts/health": ">failed<", "GET /parts/settings": "Public origin",
+		"POST /parts/stop-everything": "press the button again",
 	} {
 		method, path, _ := strings.Cut(pattern, " ")
 		request, response := httptest.NewRequest(method, path, nil), httptest.NewRecorder()
@@ -97,8 +101,8 @@ func TestSessionsAndLinksEnd(t *testing.T) {
 		epoch := "first"
 		s := newSessions(func() string { return epoch })
 		for life, begin := range map[time.Duration]func() credential{
-			LinkLife:    func() credential { return linkCredential(s.newLink()) },
-			sessionLife: func() credential { return sessionCredential(s.begin(epoch)) },
+			LinkLife:   func() credential { return linkCredential(s.newLink()) },
+			sessionTTL: func() credential { return sessionCredential(s.begin(epoch)) },
 		} {
 			c := begin()
 			if time.Sleep(life - time.Second); !s.valid(c) {

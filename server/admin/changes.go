@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 
 const (
 	patchesPerPage = 20
-	// firstDiffLines are drawn before the Owner asks for the rest.
+	// firstDiffLines is how many lines are shown until the Owner asks for all.
 	firstDiffLines = 1500
 )
 
@@ -42,19 +43,18 @@ type shownPatch struct {
 
 type shownFile struct {
 	api.FileChange
-	Lines []diffLine
-	// Hidden counts the lines that are not drawn until the Owner asks.
-	Hidden int
+	Lines  []diffLine
+	Hidden int // lines past firstDiffLines
 }
 
-// diffLine has a line number of zero on the side where it is not.
+// diffLine is one line of a diff. Old is 0 for an added line, and New is 0 for a removed one.
 type diffLine struct {
 	Kind     string
 	Old, New int
 	Text     string
 }
 
-// patchID is zero, which no patch has, for a path that names none.
+// patchID returns 0, which matches no patch, if the URL holds no number.
 func patchID(r *http.Request) int64 {
 	id, _ := strconv.ParseInt(r.PathValue("id"), 10, 64)
 	return id
@@ -90,12 +90,13 @@ func (p *Panel) showPatch(ctx context.Context, r *http.Request, outcome *notice)
 
 func (p *Panel) undo(ctx context.Context, r *http.Request) (view, error) {
 	where, err := p.Owner.UndoPatch(ctx, patchID(r))
-	entry := audit.Entry{Event: "patch_undone", Project: where.Path, Runner: where.Runner, Outcome: string(api.CodeOf(err)), Detail: "in the panel"}
-	outcome := done("Undone. ChatGPT is not told, so say it in the chat.")
+	entry := audit.Entry{Event: "patch_undone", Project: where.Path, Runner: where.Runner, Detail: "in the panel"}
+	entry.Outcome = string(api.CodeOf(err))
+	outcome := success("Undone. ChatGPT is not told, so say it in the chat.")
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
-		outcome = refused(strings.TrimSpace(refusal.Message + " " + refusal.Advice))
+		outcome = failure(strings.TrimSpace(refusal.Message + " " + refusal.Advice))
 	}
-	shown, failure := p.showPatch(ctx, r, outcome)
+	shown, showErr := p.showPatch(ctx, r, outcome)
 	if patch, ok := shown.data.(shownPatch); ok {
 		for _, change := range patch.Changes {
 			entry.Paths = append(entry.Paths, change.Path)
@@ -105,8 +106,10 @@ func (p *Panel) undo(ctx context.Context, r *http.Request) (view, error) {
 	if api.CodeOf(err) == api.ToolFailed {
 		return view{}, err
 	}
-	return shown, failure
+	return shown, showErr
 }
+
+var shownHeader = regexp.MustCompile(`^(Binary|old mode|new mode) `)
 
 // parseDiff gives the lines of each file of a Git diff, without the headers that only name the file.
 func parseDiff(diff string) (files [][]diffLine) {
@@ -122,13 +125,12 @@ func parseDiff(diff string) (files [][]diffLine) {
 		case files == nil || text == "":
 			continue
 		case strings.HasPrefix(text, "@@ "):
-			var oldRange, newRange string
-			_, _ = fmt.Sscanf(text, "@@ -%s +%s", &oldRange, &newRange)
-			_, _ = fmt.Sscanf(oldRange, "%d", &oldLine)
+			oldRange, newRange, _ := strings.Cut(text, " +")
+			_, _ = fmt.Sscanf(oldRange, "@@ -%d", &oldLine)
 			_, _ = fmt.Sscanf(newRange, "%d", &newLine)
 			inHunks = true
 		case !inHunks:
-			if !strings.HasPrefix(text, "Binary ") && !strings.HasPrefix(text, "old mode ") && !strings.HasPrefix(text, "new mode ") {
+			if !shownHeader.MatchString(text) {
 				continue
 			}
 		case text[0] == '+':

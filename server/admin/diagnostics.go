@@ -16,10 +16,6 @@ import (
 
 const auditPerPage = 50
 
-func (p *Panel) diagnostics(context.Context, *http.Request) (view, error) {
-	return view{"diagnostics", nil}, nil
-}
-
 func (p *Panel) checks(ctx context.Context, _ *http.Request) (view, error) {
 	shown := map[string]any{"Findings": doctor.Run(ctx, doctor.Subject{
 		Env: p.Config.Env, Settings: p.Config.Settings(), Serving: p.serving(ctx), Pool: p.Pool,
@@ -35,8 +31,8 @@ func (p *Panel) checks(ctx context.Context, _ *http.Request) (view, error) {
 
 func (p *Panel) auditTrail(ctx context.Context, r *http.Request) (view, error) {
 	filter := audit.Filter{
-		Event: r.FormValue("event"), Project: r.FormValue("project"), GrantID: strings.ToLower(strings.TrimSpace(r.FormValue("grant"))),
-		Failed: r.Form.Has("failed"), Limit: auditPerPage + 1,
+		Event: r.FormValue("event"), Project: r.FormValue("project"), Failed: r.Form.Has("failed"),
+		GrantID: strings.ToLower(strings.TrimSpace(r.FormValue("grant"))), Limit: auditPerPage + 1,
 	}
 	if age, err := time.ParseDuration(r.FormValue("since")); err == nil {
 		filter.Since = time.Now().Add(-age)
@@ -47,9 +43,7 @@ func (p *Panel) auditTrail(ctx context.Context, r *http.Request) (view, error) {
 	entries, err := audit.List(ctx, p.Pool, filter)
 	events, eventsErr := p.queries.AuditEvents(ctx)
 	projects, projectsErr := p.queries.AuditProjects(ctx)
-	shown := map[string]any{
-		"Filter": filter, "Since": r.FormValue("since"), "Events": events, "Projects": projects, "On": p.Config.Settings().Log.Audit,
-	}
+	shown := map[string]any{"Filter": filter, "Since": r.FormValue("since"), "Events": events, "Projects": projects}
 	if len(entries) > auditPerPage {
 		entries = entries[:auditPerPage]
 		last := entries[auditPerPage-1]
@@ -57,6 +51,6 @@ func (p *Panel) auditTrail(ctx context.Context, r *http.Request) (view, error) {
 		r.Form.Set("beforeId", strconv.FormatInt(last.ID, 10))
 		shown["Older"] = r.Form
 	}
-	shown["Entries"] = entries
+	shown["Entries"], shown["On"] = entries, p.Config.Settings().Log.Audit
 	return view{"audit", shown}, errors.Join(err, eventsErr, projectsErr)
 }

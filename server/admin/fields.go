@@ -17,15 +17,18 @@ const (
 )
 
 var (
-	sectionOrder = []string{rootsSection, connectionSection, "Instructions and Skills", containerSection, "Limits", "Logging", advancedSection}
-	// sectionOf moves the everyday settings out of a group that is otherwise for advanced use.
-	sectionOf = map[string]string{"publicBaseUrl": connectionSection, "widgets": connectionSection}
+	sectionOrder = []string{rootsSection, connectionSection, "Instructions and Skills", containerSection,
+		"Limits", "Logging", advancedSection}
+	// sectionOverrides moves the everyday settings out of a group that is otherwise for advanced use.
+	sectionOverrides = map[string]string{"publicBaseUrl": connectionSection, "widgets": connectionSection}
 
 	labels = map[string]string{
-		"allowedRoots": "Roots", "hiddenPaths": "Hidden folders (built-in runner)", "publicBaseUrl": "Public origin", "widgets": "Cards",
+		"allowedRoots": "Roots", "hiddenPaths": "Hidden folders (built-in runner)",
+		"publicBaseUrl": "Public origin", "widgets": "Cards",
 
 		"userInstructionsPath": "Your instruction file", "projectDocFallbackFilenames": "Fallback names",
-		"skillPaths": "Skill folders", "disabledSkillPaths": "Disabled Skills", "agentDir": "Agent folder", "adminSkillsDir": "Admin Skills",
+		"skillPaths": "Skill folders", "disabledSkillPaths": "Disabled Skills",
+		"agentDir": "Agent folder", "adminSkillsDir": "Admin Skills",
 
 		"sandbox.mode": "Mode", "sandbox.image": "Image", "sandbox.network": "Network", "sandbox.git": "Git access",
 		"sandbox.memory": "Memory", "sandbox.cpus": "Processors", "sandbox.pids": "Processes",
@@ -46,9 +49,10 @@ var (
 		"host": "Public address", "port": "Public port", "controlHost": "Control address", "controlPort": "Control port",
 		"allowedHosts": "More host names", "trustProxy": "Trust the proxy", "tunnelMetricsUrl": "Tunnel metrics",
 		"stateDir": "State folder", "databasePasswordFile": "Database password file",
-		"oauth.accessTokenTtlSeconds": "Access token life (seconds)", "oauth.refreshTokenTtlSeconds": "Refresh token life (seconds)",
-		"oauth.refreshGraceSeconds": "Refresh grace (seconds)", "oauth.allowedRedirectHosts": "Redirect hosts", "oauth.resourceUrl": "Resource URL",
-		"runner.builtIn": "Built-in runner", "runner.serverUrl": "Server for a runner to dial",
+		"oauth.accessTokenTtlSeconds": "Access token life (seconds)", "oauth.allowedRedirectHosts": "Redirect hosts",
+		"oauth.refreshTokenTtlSeconds": "Refresh token life (seconds)", "oauth.resourceUrl": "Resource URL",
+		"oauth.refreshGraceSeconds": "Refresh grace (seconds)",
+		"runner.builtIn":            "Built-in runner", "runner.serverUrl": "Server for a runner to dial",
 	}
 )
 
@@ -83,26 +87,27 @@ func newField(value config.Value) *field {
 	if value.Locked || len(value.Choices) > 0 && len(shown) > 0 {
 		shown = value.Effective
 	}
-	text := strings.Join(shown, "\n")
-	return &field{Value: value, Label: cmp.Or(labels[value.Key], value.Key), Was: text, Text: text, Unset: strings.Join(value.Split(value.Default), "\n")}
+	text, unset := strings.Join(shown, "\n"), strings.Join(value.Split(value.Default), "\n")
+	return &field{Value: value, Label: cmp.Or(labels[value.Key], value.Key), Was: text, Text: text, Unset: unset}
 }
 
 // Rows is the height of a list's control.
 func (f *field) Rows() int { return min(10, max(2, strings.Count(cmp.Or(f.Text, f.Unset), "\n")+1)) }
 
-// keepEdit puts back what the Owner typed over was, after it could not be saved.
-func (f *field) keepEdit(typed, was string, mistake error) {
+// keepEdit restores the Owner's input after a failed save. was is the value that the form first showed.
+func (f *field) keepEdit(typed, was string, invalid error) {
 	if !f.Locked {
 		f.Text = typed
 	}
-	if mistake != nil {
-		f.Problem = sentence(mistake)
+	if invalid != nil {
+		f.Problem = sentence(invalid)
 	} else if f.Was != was && f.Was != typed {
-		f.Problem = "Changed elsewhere to “" + cmp.Or(strings.ReplaceAll(f.Was, "\n", ", "), "the default") + "”. Saving again replaces that."
+		current := cmp.Or(strings.ReplaceAll(f.Was, "\n", ", "), "the default")
+		f.Problem = "Changed elsewhere to “" + current + "”. Saving again replaces that."
 	}
 }
 
-// serverSections hold every setting but the secret ones. Some are for the built-in runner alone, and would mislead without it.
+// serverSections lists every setting that is not secret. The built-in runner's are left out when it is off.
 func serverSections(form *config.Form, builtIn bool) []section {
 	sections := make([]section, len(sectionOrder))
 	for i, title := range sectionOrder {
@@ -112,7 +117,7 @@ func serverSections(form *config.Form, builtIn bool) []section {
 		if value.Secret || !builtIn && (value.PerProject() || value.Key == "hiddenPaths") {
 			continue
 		}
-		at := slices.Index(sectionOrder, cmp.Or(sectionOf[value.Key], value.Group))
+		at := slices.Index(sectionOrder, cmp.Or(sectionOverrides[value.Key], value.Group))
 		if at < 0 {
 			at = len(sections) - 1
 		}

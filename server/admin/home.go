@@ -2,10 +2,7 @@ package admin
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -34,7 +31,7 @@ func (p *Panel) serving(ctx context.Context) bool {
 	return err == nil && conn.Close() == nil
 }
 
-// setup is how far the Owner has got with connecting ChatGPT.
+// setup is the Home page's checklist for connecting ChatGPT.
 type setup struct {
 	Settings *config.Settings
 	Folders  int
@@ -57,7 +54,7 @@ func (p *Panel) setup(ctx context.Context, _ *http.Request) (view, error) {
 	}
 	opened, err := p.queries.AnyExecution(ctx)
 	if err != nil {
-		return view{}, err
+		return view{}, fmt.Errorf("look for an opened Project: %w", err)
 	}
 	grants = slices.DeleteFunc(grants, func(g oauth.GrantInfo) bool { return g.Resource != settings.Resource() })
 	calls, _, _ := p.Feed.Since(0)
@@ -68,7 +65,7 @@ func (p *Panel) setup(ctx context.Context, _ *http.Request) (view, error) {
 		// Only ChatGPT can reach such a tunnel, so only its requests show that it works.
 		s.Public, s.Tunnel = true, slices.ContainsFunc(grants, func(g oauth.GrantInfo) bool { return g.LastUsedAt != nil })
 	case strings.HasPrefix(settings.Origin(), "https://"):
-		err := probeTunnel(ctx, settings)
+		err := tunnel.Probe(ctx, settings)
 		if s.Public, s.Tunnel = true, err == nil; err != nil {
 			s.TunnelProblem = err.Error()
 		}
@@ -84,33 +81,13 @@ func (p *Panel) offers(ctx context.Context) []oauth.Offer {
 	return offers
 }
 
-// probeTunnel makes ChatGPT's first request. Doctor makes the others too.
-func probeTunnel(ctx context.Context, settings *config.Settings) error {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, settings.Origin()+"/.well-known/oauth-protected-resource/mcp", nil)
-	if err != nil {
-		return err
-	}
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	response, err := client.Do(request)
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer response.Body.Close()
-	var metadata struct{ Resource string }
-	if json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&metadata) != nil || metadata.Resource != settings.Resource() {
-		return fmt.Errorf("it answered %s, but not as this server", response.Status)
-	}
-	return nil
-}
-
 // health gives doctor's findings on Postgres, the runners and their engines.
 func (p *Panel) health(ctx context.Context, _ *http.Request) (view, error) {
 	ping, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	if err := p.Pool.Ping(ping); err != nil {
-		return view{"health", []api.Finding{{Check: doctor.Postgres, Health: api.Failing, Detail: err.Error(), Remedy: "Start it. DevSpace then connects again by itself."}}}, nil
+		return view{"health", []api.Finding{{Check: doctor.Postgres, Health: api.Failing, Detail: err.Error(),
+			Remedy: "Start it. DevSpace then connects again by itself."}}}, nil
 	}
 	findings, engine := []api.Finding{{Check: doctor.Postgres, Health: api.Healthy, Detail: "Answering."}}, false
 	for _, finding := range p.Owner.Diagnose(ctx) {
@@ -121,7 +98,8 @@ func (p *Panel) health(ctx context.Context, _ *http.Request) (view, error) {
 		}
 	}
 	if !engine {
-		findings = append(findings, api.Finding{Check: "container engine", Detail: "No approved Project on an attached runner is in container mode."})
+		findings = append(findings, api.Finding{Check: "container engine",
+			Detail: "No approved Project on an attached runner is in container mode."})
 	}
 	return view{"health", findings}, nil
 }

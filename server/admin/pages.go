@@ -1,7 +1,7 @@
 package admin
 
 import (
-	"bytes"
+	"context"
 	"embed"
 	"html/template"
 	"io"
@@ -23,7 +23,7 @@ var (
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
 		"base": path.Base, "join": strings.Join, "count": count, "visible": clip.Visible,
 		"stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"short": func(id string) string { return id[:min(8, len(id))] },
+		"short": func(id string) string { return clip.Head(id, 8) },
 		"ticks": func(text string) []string { return strings.Split(text, "`") },
 		"odd":   func(n int) bool { return n%2 == 1 },
 		"tone":  func(health api.Health) string { return tones[health] },
@@ -36,7 +36,7 @@ var (
 	}
 )
 
-// page is an entry of the navigation. Part is what fills its frame.
+// page is an entry of the navigation. Its content is loaded from the URL Part.
 type page struct{ Title, Path, Part string }
 
 var pages = []page{
@@ -48,31 +48,9 @@ var pages = []page{
 	{"Diagnostics", "/doctor", "/parts/doctor"},
 }
 
-func (p page) pattern() string {
-	if p.Path == "/" {
-		return "/{$}"
-	}
-	return p.Path
-}
-
-func (p *Panel) frame(current page) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		if err := render(w, view{"frame", map[string]any{"Current": current, "Pages": pages}}); err != nil {
-			p.Config.Logger().Error("the panel could not make a page", "error", err)
-			w.WriteHeader(http.StatusInternalServerError)
-		}
-	}
-}
-
-// render writes all of a view, or nothing.
-func render(w http.ResponseWriter, shown view) error {
-	var html bytes.Buffer
-	if err := templates.ExecuteTemplate(&html, shown.name, shown.data); err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_, _ = html.WriteTo(w) // only the browser's leaving can fail it
-	return nil
+// static is a part that always renders the same template and data.
+func static(name string, data any) part {
+	return func(context.Context, *http.Request) (view, error) { return view{name, data}, nil }
 }
 
 func serveAsset(w http.ResponseWriter, r *http.Request) {

@@ -7,6 +7,7 @@
 package admin
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net/http"
@@ -34,7 +35,6 @@ const (
 		"form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
 )
 
-// Options are what a Panel works with.
 type Options struct {
 	Config *config.Live
 	Pool   *pgxpool.Pool
@@ -62,23 +62,27 @@ func New(options Options) *Panel {
 	}
 }
 
-// Routes are the panel's, by ServeMux pattern.
+// Routes returns the panel's handlers by ServeMux pattern.
 func (p *Panel) Routes() map[string]http.Handler {
 	routes := map[string]http.Handler{
 		"GET /assets/{name}": http.HandlerFunc(serveAsset),
 		"POST /session":      http.HandlerFunc(p.signIn),
 		"POST /session/end":  p.signedIn(p.signOut),
-		"POST " + LinkPath:   http.HandlerFunc(p.giveLink),
+		"POST " + LinkPath:   http.HandlerFunc(p.serveLink),
 		"GET /live":          p.signedIn(p.serveLive),
 	}
 	for _, page := range pages {
-		routes["GET "+page.pattern()] = p.frame(page)
+		pattern := "GET " + page.Path
+		if page.Path == "/" {
+			pattern += "{$}"
+		}
+		routes[pattern] = p.servePart(static("frame", map[string]any{"Current": page, "Pages": pages}))
 	}
 	for pattern, serve := range map[string]part{
 		"GET /parts/home":                p.home,
 		"GET /parts/setup":               p.setup,
 		"GET /parts/health":              p.health,
-		"GET /parts/activity":            p.activity,
+		"GET /parts/activity":            static("activity", nil),
 		"POST /parts/commands/stop":      p.stopCommand,
 		"GET /parts/changes":             p.changes,
 		"GET /parts/changes/{id}":        p.patch,
@@ -91,7 +95,7 @@ func (p *Panel) Routes() map[string]http.Handler {
 		"POST /parts/stop-everything":    p.stopEverything,
 		"GET /parts/settings":            p.settings,
 		"POST /parts/settings":           p.saveSettings,
-		"GET /parts/doctor":              p.diagnostics,
+		"GET /parts/doctor":              static("diagnostics", nil),
 		"GET /parts/checks":              p.checks,
 		"GET /parts/audit":               p.auditTrail,
 	} {
@@ -99,12 +103,12 @@ func (p *Panel) Routes() map[string]http.Handler {
 	}
 	sameOrigin := http.NewCrossOriginProtection()
 	for pattern, handler := range routes {
-		routes[pattern] = hardened(sameOrigin.Handler(http.MaxBytesHandler(handler, maxFormBytes)))
+		routes[pattern] = withSecurityHeaders(sameOrigin.Handler(http.MaxBytesHandler(handler, maxFormBytes)))
 	}
 	return routes
 }
 
-func hardened(next http.Handler) http.Handler {
+func withSecurityHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentPolicy)
@@ -117,7 +121,7 @@ func hardened(next http.Handler) http.Handler {
 	})
 }
 
-// A part answers with a piece of a page. The browser shows its error above the piece that it already has.
+// A part renders an HTML fragment. If it fails, the browser keeps the old fragment and shows the error above it.
 type part func(ctx context.Context, r *http.Request) (view, error)
 
 // view is a template's name and its data.
@@ -129,8 +133,8 @@ type view struct {
 // notice is the outcome of what the Owner just did. Tone is a class of the theme.
 type notice struct{ Tone, Text string }
 
-func done(text string) *notice    { return &notice{"ok", text} }
-func refused(text string) *notice { return &notice{"danger", text} }
+func success(text string) *notice { return &notice{"ok", text} }
+func failure(text string) *notice { return &notice{"danger", text} }
 
 func (p *Panel) servePart(serve part) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -145,12 +149,16 @@ func (p *Panel) servePart(serve part) http.HandlerFunc {
 		ctx, cancel := context.WithTimeout(ctx, partTimeout)
 		defer cancel()
 		shown, err := serve(ctx, r)
+		var html bytes.Buffer // so that a template that fails sends no partial page
 		if err == nil {
-			err = render(w, shown)
+			err = templates.ExecuteTemplate(&html, shown.name, shown.data)
 		}
-		if mistake, ok := errors.AsType[*api.Error](err); ok {
-			http.Error(w, mistake.Message, http.StatusUnprocessableEntity)
-		} else if err != nil && r.Context().Err() == nil {
+		if err == nil {
+			w.Header().Set("Content-Type", "text/html; charset=utf-8")
+			_, _ = html.WriteTo(w)
+		} else if refusal, ok := errors.AsType[*api.Error](err); ok {
+			http.Error(w, refusal.Message, http.StatusUnprocessableEntity)
+		} else if r.Context().Err() == nil {
 			p.Config.Logger().Error("the panel could not answer", "route", r.Pattern, "error", err)
 			http.Error(w, "DevSpace could not do that: "+err.Error(), http.StatusInternalServerError)
 		}

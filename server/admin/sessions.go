@@ -9,17 +9,17 @@ import (
 )
 
 const (
-	sessionLife = 12 * time.Hour
+	sessionTTL = 12 * time.Hour
 	// LinkLife is how long a one-time link can be used.
 	LinkLife = 5 * time.Minute
 )
 
-// credential is the hash of a secret, so that looking one up tells nothing by its timing.
+// credential is the hash of a secret, so that the timing of a lookup reveals nothing.
 type credential [sha256.Size]byte
 
 // A session's secret has two halves. Browsers send a cookie to every port of a
-// host, so a dev server that the model started would be handed one that was
-// enough by itself. The key stays in localStorage, which belongs to one port.
+// host, so a dev server that the model started would receive it. The other half,
+// the key, stays in localStorage, which only this port can read.
 func sessionCredential(cookie, key string) credential {
 	return sha256.Sum256([]byte("session " + cookie + " " + key))
 }
@@ -39,16 +39,16 @@ type validity struct {
 	until time.Time
 }
 
-func (v validity) holds(epoch string) bool { return v.epoch == epoch && time.Now().Before(v.until) }
+func (v validity) validIn(epoch string) bool { return v.epoch == epoch && time.Now().Before(v.until) }
 
 func newSessions(epoch func() string) *sessions {
 	return &sessions{epoch: epoch, live: map[credential]validity{}}
 }
 
-// begin starts a session for whoever proved that they were the Owner in this epoch.
+// begin starts a session that lasts while the Owner password's epoch is the given one.
 func (s *sessions) begin(epoch string) (cookie, key string) {
 	cookie, key = rand.Text(), rand.Text()
-	s.add(sessionCredential(cookie, key), epoch, sessionLife)
+	s.add(sessionCredential(cookie, key), epoch, sessionTTL)
 	return cookie, key
 }
 
@@ -62,7 +62,7 @@ func (s *sessions) add(c credential, epoch string, life time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	current := s.epoch()
-	maps.DeleteFunc(s.live, func(_ credential, v validity) bool { return !v.holds(current) })
+	maps.DeleteFunc(s.live, func(_ credential, v validity) bool { return !v.validIn(current) })
 	// Round drops the monotonic clock, which stands still while a laptop sleeps.
 	s.live[c] = validity{epoch, time.Now().Add(life).Round(0)}
 }
@@ -70,15 +70,15 @@ func (s *sessions) add(c credential, epoch string, life time.Duration) {
 func (s *sessions) valid(c credential) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.live[c].holds(s.epoch())
+	return s.live[c].validIn(s.epoch())
 }
 
-// end reports whether the credential was valid until now.
+// end deletes a credential, and reports whether it was valid.
 func (s *sessions) end(c credential) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer delete(s.live, c)
-	return s.live[c].holds(s.epoch())
+	return s.live[c].validIn(s.epoch())
 }
 
 func (s *sessions) endAllBut(kept credential) {

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -16,8 +17,8 @@ import (
 	"devspace/server/doctor"
 )
 
-// editor is the settings form, for the server or for one Project.
-type editor struct {
+// settingsForm is the settings form, for the server or for one Project.
+type settingsForm struct {
 	Revision        string
 	Project, Runner string
 	Sections        []section
@@ -29,11 +30,11 @@ type editor struct {
 	Containers []projectMode
 	// Others are the folders on offer that are not among Containers.
 	Others []projectMode
-	// Confined means that the Project's runner is in container mode, which no Project can leave.
+	// Confined means that the whole runner is in container mode, so the Project cannot opt out.
 	Confined bool
 }
 
-// projectMode is where one Project's commands run. Place is empty while that is up to a runner that is away.
+// projectMode is where one Project's commands run. Place is empty if it depends on a runner that is offline.
 type projectMode struct {
 	Path, Runner string
 	Place        api.Isolation
@@ -41,24 +42,25 @@ type projectMode struct {
 }
 
 func (p *Panel) settings(ctx context.Context, r *http.Request) (view, error) {
-	e, err := p.editor(ctx, r)
+	e, err := p.settingsForm(ctx, r)
 	return view{"settings", e}, err
 }
 
-func (p *Panel) editor(ctx context.Context, r *http.Request) (*editor, error) {
+func (p *Panel) settingsForm(ctx context.Context, r *http.Request) (*settingsForm, error) {
 	form, err := p.Config.Form(p.Config.Settings())
 	if err != nil {
-		return nil, api.Errorf(api.InvalidInput, "The settings cannot be edited here until this is corrected, by hand or with “devspace config set”: %v", err)
+		return nil, api.Errorf(api.InvalidInput,
+			"The settings cannot be edited here until this is corrected, by hand or with “devspace config set”: %v", err)
 	}
-	settings := p.Config.Settings() // after the revision, so that the values are never the older of the two
-	e := &editor{Revision: form.Revision, Project: r.FormValue("project"), Runner: r.FormValue("runner")}
+	settings := p.Config.Settings() // read second, so that stale values never get a newer revision
+	e := &settingsForm{Revision: form.Revision, Project: r.FormValue("project"), Runner: r.FormValue("runner")}
 	if e.Project != "" {
 		e.Sections = []section{projectSection(settings, e.Runner, e.Project)}
-		e.Confined = p.place(settings, e.Runner, "") == api.InContainer
+		e.Confined = p.isolation(settings, e.Runner, "") == api.InContainer
 		return e, nil
 	}
 	e.Sections = serverSections(form, settings.Runner.BuiltIn)
-	for field := range e.fields {
+	for _, field := range e.fields() {
 		if field.Pending {
 			e.Pending = append(e.Pending, field.Label)
 		}
@@ -66,7 +68,7 @@ func (p *Panel) editor(ctx context.Context, r *http.Request) (*editor, error) {
 			field.Warnings = pathWarnings(field.Value, p.Config.Env("HOME"))
 		}
 	}
-	// The settings may be what mends the database, so the form is shown without what only that knows.
+	// Database errors are ignored, because the Owner may need this form to repair the connection.
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	e.Runners, _ = p.listRunners(ctx)
@@ -74,17 +76,14 @@ func (p *Panel) editor(ctx context.Context, r *http.Request) (*editor, error) {
 	return e, nil
 }
 
-func (e *editor) fields(yield func(*field) bool) {
+func (e *settingsForm) fields() (all []*field) {
 	for _, section := range e.Sections {
-		for _, field := range section.Fields {
-			if !yield(field) {
-				return
-			}
-		}
+		all = append(all, section.Fields...)
 	}
+	return all
 }
 
-// pathWarnings are about paths that can be saved, but were perhaps not meant.
+// pathWarnings flags paths that can be saved, but were perhaps not meant.
 func pathWarnings(value config.Value, home string) (warnings []string) {
 	for _, path := range value.Effective {
 		switch value.Key {
@@ -103,7 +102,7 @@ func pathWarnings(value config.Value, home string) (warnings []string) {
 	return warnings
 }
 
-func (p *Panel) place(settings *config.Settings, runner, path string) api.Isolation {
+func (p *Panel) isolation(settings *config.Settings, runner, path string) api.Isolation {
 	if settings.Policy(runner, path).Sandbox.Mode == api.ModeContainer {
 		return api.InContainer
 	}
@@ -116,15 +115,17 @@ func (p *Panel) place(settings *config.Settings, runner, path string) api.Isolat
 // projectModes lists the Projects that have settings of their own or are approved, and then the rest.
 func (p *Panel) projectModes(ctx context.Context, settings *config.Settings) (listed, others []projectMode) {
 	for _, own := range settings.ProjectSandboxes {
-		listed = append(listed, projectMode{own.Path, own.Runner, p.place(settings, own.Runner, own.Path), true})
+		listed = append(listed, projectMode{own.Path, own.Runner, p.isolation(settings, own.Runner, own.Path), true})
 	}
 	unlisted := func(runner, path string) bool {
-		return !slices.ContainsFunc(listed, func(m projectMode) bool { return m.Path == path && (m.Runner == runner || m.Runner == "") })
+		return !slices.ContainsFunc(listed, func(m projectMode) bool {
+			return m.Path == path && cmp.Or(m.Runner, runner) == runner
+		})
 	}
 	approved, _ := p.queries.ApprovedProjects(ctx)
-	for _, project := range approved {
-		if unlisted(project.Runner, project.Path) {
-			listed = append(listed, projectMode{Path: project.Path, Runner: project.Runner, Place: p.place(settings, project.Runner, project.Path)})
+	for _, row := range approved {
+		if unlisted(row.Runner, row.Path) {
+			listed = append(listed, projectMode{row.Path, row.Runner, p.isolation(settings, row.Runner, row.Path), false})
 		}
 	}
 	for _, offer := range p.offers(ctx) {
@@ -136,58 +137,62 @@ func (p *Panel) projectModes(ctx context.Context, settings *config.Settings) (li
 	return listed, others
 }
 
-// edits are the fields that differ from what the form was drawn with.
+// edits returns the submitted fields that differ from the values that the form showed.
 func edits(form url.Values) map[string]string {
 	edited := map[string]string{}
 	for _, f := range config.Fields {
-		if typed := tidyLines(form.Get(f.Key)); form.Has(f.Key) && typed != tidyLines(form.Get("was:"+f.Key)) {
+		if typed := normalizeLines(form.Get(f.Key)); form.Has(f.Key) && typed != normalizeLines(form.Get("was:"+f.Key)) {
 			edited[f.Key] = typed
 		}
 	}
 	return edited
 }
 
-func tidyLines(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) }
+func normalizeLines(text string) string {
+	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
+}
 
 // saveSettings stores all of the edits or none. A refused form comes back with
 // the newest values, and with the edits still in their fields.
 func (p *Panel) saveSettings(ctx context.Context, r *http.Request) (view, error) {
 	edited := edits(r.PostForm)
-	err := p.store(r, edited)
-	mistakes, mistaken := errors.AsType[config.FieldErrors](err)
-	if err != nil && !mistaken && !errors.Is(err, config.ErrConflict) {
+	err := p.storeEdits(r, edited)
+	fieldErrors, invalid := errors.AsType[config.FieldErrors](err)
+	if err != nil && !invalid && !errors.Is(err, config.ErrConflict) {
 		return view{}, err
 	}
-	e, failure := p.editor(ctx, r)
-	if failure != nil {
-		return view{}, failure
+	e, formErr := p.settingsForm(ctx, r)
+	if formErr != nil {
+		return view{}, formErr
 	}
 	switch {
-	case mistakes["project"] != nil:
-		e.Notice = refused("Nothing was saved. " + sentence(mistakes["project"]))
-	case mistaken:
-		e.Notice = refused("Nothing was saved. Correct the marked fields.")
+	case fieldErrors["project"] != nil:
+		e.Notice = failure("Nothing was saved. " + sentence(fieldErrors["project"]))
+	case invalid:
+		e.Notice = failure("Nothing was saved. Correct the marked fields.")
 	case err != nil:
-		e.Notice = refused("Nothing was saved: the settings were changed elsewhere. The page now shows them, with your edits. Check it and save again.")
+		e.Notice = failure("Nothing was saved: the settings were changed elsewhere. " +
+			"The page now shows them, with your edits. Check it and save again.")
 	case len(edited) == 0:
-		e.Notice = done("Nothing had changed.")
+		e.Notice = success("Nothing had changed.")
 	case len(e.Pending) > 0:
 		e.Notice = &notice{"warning", "Saved. Restart the server to apply: " + strings.Join(e.Pending, ", ") + "."}
-	case slices.ContainsFunc(slices.Collect(e.fields), func(f *field) bool { return edited[f.Key] != "" && f.Warnings != nil }):
+	case slices.ContainsFunc(e.fields(), func(f *field) bool { return edited[f.Key] != "" && f.Warnings != nil }):
 		e.Notice = &notice{"warning", "Saved, with a warning beside a field that you changed."}
 	default:
-		e.Notice = done("Saved, and in effect now.")
+		e.Notice = success("Saved, and in effect now.")
 	}
-	for field := range e.fields {
+	for _, field := range e.fields() {
 		if typed, ok := edited[field.Key]; ok && err != nil {
-			field.keepEdit(typed, tidyLines(r.PostForm.Get("was:"+field.Key)), mistakes[field.Key])
+			field.keepEdit(typed, normalizeLines(r.PostForm.Get("was:"+field.Key)), fieldErrors[field.Key])
 		}
 	}
 	return view{"settings", e}, nil
 }
 
-func (p *Panel) store(r *http.Request, edited map[string]string) error {
-	change := config.Change{Revision: r.FormValue("revision"), Project: r.FormValue("project"), Runner: r.FormValue("runner"), Values: map[string][]string{}}
+func (p *Panel) storeEdits(r *http.Request, edited map[string]string) error {
+	change := config.Change{Revision: r.FormValue("revision"), Project: r.FormValue("project"),
+		Runner: r.FormValue("runner"), Values: map[string][]string{}}
 	if len(edited) == 0 {
 		return nil
 	} else if change.Revision == "" {
@@ -202,6 +207,7 @@ func (p *Panel) store(r *http.Request, edited map[string]string) error {
 	if err := p.Config.Update(change); err != nil {
 		return err
 	}
-	p.Audit(audit.Entry{Event: "settings_changed", Project: change.Project, Runner: change.Runner, Detail: strings.Join(slices.Sorted(maps.Keys(edited)), ", ")})
+	p.Audit(audit.Entry{Event: "settings_changed", Project: change.Project, Runner: change.Runner,
+		Detail: strings.Join(slices.Sorted(maps.Keys(edited)), ", ")})
 	return nil
 }

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -24,7 +23,8 @@ func cookieName(r *http.Request) string {
 }
 
 func setCookie(w http.ResponseWriter, r *http.Request, value string, seconds int) {
-	http.SetCookie(w, &http.Cookie{Name: cookieName(r), Value: value, Path: "/", MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteStrictMode})
+	http.SetCookie(w, &http.Cookie{Name: cookieName(r), Value: value, Path: "/", MaxAge: seconds,
+		HttpOnly: true, SameSite: http.SameSiteStrictMode})
 }
 
 // signedIn lets through the requests that carry both halves of a live session.
@@ -50,18 +50,19 @@ func sessionOf(ctx context.Context) credential { return ctx.Value(sessionKey{}).
 
 // signIn takes the Owner password or a one-time link, and answers with the session's key.
 func (p *Panel) signIn(w http.ResponseWriter, r *http.Request) {
-	epoch, means := p.Config.Secrets().Epoch, "with the password"
+	epoch, method := p.Config.Secrets().Epoch, "with the password"
 	if token := r.PostFormValue("link"); token != "" {
-		if means = "with a one-time link"; !p.sessions.end(linkCredential(token)) {
-			http.Error(w, "That link has been used, or has expired. Run “devspace admin” for a new one.", http.StatusUnauthorized)
+		if method = "with a one-time link"; !p.sessions.end(linkCredential(token)) {
+			http.Error(w, "That link has been used, or has expired. Run “devspace admin” for a new one.",
+				http.StatusUnauthorized)
 			return
 		}
 	} else if !p.checkPassword(w, r) {
 		return
 	}
 	cookie, key := p.sessions.begin(epoch)
-	p.Audit(audit.Entry{Event: "panel_sign_in", Detail: means})
-	setCookie(w, r, cookie, int(sessionLife.Seconds()))
+	p.Audit(audit.Entry{Event: "panel_sign_in", Detail: method})
+	setCookie(w, r, cookie, int(sessionTTL.Seconds()))
 	_, _ = io.WriteString(w, key)
 }
 
@@ -76,7 +77,8 @@ func (p *Panel) checkPassword(w http.ResponseWriter, r *http.Request) bool {
 		http.Error(w, "The password could not be checked. Try again.", http.StatusServiceUnavailable)
 	case wait > 0:
 		w.Header().Set("Retry-After", strconv.Itoa(seconds))
-		http.Error(w, fmt.Sprintf("Too many wrong passwords. Wait %s, or run “devspace admin”.", count(seconds, "second")), http.StatusTooManyRequests)
+		http.Error(w, "Too many wrong passwords. Wait "+count(seconds, "second")+", or run “devspace admin”.",
+			http.StatusTooManyRequests)
 	case !right:
 		p.Audit(audit.Entry{Event: oauth.EventWrongPassword, Outcome: "refused", Detail: "in the panel"})
 		http.Error(w, "That is not the Owner password.", http.StatusUnauthorized)
@@ -89,9 +91,9 @@ func (p *Panel) signOut(w http.ResponseWriter, r *http.Request) {
 	setCookie(w, r, "", -1)
 }
 
-// giveLink answers `devspace admin`, which proves that it can read auth.json, with a path.
-// The token is in the fragment, which no request and so no log carries.
-func (p *Panel) giveLink(w http.ResponseWriter, r *http.Request) {
+// serveLink gives `devspace admin` a one-time link, once it has proved that it can read auth.json.
+// The token is in the URL fragment, which browsers never send, so it reaches no log.
+func (p *Panel) serveLink(w http.ResponseWriter, r *http.Request) {
 	if !p.Config.Secrets().IsControlBearer(r.Header.Get("Authorization")) {
 		http.Error(w, "This needs the key that `devspace admin` sends.", http.StatusUnauthorized)
 		return

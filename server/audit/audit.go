@@ -13,18 +13,18 @@ import (
 	"time"
 
 	"devspace/db/store"
+	"devspace/runner/api/backoff"
 )
 
 const (
 	// KeptEntries is how many entries a Sweep leaves.
 	KeptEntries = 100_000
 	queueLength = 8192
-	// linger lets a burst of calls share one commit.
-	linger       = 200 * time.Millisecond
+	// batchDelay lets a burst of calls share one commit.
+	batchDelay   = 200 * time.Millisecond
 	writeTimeout = 10 * time.Second
 )
 
-// Trail writes entries.
 type Trail struct {
 	queries *store.Queries
 	enabled func() bool
@@ -37,7 +37,7 @@ type Trail struct {
 	stopped chan struct{}
 }
 
-// New starts a trail, which writes nothing while enabled says no.
+// New starts a trail, which records nothing while enabled returns false.
 func New(db store.DBTX, enabled func() bool, log *slog.Logger) *Trail {
 	ctx, stop := context.WithCancel(context.Background())
 	t := &Trail{
@@ -48,7 +48,6 @@ func New(db store.DBTX, enabled func() bool, log *slog.Logger) *Trail {
 	return t
 }
 
-// Record queues an entry.
 func (t *Trail) Record(e Entry) {
 	if !t.enabled() {
 		return
@@ -87,11 +86,7 @@ func (t *Trail) run(ctx context.Context) {
 			case <-ctx.Done():
 			}
 		}
-		select {
-		case <-time.After(linger):
-		case <-ctx.Done():
-		}
-		closing = ctx.Err() != nil
+		closing = !backoff.Sleep(ctx, batchDelay)
 		if !failing || closing {
 			batch = t.drain(batch)
 		}
@@ -112,7 +107,8 @@ func (t *Trail) drain(batch []store.CopyAuditEntriesParams) []store.CopyAuditEnt
 		batch = append(batch, store.CopyAuditEntriesParams(*<-t.queue))
 	}
 	if n := t.dropped.Swap(0); n > 0 {
-		gap := Entry{Event: "audit_gap", Outcome: "dropped", Detail: fmt.Sprintf("%d entries came faster than they could be stored", n)}
+		detail := fmt.Sprintf("%d entries came faster than they could be stored", n)
+		gap := Entry{Event: "audit_gap", Outcome: "dropped", Detail: detail}
 		batch = append(batch, store.CopyAuditEntriesParams(gap.row()))
 	}
 	return batch

@@ -73,7 +73,8 @@ func TestAnyTextIsStoredWithinBounds(t *testing.T) {
 	t.Parallel()
 	pool := dbtest.New(t)
 	bad := "a\x00\xff" + strings.Repeat("é", 1<<20)
-	entry := Entry{Event: bad, GrantID: bad, Project: bad, Runner: bad, Outcome: bad, Command: bad, Detail: bad, Paths: slices.Repeat([]string{bad}, 1000)}
+	entry := Entry{Event: bad, GrantID: bad, Project: bad, Runner: bad, Outcome: bad, Command: bad, Detail: bad,
+		Paths: slices.Repeat([]string{bad}, 1000)}
 	trail := New(pool, on, quiet)
 	trail.Record(entry)
 	trail.Close()
@@ -84,7 +85,8 @@ func TestAnyTextIsStoredWithinBounds(t *testing.T) {
 	if len(entries) != 2 {
 		t.Fatal(len(entries))
 	}
-	if e := entries[0]; len(fmt.Sprint(e)) > 13<<10 || !strings.HasPrefix(e.Detail, "a��é") || e.Paths[len(e.Paths)-1] != "… and 993 more" {
+	if e := entries[0]; len(fmt.Sprint(e)) > 13<<10 || !strings.HasPrefix(e.Detail, "a��é") ||
+		e.Paths[len(e.Paths)-1] != "… and 993 more" {
 		t.Fatalf("%.200v", e)
 	}
 	if fits := strings.Repeat("x", maxText); storable(fits, maxText) != fits || storable(fits+"y", maxText) != fits+"…" {
@@ -137,7 +139,8 @@ func TestAnOutageBlocksNobodyAndItsLossIsCounted(t *testing.T) {
 		gaps = list(t, db, Filter{Event: "audit_gap"})
 	}
 	trail.Close()
-	if n := len(list(t, db, Filter{Limit: 2 * queueLength})); n != queueLength+2 || len(gaps) != 1 || !strings.HasPrefix(gaps[0].Detail, "7 entries") {
+	if n := len(list(t, db, Filter{Limit: 2 * queueLength})); n != queueLength+2 || len(gaps) != 1 ||
+		!strings.HasPrefix(gaps[0].Detail, "7 entries") {
 		t.Fatal(n, gaps)
 	}
 }
@@ -182,7 +185,8 @@ func TestAFullTrailIsTrimmedAndReadByIndex(t *testing.T) {
 		}
 	}
 	var count, oldest int
-	if err := db.QueryRow(t.Context(), `SELECT count(*), min(id) FROM audit_entries`).Scan(&count, &oldest); err != nil || count != KeptEntries || oldest != 11 {
+	if err := db.QueryRow(t.Context(), `SELECT count(*), min(id) FROM audit_entries`).Scan(&count, &oldest); err != nil || count != KeptEntries ||
+		oldest != 11 {
 		t.Fatal(count, oldest, err)
 	}
 	last := list(t, db, Filter{Limit: 5000})[4999]

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"devspace/db/store"
+	"devspace/runner/api/clip"
 )
 
 // OK is the Outcome of a success.
@@ -21,8 +23,7 @@ const (
 
 // Entry says who did what to which Project. Time and Outcome default to now and OK.
 type Entry struct {
-	// ID is set by List.
-	ID   int64     `json:"id"`
+	ID   int64     `json:"id"` // set by List
 	Time time.Time `json:"time"`
 	// Event is a tool's name, or another event such as grant_approved.
 	Event   string `json:"event"`
@@ -33,7 +34,7 @@ type Entry struct {
 	Paths   []string `json:"paths,omitempty"`
 	// Outcome is OK or an error code.
 	Outcome string `json:"outcome"`
-	// Command is for the caller to leave out unless DEVSPACE_LOG_SHELL_COMMANDS is on.
+	// Command must be left empty by the caller unless DEVSPACE_LOG_SHELL_COMMANDS is on.
 	Command  string        `json:"command,omitempty"`
 	Detail   string        `json:"detail,omitempty"`
 	Duration time.Duration `json:"-"`
@@ -62,14 +63,8 @@ func (e Entry) row() store.InsertAuditEntryParams {
 }
 
 // storable cuts text to a size, and replaces what Postgres would refuse.
-func storable(text string, most int) string {
-	var out strings.Builder
-	out.Grow(min(len(text), most))
-	for _, r := range text {
-		if out.Len() >= most {
-			return out.String() + "…"
-		}
-		out.WriteRune(cmp.Or(r, '\uFFFD'))
-	}
-	return out.String()
+func storable(text string, limit int) string {
+	// Map also replaces each invalid byte. Head keeps one character past the limit, so that Label marks the cut.
+	text = strings.Map(func(r rune) rune { return cmp.Or(r, '\uFFFD') }, clip.Head(text, limit+utf8.UTFMax))
+	return strings.Clone(clip.Label(text, limit))
 }

@@ -12,16 +12,14 @@ import (
 // Filter narrows List. A zero field lets everything through.
 type Filter struct {
 	Since time.Time
-	// BeforeTime and BeforeID are those of the last entry of the page before.
+	// BeforeTime and BeforeID identify the last entry of the previous page.
 	BeforeTime time.Time
 	BeforeID   int64
 	Event      string
-	// GrantID may be the start of one.
-	GrantID string
-	Project string
-	Failed  bool
-	// Limit is 100 by default.
-	Limit int
+	GrantID    string // or a prefix of one
+	Project    string
+	Failed     bool
+	Limit      int // 100 by default
 }
 
 // List gives the newest entries that match, newest first.
@@ -30,8 +28,8 @@ func List(ctx context.Context, db store.DBTX, f Filter) ([]Entry, error) {
 		f.BeforeTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 	}
 	rows, err := store.New(db).ListAuditEntries(ctx, store.ListAuditEntriesParams{
-		Since: f.Since, BeforeTime: f.BeforeTime, BeforeID: f.BeforeID, Failed: f.Failed, Most: int64(cmp.Or(f.Limit, 100)),
-		Event:       storable(f.Event, maxName),
+		Since: f.Since, BeforeTime: f.BeforeTime, BeforeID: f.BeforeID, Failed: f.Failed,
+		Most: int64(cmp.Or(f.Limit, 100)), Event: storable(f.Event, maxName),
 		GrantPrefix: storable(f.GrantID, maxName), Project: storable(f.Project, maxText),
 	})
 	if err != nil {
@@ -41,7 +39,8 @@ func List(ctx context.Context, db store.DBTX, f Filter) ([]Entry, error) {
 	for i, r := range rows {
 		entries[i] = Entry{
 			ID: r.ID, Time: r.HappenedAt, Event: r.Event, GrantID: r.GrantID, Project: r.Project, Runner: r.Runner,
-			Paths: r.Paths, Outcome: r.Outcome, Command: r.Command, Detail: r.Detail, Duration: time.Duration(r.DurationMs) * time.Millisecond,
+			Paths: r.Paths, Outcome: r.Outcome, Command: r.Command, Detail: r.Detail,
+			Duration: time.Duration(r.DurationMs) * time.Millisecond,
 		}
 	}
 	return entries, nil

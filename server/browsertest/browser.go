@@ -9,31 +9,31 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// shared is the one Chromium of the tests that hold it. Starting it costs more than most of them do.
+// shared is one Chromium for all running tests, because starting it takes longer than most tests do.
 var shared struct {
 	sync.Mutex
-	holders int
-	ctx     context.Context
-	end     func()
+	users int
+	ctx   context.Context
+	end   func()
 }
 
 // Parallel is t.Parallel for a test that will Open a tab: Chromium then lasts until all such tests have ended.
 func Parallel(t *testing.T) {
-	hold(t)
+	retain(t)
 	t.Parallel()
 }
 
-func hold(t testing.TB) {
+func retain(t testing.TB) {
 	if testing.Short() {
 		t.Skip("needs Chromium")
 	}
 	shared.Lock()
 	defer shared.Unlock()
-	shared.holders++
+	shared.users++
 	t.Cleanup(func() {
 		shared.Lock()
 		defer shared.Unlock()
-		if shared.holders--; shared.holders == 0 && shared.ctx != nil {
+		if shared.users--; shared.users == 0 && shared.ctx != nil {
 			shared.end()
 			shared.ctx = nil
 		}
@@ -45,7 +45,7 @@ func browser(t testing.TB) context.Context {
 	if testing.Short() {
 		t.Skip("needs Chromium")
 	}
-	hold(t)
+	retain(t)
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.ctx != nil {
@@ -58,7 +58,8 @@ func browser(t testing.TB) context.Context {
 		// A sandboxed frame stays in its page's process, so that its console is seen too.
 		chromedp.Flag("disable-site-isolation-trials", true),
 		// Each of these is a process for each window, which no test uses.
-		chromedp.Flag("disable-features", "Translate,InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess"),
+		chromedp.Flag("disable-features", "Translate,InitialWebUI,WebUIReloadButton,"+
+			"WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess"),
 	)...)
 	ctx, cancel := chromedp.NewContext(ctx)
 	shared.end = func() { cancel(); end() }

@@ -33,11 +33,11 @@ func (b *Tab) Look(name string) {
 func (b *Tab) view(name, scheme string, width int64) {
 	b.t.Helper()
 	b.Do(chromedp.EmulateViewport(width, 700))
-	_, err := chromedp.Call(b.Ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
 	})
 	b.must(err)
-	b.settle()
+	b.waitForPaint()
 	if b.parent != nil {
 		// A frame learns its theme from its parent, and the parent its height, by messages.
 		b.Wait("document.documentElement.dataset.theme === " + Quote(scheme))
@@ -48,7 +48,7 @@ func (b *Tab) view(name, scheme string, width int64) {
 	}
 	if folder := os.Getenv("SCREENSHOTS"); folder != "" {
 		b.Eval("scrollTo(0, 0)")
-		picture, err := chromedp.Run(b.Ctx, chromedp.FullScreenshot(100))
+		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 		b.must(err)
 		b.must(os.WriteFile(filepath.Join(folder, name+".png"), picture, 0o600))
 	}

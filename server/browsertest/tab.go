@@ -19,7 +19,7 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-const patience = 90 * time.Second
+const waitTimeout = 90 * time.Second
 
 // Markup goes into untrusted fields. If it became an element it would write to the console. It is also a valid file name.
 const Markup = `<img src=x onerror="console.error(1)">`
@@ -29,9 +29,7 @@ type Step = chromedp.Action[chromedp.Void]
 
 // Tab is a page in a window of its own, or a frame of that page.
 type Tab struct {
-	// Ctx runs whatever chromedp action has no method here.
-	Ctx context.Context
-
+	ctx      context.Context
 	t        testing.TB
 	expected *[]string
 	// parent and world are set for a frame.
@@ -48,12 +46,12 @@ func Open(t testing.TB) *Tab {
 }
 
 // NewTab opens another tab with the same cookies and storage.
-func (b *Tab) NewTab() *Tab { return newTab(b.Ctx, b.t) }
+func (b *Tab) NewTab() *Tab { return newTab(b.ctx, b.t) }
 
 func newTab(parent context.Context, t testing.TB, options ...chromedp.ContextOption) *Tab {
 	ctx, cancel := chromedp.NewContext(parent, options...)
 	t.Cleanup(cancel)
-	b := &Tab{Ctx: ctx, t: t, expected: new([]string)}
+	b := &Tab{ctx: ctx, t: t, expected: new([]string)}
 	// Another test's window must not take the focus from this one.
 	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	b.must(err)
@@ -80,10 +78,7 @@ func (b *Tab) ExpectConsole(texts ...string) { *b.expected = append(*b.expected,
 
 // Quote gives a value as a JavaScript literal.
 func Quote(value any) string {
-	literal, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
+	literal, _ := json.Marshal(value) // a value without JSON gives no literal, and the script then fails the test
 	return string(literal)
 }
 
@@ -94,20 +89,18 @@ func (b *Tab) must(err error) {
 	}
 }
 
-// Do runs steps.
 func (b *Tab) Do(steps ...Step) {
 	b.t.Helper()
-	b.must(chromedp.Do(b.Ctx, steps...))
+	b.must(chromedp.Do(b.ctx, steps...))
 }
 
 // Load runs steps that end in a new page.
 func (b *Tab) Load(steps ...Step) {
 	b.t.Helper()
-	_, err := chromedp.RunResponse(b.Ctx, steps...)
+	_, err := chromedp.RunResponse(b.ctx, steps...)
 	b.must(err)
 }
 
-// Go loads a URL.
 func (b *Tab) Go(url string) {
 	b.t.Helper()
 	b.Load(chromedp.Navigate(url))
@@ -116,12 +109,13 @@ func (b *Tab) Go(url string) {
 // Frame gives the page's first frame, which must have loaded. Scripts run there see its DOM, but not its variables.
 func (b *Tab) Frame() *Tab {
 	b.t.Helper()
-	tree, err := chromedp.Call(b.Ctx, page.GetFrameTree, struct{}{})
+	tree, err := chromedp.Call(b.ctx, page.GetFrameTree, struct{}{})
 	b.must(err)
 	if len(tree.FrameTree.ChildFrames) == 0 {
 		b.t.Fatal("the page has no frame")
 	}
-	world, err := chromedp.Call(b.Ctx, page.CreateIsolatedWorld, page.CreateIsolatedWorldParams{FrameID: tree.FrameTree.ChildFrames[0].Frame.ID})
+	params := page.CreateIsolatedWorldParams{FrameID: tree.FrameTree.ChildFrames[0].Frame.ID}
+	world, err := chromedp.Call(b.ctx, page.CreateIsolatedWorld, params)
 	b.must(err)
 	frame := *b
 	frame.parent, frame.world = b, world.ExecutionContextID
@@ -129,7 +123,7 @@ func (b *Tab) Frame() *Tab {
 }
 
 func (b *Tab) evaluate(expression string) (string, error) {
-	return chromedp.Run(b.Ctx, chromedp.Evaluate[string]("Promise.resolve("+expression+").then(String)",
+	return chromedp.Run(b.ctx, chromedp.Evaluate[string]("Promise.resolve("+expression+").then(String)",
 		chromedp.EvalAwaitPromise, func(p *runtime.EvaluateParams) { p.ContextID = b.world }))
 }
 
@@ -154,7 +148,7 @@ func (b *Tab) Want(expression, want string) {
 // Wait waits until an expression is truthy. Until then it may throw, and the page may be replaced.
 func (b *Tab) Wait(expression string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(25 * time.Millisecond) {
 		value, err := b.evaluate("Boolean(" + expression + ")")
 		if value == "true" {
 			return
@@ -198,16 +192,17 @@ func (b *Tab) Click(selector string, texts ...string) {
 	b.t.Helper()
 	target := Find(selector, texts...)
 	b.Wait(target + "?.matches(':not(:disabled, [aria-disabled=true])')")
-	// The same place twice: the layout has settled, and so has a parent that follows its frame's height.
+	// Measure until the position repeats: the layout, or a parent that resizes its frame, may still be moving.
 	var at, before [2]float64
 	for first := true; first || at != before; first = false {
 		before = at
-		at = b.point("(e => (e.scrollIntoView({block: 'center'}), (r => [r.x + r.width / 2, r.y + r.height / 2])(e.getClientRects()[0])))(" + target + ")")
+		at = b.point("(e => (e.scrollIntoView({block: 'center'}), " +
+			"(r => [r.x + r.width / 2, r.y + r.height / 2])(e.getClientRects()[0])))(" + target + ")")
 		if b.parent != nil {
 			corner := b.parent.point("(r => [r.x, r.y])(document.querySelector('iframe').getBoundingClientRect())")
 			at[0], at[1] = at[0]+corner[0], at[1]+corner[1]
 		}
-		b.settle()
+		b.waitForPaint()
 	}
 	b.Do(chromedp.MouseClickXY(at[0], at[1]))
 }
@@ -218,8 +213,8 @@ func (b *Tab) point(expression string) (at [2]float64) {
 	return at
 }
 
-// settle waits until the page has been drawn.
-func (b *Tab) settle() {
+// waitForPaint waits until the page has been drawn.
+func (b *Tab) waitForPaint() {
 	b.t.Helper()
 	if b.parent != nil {
 		b = b.parent

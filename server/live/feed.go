@@ -1,6 +1,6 @@
 // Package live shows the Owner tool calls as they happen.
 //
-// It keeps a short past in memory only, and a slow watcher never slows a call.
+// It keeps only the latest calls, in memory, and a slow watcher never slows a call.
 package live
 
 import (
@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-const kept = 200
+const keptCalls = 200
 
 // Call is one tool call. Its text comes from the model and is untrusted.
 type Call struct {
@@ -33,7 +33,7 @@ type Call struct {
 // Feed is the most recent calls. Its zero value is ready.
 type Feed struct {
 	mu       sync.Mutex
-	ring     [kept]Call
+	ring     [keptCalls]Call
 	lastID   int64
 	revision int64
 	changed  chan struct{}
@@ -47,12 +47,12 @@ func (f *Feed) Publish(call *Call) {
 		f.lastID++
 		call.ID = f.lastID
 	}
-	if call.ID <= f.lastID-kept {
+	if call.ID <= f.lastID-keptCalls {
 		return
 	}
 	f.revision++
 	call.Revision = f.revision
-	f.ring[call.ID%kept] = *call
+	f.ring[call.ID%keptCalls] = *call
 	if f.changed != nil {
 		close(f.changed)
 		f.changed = nil
@@ -65,8 +65,8 @@ func (f *Feed) Since(revision int64) ([]Call, int64, <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var calls []Call
-	for id := max(1, f.lastID-kept+1); id <= f.lastID; id++ {
-		if call := f.ring[id%kept]; call.Revision > revision {
+	for id := max(1, f.lastID-keptCalls+1); id <= f.lastID; id++ {
+		if call := f.ring[id%keptCalls]; call.Revision > revision {
 			calls = append(calls, call)
 		}
 	}

@@ -16,11 +16,12 @@ func TestAWatcherGetsEachChangeAndASlowOneOnlyTheNewest(t *testing.T) {
 	if calls, _, _ = feed.Since(revision); len(calls) != 1 || calls[0].Outcome != "ok" {
 		t.Fatalf("got %+v", calls)
 	}
-	for range 3 * kept {
+	for range 3 * keptCalls {
 		feed.Publish(&Call{Tool: "inspect"})
 	}
 	feed.Publish(&first) // long gone, and must not take a newer call's place
-	if calls, _, _ = feed.Since(revision); len(calls) != kept || calls[0].ID != 2*kept+2 || calls[kept-1].Tool != "inspect" {
+	if calls, _, _ = feed.Since(revision); len(calls) != keptCalls || calls[0].ID != 2*keptCalls+2 ||
+		calls[keptCalls-1].Tool != "inspect" {
 		t.Fatalf("got %d calls from %d", len(calls), calls[0].ID)
 	}
 }

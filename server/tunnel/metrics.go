@@ -16,11 +16,8 @@ import (
 const ConnectRemedy = "Allow outgoing TCP to port 7844, and run cloudflared with `--protocol http2`, as compose does. " +
 	"Its log says more: `docker compose logs tunnel`."
 
-var client = &http.Client{
-	Transport:     &http.Transport{DisableKeepAlives: true}, // and no proxy
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	Timeout:       5 * time.Second,
-}
+// direct reaches the metrics without the environment's proxy.
+var direct = &http.Transport{DisableKeepAlives: true}
 
 // state is what cloudflared says of its tunnel.
 type state struct {
@@ -37,7 +34,7 @@ func Diagnose(ctx context.Context, settings *config.Settings) []api.Finding {
 	// Where cloudflared is absent, looking up its name may be slow.
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if state, err := ask(ctx, settings.TunnelMetricsURL); err != nil || state.connected {
+	if state, err := readState(ctx, settings.TunnelMetricsURL); err != nil || state.connected {
 		return nil
 	}
 	return []api.Finding{{
@@ -46,13 +43,13 @@ func Diagnose(ctx context.Context, settings *config.Settings) []api.Finding {
 	}}
 }
 
-func ask(ctx context.Context, metricsURL string) (state, error) {
-	// In this order, a connected tunnel without a name is a named one, never a quick one that was still starting.
-	ready, _, err := get(ctx, metricsURL+"/ready")
+func readState(ctx context.Context, metricsURL string) (state, error) {
+	// /ready comes first. In the other order, a quick tunnel that connects in between would look like a named one.
+	ready, _, err := get(ctx, direct, metricsURL+"/ready")
 	if err != nil {
 		return state{}, err
 	}
-	status, body, err := get(ctx, metricsURL+"/quicktunnel")
+	status, body, err := get(ctx, direct, metricsURL+"/quicktunnel")
 	if err != nil {
 		return state{}, err
 	}
@@ -72,12 +69,25 @@ func ask(ctx context.Context, metricsURL string) (state, error) {
 	return found, nil
 }
 
-func get(ctx context.Context, url string) (status int, body []byte, err error) {
+// Probe makes ChatGPT's first request through the public URL, and checks that this server answers it.
+func Probe(ctx context.Context, settings *config.Settings) error {
+	status, body, err := get(ctx, http.DefaultTransport, settings.Origin()+"/.well-known/oauth-protected-resource/mcp")
+	var metadata struct{ Resource string }
+	if err == nil && (json.Unmarshal(body, &metadata) != nil || metadata.Resource != settings.Resource()) {
+		return fmt.Errorf("it answered %d %s, but not as this server", status, http.StatusText(status))
+	}
+	return err
+}
+
+// get follows no redirect.
+func get(ctx context.Context, transport http.RoundTripper, url string) (status int, body []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return 0, nil, err
 	}
-	response, err := client.Do(request)
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return 0, nil, err
 	}

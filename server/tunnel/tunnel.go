@@ -7,13 +7,14 @@ import (
 	"context"
 	"time"
 
+	"devspace/runner/api/backoff"
 	"devspace/server/config"
 )
 
 const (
 	pollEvery = 2 * time.Second
-	// patience is how many polls in a row may find no working tunnel before the Owner is told.
-	patience = 30
+	// pollsBeforeWarning is how many polls in a row may find no working tunnel before the Owner is told.
+	pollsBeforeWarning = 30
 	// slowdown stretches the time between polls while cloudflared is absent.
 	slowdown = 10
 )
@@ -21,7 +22,6 @@ const (
 // Status is what the Owner should know about the tunnel.
 type Status int
 
-// The values of Status.
 const (
 	// Up means that the tunnel is connected, so Settings.Resource can be given to ChatGPT.
 	Up Status = iota + 1
@@ -45,7 +45,7 @@ func follow(ctx context.Context, live *config.Live, report func(Status, *config.
 	var lastResource string
 	for {
 		if metricsURL := live.Settings().TunnelMetricsURL; metricsURL != "" {
-			state, err := ask(ctx, metricsURL)
+			state, err := readState(ctx, metricsURL)
 			if ctx.Err() != nil {
 				return
 			}
@@ -56,13 +56,11 @@ func follow(ctx context.Context, live *config.Live, report func(Status, *config.
 			}
 		}
 		wait := every
-		if f.unanswered >= patience {
+		if f.unanswered >= pollsBeforeWarning {
 			wait *= slowdown
 		}
-		select {
-		case <-ctx.Done():
+		if !backoff.Sleep(ctx, wait) {
 			return
-		case <-time.After(wait):
 		}
 	}
 }
@@ -85,7 +83,7 @@ func (f *follower) update(state state, err error) Status {
 			f.live.Logger().Debug("no tunnel answers", "error", err)
 		}
 		// A brief failure of the metrics must not cut off a tunnel that still works.
-		if f.unanswered >= patience && f.setOrigin("") && needed {
+		if f.unanswered >= pollsBeforeWarning && f.setOrigin("") && needed {
 			return Absent
 		}
 		return 0
@@ -96,7 +94,7 @@ func (f *follower) update(state state, err error) Status {
 		if state.origin != settings.TunnelOrigin {
 			f.setOrigin("")
 		}
-		if f.unconnected++; f.unconnected >= patience {
+		if f.unconnected++; f.unconnected >= pollsBeforeWarning {
 			return NotConnected
 		}
 		return 0

@@ -14,8 +14,8 @@ import (
 	"devspace/server/config"
 )
 
-// world runs follow against a mock of cloudflared that gives one answer for each call of poll.
-type world struct {
+// fixture runs follow against a mock of cloudflared that gives one answer for each call of poll.
+type fixture struct {
 	env     config.Env
 	live    *config.Live
 	answers chan string
@@ -24,8 +24,8 @@ type world struct {
 	connecting atomic.Bool
 }
 
-func newWorld(t *testing.T, saved string) *world {
-	w := &world{answers: make(chan string), found: make(chan string, 10)}
+func newFixture(t *testing.T, saved string) *fixture {
+	w := &fixture{answers: make(chan string), found: make(chan string, 10)}
 	metrics := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/ready" {
 			if w.connecting.Load() {
@@ -53,28 +53,29 @@ func newWorld(t *testing.T, saved string) *world {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	report := func(status Status, s *config.Settings) { w.found <- news(status, s.Origin()) }
+	report := func(status Status, s *config.Settings) { w.found <- statusLine(status, s.Origin()) }
 	running.Go(func() { follow(ctx, w.live, report, time.Millisecond) })
 	t.Cleanup(func() { cancel(); running.Wait() })
 	return w
 }
 
-func news(status Status, origin string) string { return fmt.Sprint(status, " at ", origin) }
+func statusLine(status Status, origin string) string { return fmt.Sprint(status, " at ", origin) }
 
 // setConnecting changes what /ready says. The poll under way may have asked already, so it gets no usable answer.
-func (w *world) setConnecting(connecting bool) {
+func (w *fixture) setConnecting(connecting bool) {
 	w.connecting.Store(connecting)
 	w.answers <- "down"
 }
 
 // poll answers twice: the second request shows that the first answer has been acted on.
-func (w *world) poll(answer string) { w.answers <- answer; w.answers <- answer }
+func (w *fixture) poll(answer string) { w.answers <- answer; w.answers <- answer }
 
-func (w *world) want(t *testing.T, origin string, announced ...string) {
+func (w *fixture) want(t *testing.T, origin string, announced ...string) {
 	t.Helper()
 	other, err := w.env.Load()
 	if err != nil || other.Origin() != origin || w.live.Settings().Origin() != origin {
-		t.Fatalf("origin = %s, and %s in another process, want %s (%v)", w.live.Settings().Origin(), other.Origin(), origin, err)
+		t.Fatalf("origin = %s, and %s in another process, want %s (%v)",
+			w.live.Settings().Origin(), other.Origin(), origin, err)
 	}
 	if len(w.found) != len(announced) || len(announced) > 0 && <-w.found != announced[0] {
 		t.Fatalf("want the announcements %v", announced)
@@ -84,18 +85,18 @@ func (w *world) want(t *testing.T, origin string, announced ...string) {
 const loopback = "http://127.0.0.1:7676"
 
 func TestTheOriginFollowsTheQuickTunnel(t *testing.T) {
-	w := newWorld(t, "")
+	w := newFixture(t, "")
 	for _, useless := range []string{"down", `<html>`, `{"hostname": "a.example/x"}`, `{"hostname": "u@a.example"}`} {
 		w.poll(useless)
 		w.want(t, loopback)
 	}
 	w.poll(`{"hostname": "one.example"}`)
-	w.want(t, "https://one.example", news(Up, "https://one.example"))
+	w.want(t, "https://one.example", statusLine(Up, "https://one.example"))
 	w.poll("down")
 	w.poll(`{"hostname": "one.example"}`)
 	w.want(t, "https://one.example")
 	w.poll(`{"hostname": "two.example"}`)
-	w.want(t, "https://two.example", news(Up, "https://two.example"))
+	w.want(t, "https://two.example", statusLine(Up, "https://two.example"))
 	for range 29 {
 		w.answers <- "down"
 	}
@@ -104,47 +105,47 @@ func TestTheOriginFollowsTheQuickTunnel(t *testing.T) {
 	for range 30 + 1 {
 		w.answers <- "down"
 	}
-	w.want(t, loopback, news(Absent, loopback))
+	w.want(t, loopback, statusLine(Absent, loopback))
 }
 
 func TestANameIsUsedOnlyOnceTheTunnelIsConnected(t *testing.T) {
 	const one = `{"hostname": "one.example"}`
-	w := newWorld(t, "https://earlier.example")
+	w := newFixture(t, "https://earlier.example")
 	w.setConnecting(true)
 	w.poll(one)
 	w.want(t, loopback)
-	for range patience {
+	for range pollsBeforeWarning {
 		w.poll(one)
 	}
-	w.want(t, loopback, news(NotConnected, loopback))
+	w.want(t, loopback, statusLine(NotConnected, loopback))
 	w.setConnecting(false)
 	w.poll(one)
-	w.want(t, "https://one.example", news(Up, "https://one.example"))
+	w.want(t, "https://one.example", statusLine(Up, "https://one.example"))
 
 	// A lost connection is reported, but its grants stay valid.
 	w.setConnecting(true)
-	for range patience {
+	for range pollsBeforeWarning {
 		w.poll(one)
 	}
-	w.want(t, "https://one.example", news(NotConnected, "https://one.example"))
+	w.want(t, "https://one.example", statusLine(NotConnected, "https://one.example"))
 }
 
 func TestANamedTunnelNeedsAPublicURL(t *testing.T) {
 	const named = `{"hostname": ""}`
-	w := newWorld(t, "")
+	w := newFixture(t, "")
 	w.poll(named)
-	w.want(t, loopback, news(NeedsPublicURL, loopback))
+	w.want(t, loopback, statusLine(NeedsPublicURL, loopback))
 	w.setPublicURL(t, "https://mine.example")
 	w.poll(named)
-	w.want(t, "https://mine.example", news(Up, "https://mine.example"))
+	w.want(t, "https://mine.example", statusLine(Up, "https://mine.example"))
 	// With a public URL, the tunnel may be one that is not cloudflared.
-	for range patience + 1 {
+	for range pollsBeforeWarning + 1 {
 		w.answers <- "down"
 	}
 	w.want(t, "https://mine.example")
 }
 
-func (w *world) setPublicURL(t *testing.T, origin string) {
+func (w *fixture) setPublicURL(t *testing.T, origin string) {
 	t.Helper()
 	w.poll("down") // so that no earlier answer is still being acted on
 	if err := w.env.Update(config.Change{Values: map[string][]string{"publicBaseUrl": {origin}}}); err != nil {
@@ -153,10 +154,10 @@ func (w *world) setPublicURL(t *testing.T, origin string) {
 }
 
 func TestARestartKeepsTheOriginAndAPublicURLWins(t *testing.T) {
-	w := newWorld(t, "https://one.example")
+	w := newFixture(t, "https://one.example")
 	w.want(t, "https://one.example")
 	w.poll(`{"hostname": "one.example"}`)
-	w.want(t, "https://one.example", news(Up, "https://one.example"))
+	w.want(t, "https://one.example", statusLine(Up, "https://one.example"))
 	w.setPublicURL(t, "https://mine.example")
 	w.poll(`{"hostname": "two.example"}`)
 	w.want(t, "https://mine.example")

@@ -1,6 +1,7 @@
 package backoff
 
 import (
+	"context"
 	"testing"
 	"time"
 )
@@ -14,5 +15,15 @@ func TestDelayDoublesUpToMaxAndStartsOverAfterReset(t *testing.T) {
 			}
 		}
 		delay.Reset()
+	}
+}
+
+func TestSleepEndsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	if !Sleep(ctx, 0) {
+		t.Error("Sleep gave false with a live context")
+	}
+	if cancel(); Sleep(ctx, time.Hour) {
+		t.Error("Sleep gave true with a cancelled context")
 	}
 }

@@ -37,7 +37,7 @@ function fill(part, html) {
 
 async function load(part) {
   if (!part.isConnected) return;
-  // Nothing is fetched again while nobody looks, or under the Owner's hands.
+  // Do not refresh a hidden page, or a part that the Owner is using.
   if (shown.has(part) && (document.hidden || panel.hidden) || part.querySelector('[aria-busy]')) return schedule(part);
   try {
     const html = await request(part.dataset.part);

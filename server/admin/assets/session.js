@@ -1,4 +1,4 @@
-// The half of the session that no other port can see, and the form that gets it.
+// The sign-in form, and the session key, which localStorage keeps from other ports.
 
 const storageName = 'devspace-panel-key';
 const byId = id => document.getElementById(id);
@@ -18,14 +18,14 @@ export async function request(url, form) {
   if (response.ok) return text;
   if (response.status === 401) {
     if (url !== '/session' && key === sessionKey()) localStorage.removeItem(storageName);
-    showDoor(text);
+    showSignIn(text);
   }
   const restarting = response.status === 503 && response.headers.has('Retry-After');
   throw new Error(restarting ? 'The server is starting or stopping. Try again in a moment.' : text);
 }
 
-// showDoor hides the page without emptying it, so that unsaved edits outlast a new sign-in.
-export function showDoor(reason = '') {
+// showSignIn hides the page without emptying it, so that unsaved edits outlast a new sign-in.
+export function showSignIn(reason = '') {
   byId('confirm').close('');
   byId('panel').hidden = true;
   byId('door').hidden = false;
@@ -34,7 +34,7 @@ export function showDoor(reason = '') {
   byId('sign-in').password.select();
 }
 
-// guard calls enter whenever the browser has come by a session.
+// guard calls enter whenever the browser has signed in.
 export function guard(enter) {
   function open() {
     byId('sign-in').reset();
@@ -47,7 +47,7 @@ export function guard(enter) {
       localStorage.setItem(storageName, await request('/session', new URLSearchParams(proof)));
     } catch (error) {
       // A link that is clicked twice does no harm to the session that it began.
-      if (!proof.link || !sessionKey()) return showDoor(error.message);
+      if (!proof.link || !sessionKey()) return showSignIn(error.message);
     }
     open();
   }
@@ -70,7 +70,7 @@ export function guard(enter) {
   });
   addEventListener('hashchange', followLink);
   addEventListener('storage', event => {
-    if (event.key === storageName) event.newValue ? open() : showDoor();
+    if (event.key === storageName) event.newValue ? open() : showSignIn();
   });
-  if (!followLink()) sessionKey() ? open() : showDoor();
+  if (!followLink()) sessionKey() ? open() : showSignIn();
 }
