@@ -18,9 +18,14 @@ import (
 
 func openConfig(t *testing.T, variables map[string]string) *config.Live {
 	t.Helper()
+	return openConfigWithLog(t, variables, io.Discard)
+}
+
+func openConfigWithLog(t *testing.T, variables map[string]string, log io.Writer) *config.Live {
+	t.Helper()
 	all := map[string]string{"HOME": t.TempDir(), config.PasswordVariable: password}
 	maps.Copy(all, variables)
-	cfg, err := config.Vars(all).Open(io.Discard)
+	cfg, err := config.Vars(all).Open(log)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -104,6 +109,8 @@ func TestAPortInUseIsNamed(t *testing.T) {
 	_, port, _ := net.SplitHostPort(taken.Listener.Addr().String())
 	_, err := Listen(openConfig(t, map[string]string{"DEVSPACE_CONTROL_PORT": port}), false)
 	contains(t, fmt.Sprint(err), "DEVSPACE_CONTROL_HOST and DEVSPACE_CONTROL_PORT")
+	_, err = Listen(openConfig(t, map[string]string{"PORT": port, "DEVSPACE_CONTROL_PORT": freePort()}), true)
+	contains(t, fmt.Sprint(err), "check HOST and PORT")
 }
 
 type lineChannel chan string

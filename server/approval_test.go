@@ -65,14 +65,14 @@ func TestApprovalInChromium(t *testing.T) {
 	b.Click("button", "Approve")
 	b.See("body", "Connected")
 	landed, err := url.Parse(b.Eval("location.href"))
-	w.must(err)
+	must(t, err)
 	equal(t, "http://"+landed.Host, callback.URL)
 	tokens := w.Token(url.Values{
 		"grant_type": {"authorization_code"}, "code": {landed.Query().Get("code")}, "code_verifier": {verifier},
 		"redirect_uri": {callback.URL + "/cb"},
 	})
 	grants, err := oauth.ListGrants(t.Context(), w.pool)
-	w.must(err)
+	must(t, err)
 	equal(t, len(grants[0].Projects), 2)
 	equal(t, tokens.Scope, "project:read project:write process:execute")
 
@@ -130,7 +130,6 @@ const password = "the owner's pässword"
 // approvalServer is OAuth with the App's configuration and theme, and one registered client.
 type approvalServer struct {
 	*oauthtest.Client
-	t      *testing.T
 	url    string
 	pool   *pgxpool.Pool
 	offers atomic.Pointer[[]oauth.Offer]
@@ -139,7 +138,7 @@ type approvalServer struct {
 func newApprovalServer(t *testing.T) *approvalServer {
 	mux := http.NewServeMux()
 	listener := httptest.NewServer(mux)
-	w := &approvalServer{t: t, url: listener.URL, pool: dbtest.New(t)}
+	w := &approvalServer{url: listener.URL, pool: dbtest.New(t)}
 	t.Cleanup(listener.Close)
 	app := &App{config: openConfig(t, map[string]string{"DEVSPACE_PUBLIC_BASE_URL": w.url})}
 	routes := oauth.New(oauth.Options{
@@ -154,13 +153,6 @@ func newApprovalServer(t *testing.T) *approvalServer {
 }
 
 func (w *approvalServer) offer(offers ...oauth.Offer) { w.offers.Store(&offers) }
-
-func (w *approvalServer) must(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
-}
 
 func offer(runner, path, root string, isolation api.Isolation) oauth.Offer {
 	return oauth.Offer{Runner: runner, Path: path, Root: root, Isolation: isolation}

@@ -135,7 +135,8 @@ func TestAnOutageBlocksNobodyAndItsLossIsCounted(t *testing.T) {
 	}
 	db.down.Store(false)
 	var gaps []Entry
-	for deadline := time.Now().Add(time.Minute); len(gaps) == 0 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for ; len(gaps) == 0 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		gaps = list(t, db, Filter{Event: "audit_gap"})
 	}
 	trail.Close()
@@ -185,8 +186,8 @@ func TestAFullTrailIsTrimmedAndReadByIndex(t *testing.T) {
 		}
 	}
 	var count, oldest int
-	if err := db.QueryRow(t.Context(), `SELECT count(*), min(id) FROM audit_entries`).Scan(&count, &oldest); err != nil || count != KeptEntries ||
-		oldest != 11 {
+	row := db.QueryRow(t.Context(), `SELECT count(*), min(id) FROM audit_entries`)
+	if err := row.Scan(&count, &oldest); err != nil || count != KeptEntries || oldest != 11 {
 		t.Fatal(count, oldest, err)
 	}
 	last := list(t, db, Filter{Limit: 5000})[4999]

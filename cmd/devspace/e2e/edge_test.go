@@ -116,14 +116,6 @@ func TestReadinessSaysWhyNot(t *testing.T) {
 	eventually(t, "the wait for Postgres to show", says("database_unreachable"))
 }
 
-func TestAPortInUseIsNamed(t *testing.T) {
-	t.Parallel()
-	first := startServer(t)
-	if _, err := newServer(t, "PORT="+first.setting("PORT")).try("serve"); err == nil || !strings.Contains(err.Error(), "HOST and PORT") {
-		t.Error(err)
-	}
-}
-
 func TestTheFirstStartShowsItsPasswordOnce(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "DEVSPACE_OAUTH_OWNER_TOKEN=")

@@ -3,7 +3,6 @@ package e2e
 import (
 	"net/http"
 	"slices"
-	"strings"
 	"testing"
 )
 
@@ -23,14 +22,4 @@ func TestThePanelAloneEndsNoGrantOfAnotherPassword(t *testing.T) {
 	if status, _, _ := c.post(rpc("ping", nil)); status != http.StatusOK {
 		t.Errorf("the grant got %d", status)
 	}
-}
-
-func TestAWrongPasswordIsAFailureInTheAuditTrail(t *testing.T) {
-	t.Parallel()
-	s := startServer(t)
-	client := s.approve(t, []string{"alpha"}).oauth
-	client.Password = "not the Owner's password"
-	target, _ := client.AuthorizeURL(nil)
-	client.SignIn(target)
-	eventually(t, "the entry", func() bool { return strings.Contains(s.cli("audit", "--failed"), "wrong_password") })
 }

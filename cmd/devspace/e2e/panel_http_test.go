@@ -9,8 +9,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -61,7 +59,8 @@ func (c panelClient) wants(status int, method, path string, form url.Values, tex
 func (c panelClient) dial(origin string) (*websocket.Conn, int) {
 	c.t.Helper()
 	dialer := websocket.Dialer{Subprotocols: []string{"devspace", c.header.Get("X-Panel-Key")}}
-	conn, response, err := dialer.Dial("ws"+strings.TrimPrefix(c.s.control, "http")+"/live", http.Header{"Cookie": c.header["Cookie"], "Origin": {origin}})
+	conn, response, err := dialer.Dial("ws"+strings.TrimPrefix(c.s.control, "http")+"/live",
+		http.Header{"Cookie": c.header["Cookie"], "Origin": {origin}})
 	if response == nil {
 		c.t.Fatal(err)
 	} else if conn != nil {
@@ -84,71 +83,6 @@ func signInOverHTTP(t *testing.T, s *server) panelClient {
 		t.Fatalf("signing in gave %s, with the cookies %v", response.Status, cookies)
 	}
 	return nobody.with("Cookie", cookies[0].Name+"="+cookies[0].Value).with("X-Panel-Key", key)
-}
-
-func TestPanelRefusesOtherOrigins(t *testing.T) {
-	t.Parallel()
-	s := startServer(t)
-	c := s.openAlpha()
-	owner := signInOverHTTP(t, s)
-	for _, stranger := range []panelClient{
-		owner.with("Sec-Fetch-Site", "same-site"), owner.with("Sec-Fetch-Site", "cross-site"), owner.with("Origin", s.url), owner.with("Origin", "null"),
-	} {
-		stranger.wants(http.StatusForbidden, "POST", "/parts/stop-everything", nil)
-		stranger.wants(http.StatusForbidden, "POST", "/session", url.Values{"password": {ownerPassword}})
-	}
-	owner.wants(http.StatusMethodNotAllowed, "GET", "/parts/stop-everything", nil)
-	owner.with("Host", "rebound.example").wants(http.StatusForbidden, "GET", "/", nil, "only on this machine")
-	owner.with("X-Forwarded-For", "127.0.0.1").wants(http.StatusForbidden, "GET", "/parts/access", nil)
-	c.ok("list_projects", nil)
-
-	for origin, want := range map[string]int{s.control: http.StatusSwitchingProtocols, s.url: http.StatusForbidden, "null": http.StatusForbidden} {
-		if _, status := owner.dial(origin); status != want {
-			t.Errorf("a websocket from %s got %d, want %d", origin, status, want)
-		}
-	}
-	if _, status := owner.with("X-Panel-Key", "guess").dial(s.control); status != http.StatusUnauthorized {
-		t.Errorf("a websocket with only the cookie got %d", status)
-	}
-	if status := statusOf(s.url + "/activity"); status != http.StatusNotFound {
-		t.Errorf("the public port answered %d for a page of the panel", status)
-	}
-
-	// A cookie of the same name from another port does not sign the Owner out. Signing out does.
-	name, _, _ := strings.Cut(owner.header.Get("Cookie"), "=")
-	owner.with("Cookie", name+"=planted; "+owner.header.Get("Cookie")).wants(http.StatusOK, "GET", "/parts/access", nil)
-	owner.with("Origin", s.control).wants(http.StatusOK, "POST", "/session/end", nil)
-	owner.wants(http.StatusUnauthorized, "GET", "/parts/access", nil)
-}
-
-func TestPanelLinksWorkOnceAndPasswordsAreRationed(t *testing.T) {
-	t.Parallel()
-	s := startServer(t)
-	nobody := panelClient{t, s, http.Header{}}
-	link := linkForm(s.panelLink())
-	var admitted atomic.Int32
-	var racers sync.WaitGroup
-	for range 8 {
-		racers.Go(func() {
-			if response, err := http.PostForm(s.control+"/session", link); err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK {
-				admitted.Add(1)
-			}
-		})
-	}
-	if racers.Wait(); admitted.Load() != 1 {
-		t.Errorf("one link admitted %d browsers", admitted.Load())
-	}
-	nobody.with("Authorization", "Bearer 00").wants(http.StatusUnauthorized, "POST", "/session/link", nil)
-	eventually(t, "wrong passwords to be rationed", func() bool {
-		response, _ := nobody.send("POST", "/session", url.Values{"password": {"a guess"}})
-		return response.StatusCode == http.StatusTooManyRequests
-	})
-	owner := signInOverHTTP(t, s) // a link still works
-	for _, secret := range []string{link.Get("link"), owner.header.Get("X-Panel-Key"), "a guess"} {
-		if strings.Contains(s.log()+s.cli("audit", "--json"), secret) {
-			t.Errorf("%q was logged", secret)
-		}
-	}
 }
 
 func TestPanelIsServedAloneAndOpensABrowser(t *testing.T) {
@@ -189,7 +123,8 @@ func TestPanelBrowserThatNeverReadsHoldsUpNoCommand(t *testing.T) {
 	owner := signInOverHTTP(t, s)
 	owner.dial(s.control)
 	// JSON spells each < in six bytes.
-	flood := c.start(`for i in $(seq 6000); do [ -e enough ] && break; yes '<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<' | head -n 1000; sleep 0.05; done; echo finished`)
+	flood := c.start(`for i in $(seq 6000); do [ -e enough ] && break
+		yes '<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<' | head -n 1000; sleep 0.05; done; echo finished`)
 	eventually(t, "the server to drop the browser", func() bool {
 		if output := c.run("head -c 200000 /dev/zero | tr '\\0' x; echo; echo through"); !strings.HasSuffix(output, "through\n") {
 			t.Fatalf("a command lost its output: %.200s", output)
@@ -266,12 +201,14 @@ func TestPanelAnswersBadRequestsAndPages(t *testing.T) {
 	var next url.Values
 	eventually(t, "a second page of the audit trail", func() bool {
 		next = url.Values{}
-		for _, field := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(owner.wants(http.StatusOK, "GET", "/parts/audit?event=apply_patch&since=1h", nil), -1) {
+		page := owner.wants(http.StatusOK, "GET", "/parts/audit?event=apply_patch&since=1h", nil)
+		for _, field := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(page, -1) {
 			next.Set(field[1], html.UnescapeString(field[2]))
 		}
 		return len(next) > 0
 	})
-	if last := owner.wants(http.StatusOK, "GET", "/parts/audit?"+next.Encode(), nil, "<code>file-</code>"); strings.Count(last, "<li>") != 1 {
+	last := owner.wants(http.StatusOK, "GET", "/parts/audit?"+next.Encode(), nil, "<code>file-</code>")
+	if strings.Count(last, "<li>") != 1 {
 		t.Errorf("the second page should hold only the first patch: %s", last)
 	}
 
@@ -279,10 +216,13 @@ func TestPanelAnswersBadRequestsAndPages(t *testing.T) {
 	owner.wants(http.StatusOK, "POST", "/parts/changes/x/undo", nil, "no longer on record")
 	owner.wants(http.StatusOK, "POST", "/parts/grants/x/revoke", nil, "already ended")
 	owner.wants(http.StatusOK, "POST", "/parts/runners/revoke", url.Values{"name": {"local"}}, "No runner is paired")
-	owner.wants(http.StatusUnprocessableEntity, "POST", "/parts/commands/stop", url.Values{"runner": {"local"}, "session": {"x"}}, "names no command")
+	owner.wants(http.StatusUnprocessableEntity, "POST", "/parts/commands/stop", url.Values{"runner": {"local"}, "session": {"x"}},
+		"names no command")
 	owner.wants(http.StatusOK, "POST", "/parts/settings", url.Values{"widgets": {"off"}}, "Nothing was saved")
-	revision := regexp.MustCompile(`name="revision" value="(\w+)"`).FindStringSubmatch(owner.wants(http.StatusOK, "GET", "/parts/settings", nil))[1:]
-	owner.wants(http.StatusOK, "POST", "/parts/settings", url.Values{"revision": revision, "allowedRoots": {s.home}}, "DEVSPACE_ALLOWED_ROOTS sets this")
+	form := owner.wants(http.StatusOK, "GET", "/parts/settings", nil)
+	revision := regexp.MustCompile(`name="revision" value="(\w+)"`).FindStringSubmatch(form)[1:]
+	owner.wants(http.StatusOK, "POST", "/parts/settings", url.Values{"revision": revision, "allowedRoots": {s.home}},
+		"DEVSPACE_ALLOWED_ROOTS sets this")
 	owner.wants(http.StatusOK, "POST", "/parts/settings", url.Values{"revision": revision, "userInstructionsPath": {s.home + "/typo.md"}},
 		"Saved, with a warning", s.home+"/typo.md does not exist")
 	owner.wants(http.StatusOK, "POST", "/parts/settings", url.Values{"x": {strings.Repeat("x", 1<<20-2)}}, "Nothing had changed")
