@@ -37,6 +37,7 @@ var (
 		"resources.maxProcessOutputFileBytes":    "Output of one command (bytes)",
 		"resources.maxProcessOutputStorageBytes": "Output of all commands (bytes)",
 		"resources.completedProcessOutputTtlMs":  "Keep output for (milliseconds)",
+		"resources.resultBytes":                  "Largest result of a tool (bytes)",
 		"resources.maxCommandRuntimeMs":          "Longest command (milliseconds)",
 		"resources.processShutdownGraceSeconds":  "Grace before a kill (seconds)",
 		"resources.commandWaitSeconds":           "Wait for a command (seconds)",
