@@ -1,4 +1,4 @@
-// Package disk tells a full disk from other failures, for both the server and a runner.
+// Package disk detects a full disk and replaces files atomically, for both the server and a runner.
 package disk
 
 import (
@@ -7,10 +7,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"syscall"
-
-	"github.com/docker/go-units"
-
-	"devspace/runner/api"
 )
 
 const (
@@ -18,7 +14,7 @@ const (
 	fullBytes, fullInodes = 4 << 20, 32
 	// Below these, a disk is nearly full whatever its size.
 	lowBytes, lowInodes = 32 << 20, 500
-	// Above these, a disk is never nearly full. Between the two pairs it is when less than a twentieth is free.
+	// Above these, a disk is never nearly full. In between, it is nearly full with less than 5% free.
 	ampleBytes, ampleInodes = 1 << 30, 20_000
 )
 
@@ -53,30 +49,4 @@ func (s Space) Full() bool {
 func (s Space) nearlyFull() bool {
 	return s.Bytes > 0 && s.FreeBytes < min(max(s.Bytes/20, lowBytes), ampleBytes) ||
 		s.Inodes > 0 && s.FreeInodes < min(max(s.Inodes/20, lowInodes), ampleInodes)
-}
-
-// Check is doctor's finding about the disk that holds path.
-func Check(path string) api.Finding {
-	space, err := Measure(path)
-	if err != nil {
-		return api.Finding{Check: "disk", Health: api.Warning, Detail: err.Error(), Remedy: "See that the folder can be reached."}
-	}
-	return space.finding(path)
-}
-
-func (s Space) finding(path string) api.Finding {
-	free := units.BytesSize(float64(s.FreeBytes))
-	if s.Inodes > 0 {
-		free += fmt.Sprintf(" and %d inodes", s.FreeInodes)
-	}
-	finding := api.Finding{Check: "disk", Remedy: "Delete files on that disk, or make it larger. Each file takes one inode."}
-	switch {
-	case s.Full():
-		finding.Health, finding.Detail = api.Failing, fmt.Sprintf("The disk of %s is full: %s free.", path, free)
-	case s.nearlyFull():
-		finding.Health, finding.Detail = api.Warning, fmt.Sprintf("The disk of %s is nearly full: %s free.", path, free)
-	default:
-		finding.Health, finding.Detail, finding.Remedy = api.Healthy, fmt.Sprintf("The disk of %s has %s free.", path, free), ""
-	}
-	return finding
 }

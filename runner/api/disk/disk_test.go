@@ -28,7 +28,7 @@ func TestSpaceIsGradedByBytesAndByInodes(t *testing.T) {
 
 func TestAFolderThatIsNotMadeYetHasItsParentsDisk(t *testing.T) {
 	path := t.TempDir() + "/not/yet"
-	if got := Check(path); !strings.HasPrefix(got.Detail, "The disk of "+path) {
+	if got := checkSpace(path); !strings.HasPrefix(got.Detail, "The disk of "+path) {
 		t.Errorf("got %+v", got)
 	}
 }
