@@ -14,13 +14,15 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"devspace/runner/api/disk"
 )
 
 // A backup is a zip file: manifest.json, and tables/NAME in COPY's text format.
 const (
 	backupFormat = 1
 	manifestName = "manifest.json"
-	// keptBackups is how many of each automatic kind stay.
+	// keptBackups is how many automatic backups of each kind are kept.
 	keptBackups = 5
 )
 
@@ -57,14 +59,14 @@ func (t table) copyTarget() string {
 	return quote(t.Name) + " (" + strings.Join(columns, ", ") + ")"
 }
 
-// inOurSchema is the SQL for the id of the schema that holds our tables.
-const inOurSchema = `(SELECT oid FROM pg_namespace WHERE nspname = current_schema())`
+// ourSchemaID is the SQL for the id of the schema that holds our tables.
+const ourSchemaID = `(SELECT oid FROM pg_namespace WHERE nspname = current_schema())`
 
 func listTables(ctx context.Context, tx pgx.Tx) ([]table, error) {
 	rows, _ := tx.Query(ctx, `
 		SELECT relname::text, array(SELECT attname::text FROM pg_attribute
 			WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum)
-		FROM pg_class c WHERE relkind = 'r' AND relnamespace = `+inOurSchema+` AND relname <> 'schema_migrations' ORDER BY 1`)
+		FROM pg_class c WHERE relkind = 'r' AND relnamespace = `+ourSchemaID+` AND relname <> 'schema_migrations' ORDER BY 1`)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[table])
 }
 
@@ -75,7 +77,7 @@ func readSequences(ctx context.Context, tx pgx.Tx) (map[string]int64, error) {
 	return values, err
 }
 
-// Backup writes the database as it stood at one moment, and holds no call up.
+// Backup writes a consistent snapshot of the database. It does not block other queries.
 func (d *DB) Backup(ctx context.Context, w io.Writer) error {
 	snapshot := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
 	return pgx.BeginTxFunc(ctx, d.Pool, snapshot, func(tx pgx.Tx) error { return dump(ctx, tx, w) })
@@ -95,7 +97,8 @@ func dump(ctx context.Context, tx pgx.Tx, w io.Writer) (err error) {
 		return err
 	}
 	// Other styles can be read back wrongly by a server with other settings.
-	if _, err := tx.Exec(ctx, `SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL statement_timeout = 0`); err != nil {
+	const settings = `SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL statement_timeout = 0`
+	if _, err := tx.Exec(ctx, settings); err != nil {
 		return err
 	}
 	archive := zip.NewWriter(w)
@@ -120,15 +123,16 @@ func dump(ctx context.Context, tx pgx.Tx, w io.Writer) (err error) {
 	return errors.Join(json.NewEncoder(entry).Encode(m), archive.Close())
 }
 
-// safeguard stops all other use of the tables until the transaction ends, and
-// backs them up. It gives the backup's path, or "" when they hold nothing.
-func safeguard(ctx context.Context, tx pgx.Tx, tables []table, stateDir, kind string) (string, error) {
+// lockAndBackUp locks the tables until the transaction ends, backs them up, and deletes old backups
+// of that kind. It returns the backup's path, or "" when the tables are empty.
+func lockAndBackUp(ctx context.Context, tx pgx.Tx, tables []table, stateDir, kind string) (string, error) {
 	holdsData := false
 	for _, t := range tables {
 		if _, err := tx.Exec(ctx, "LOCK TABLE "+quote(t.Name)); err != nil {
 			return "", err
 		}
-		if err := tx.QueryRow(ctx, "SELECT $1 OR EXISTS (SELECT FROM "+quote(t.Name)+")", holdsData).Scan(&holdsData); err != nil {
+		row := tx.QueryRow(ctx, "SELECT $1 OR EXISTS (SELECT FROM "+quote(t.Name)+")", holdsData)
+		if err := row.Scan(&holdsData); err != nil {
 			return "", err
 		}
 	}
@@ -172,26 +176,10 @@ func Backups(stateDir, kind string) []string {
 	return paths
 }
 
-// SaveFile makes a new private file that appears whole and durable, or not at all.
+// SaveFile writes a private file atomically, and refuses to overwrite one.
 func SaveFile(path string, write func(io.Writer) error) error {
 	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s already exists", path)
 	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	draft, err := os.CreateTemp(folder.Name(), ".partial-backup-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	return folder.Sync()
+	return disk.Replace(path, 0o600, func(temp *os.File) error { return write(temp) })
 }

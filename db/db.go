@@ -1,8 +1,8 @@
 // Package db opens DevSpace's Postgres, migrates it and backs it up.
 //
-// One server owns a state folder and a database, by a file lock and an advisory
-// lock; its pool makes no connection while it lacks the second. A migration or
-// a restore is one transaction, and writes a backup of what it changes first.
+// Only one server may use a state folder (a file lock) and a database (an advisory lock).
+// The server's pool opens no connection while it does not hold the advisory lock.
+// A migration or a restore is one transaction, and first backs up the data that it changes.
 package db
 
 import (
@@ -26,9 +26,9 @@ import (
 const (
 	poolSize       = 6
 	connectTimeout = 5 * time.Second
-	// startupPatience is how long a server waits for a database that is still coming up.
-	startupPatience = time.Minute
-	retryEvery      = 100 * time.Millisecond
+	// startupTimeout is how long a server waits for a database that is still coming up.
+	startupTimeout = time.Minute
+	retryInterval  = 100 * time.Millisecond
 )
 
 // Options say where the database is.
@@ -41,14 +41,13 @@ type Options struct {
 	Log          *slog.Logger
 }
 
-func (o Options) private() postgres.Folder {
+func (o Options) privateFolder() postgres.Folder {
 	return postgres.Folder(filepath.Join(o.StateDir, "postgres"))
 }
 
 // Unmade says whether the database is the private one, and has never been started.
-func (o Options) Unmade() bool { return o.URL == "" && !o.private().Exists() }
+func (o Options) Unmade() bool { return o.URL == "" && !o.privateFolder().Exists() }
 
-// DB is an open database.
 type DB struct {
 	Pool *pgxpool.Pool
 
@@ -69,28 +68,26 @@ func (d *DB) Close() {
 // Every query fails from then on, and the server should exit.
 func (d *DB) Lost() <-chan struct{} { return d.lease.lost }
 
-// holdup is shared by the process, which has at most one server.
-var holdup atomic.Value
+// startupStatus is shared by the process, which has at most one server.
+var startupStatus atomic.Value
 
-// Holdup is what keeps this process's Open from returning, in the words of /readyz: Unreachable, Migrating or "".
-func Holdup() string {
-	reason, _ := holdup.Load().(string)
+// StartupStatus tells /readyz what Open is waiting for: Unreachable, Migrating or "".
+func StartupStatus() string {
+	reason, _ := startupStatus.Load().(string)
 	return reason
 }
 
-// The values of Holdup.
 const (
 	Unreachable = "database_unreachable"
 	Migrating   = "migrating"
 )
 
-// Open is for the server. It claims the state folder and the database, and
-// migrates. The result outlives ctx.
+// Open is for the server. It locks the state folder and the database, and migrates. ctx bounds only the opening.
 func Open(ctx context.Context, o Options) (*DB, error) { return current.open(ctx, o) }
 
 func (s schema) open(ctx context.Context, o Options) (*DB, error) {
-	defer holdup.Store("")
-	return build(o, func(d *DB, config *pgxpool.Config) error {
+	defer startupStatus.Store("")
+	return newDB(o, func(d *DB, config *pgxpool.Config) error {
 		if err := d.lockState(ctx); err != nil {
 			return err
 		}
@@ -100,21 +97,21 @@ func (s schema) open(ctx context.Context, o Options) (*DB, error) {
 			}
 		}
 		d.lease = newLease(config, d.options)
-		holdup.Store(Unreachable)
-		conn, err := d.lease.first(ctx)
+		startupStatus.Store(Unreachable)
+		conn, err := d.lease.acquireAtStartup(ctx)
 		if err != nil {
 			return err
 		}
-		holdup.Store(Migrating)
+		startupStatus.Store(Migrating)
 		if err = s.upgrade(ctx, conn, d.options); err == nil {
 			err = d.openPool(ctx, config)
 		}
 		if err != nil {
-			hangUp(conn)
+			closeConn(conn)
 			return err
 		}
-		d.background(func(ctx context.Context) { d.lease.keep(ctx, conn, d.Pool) })
-		// The pool closes first: nobody else may have the database while a query of ours runs.
+		d.runUntilClose(func(ctx context.Context) { d.lease.maintain(ctx, conn, d.Pool) })
+		// Closers run in reverse, so the pool closes before the lease: no query of ours may run once another server can start.
 		d.closers = append(d.closers, d.Pool.Close)
 		return nil
 	})
@@ -123,7 +120,7 @@ func (s schema) open(ctx context.Context, o Options) (*DB, error) {
 // Attach is for a command that takes the database as it finds it, whether or not
 // a server is running. With none, it runs the private Postgres until Close.
 func Attach(ctx context.Context, o Options) (*DB, error) {
-	return build(o, func(d *DB, config *pgxpool.Config) error {
+	return newDB(o, func(d *DB, config *pgxpool.Config) error {
 		if err := d.openPool(ctx, config); err != nil {
 			return err
 		}
@@ -155,7 +152,8 @@ func Connect(ctx context.Context, o Options) (*DB, error) {
 	case version == 0:
 		err = d.Pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return current.upgrade(ctx, conn.Conn(), d.options) })
 	case version < current.latest():
-		err = fmt.Errorf("the database has schema version %d and this release needs %d: start this release's server once to upgrade it", version, current.latest())
+		err = fmt.Errorf("the database has schema version %d and this release needs %d: "+
+			"start this release's server once to upgrade it", version, current.latest())
 	default:
 		err = current.refuseNewer(version)
 	}
@@ -166,8 +164,8 @@ func Connect(ctx context.Context, o Options) (*DB, error) {
 	return d, nil
 }
 
-// build undoes what a failed setup has done.
-func build(o Options, setup func(*DB, *pgxpool.Config) error) (*DB, error) {
+// newDB calls setup, and releases what it acquired if it fails.
+func newDB(o Options, setup func(*DB, *pgxpool.Config) error) (*DB, error) {
 	if o.Log == nil {
 		o.Log = slog.New(slog.DiscardHandler)
 	}
@@ -188,8 +186,8 @@ func (d *DB) openPool(ctx context.Context, config *pgxpool.Config) (err error) {
 	return err
 }
 
-// background runs a job until Close.
-func (d *DB) background(job func(context.Context)) {
+// runUntilClose runs job in a goroutine. Close cancels it and waits for it.
+func (d *DB) runUntilClose(job func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
@@ -205,13 +203,14 @@ func (o Options) poolConfig() (*pgxpool.Config, error) {
 		address = postgres.Folder("/").URL() // Dial knows the real path, which a URL may be unable to hold
 	}
 	config, err := pgxpool.ParseConfig(address)
-	// As in libpq, the first @ ends the password, and its rest would be looked up and logged as a host.
+	// As in libpq, the first @ ends the password. The rest of such a password would be looked up and logged as a host.
 	if err != nil || strings.Contains(config.ConnConfig.Host, "@") && !filepath.IsAbs(config.ConnConfig.Host) {
 		// The parser's message may quote the password.
-		return nil, errors.New("DEVSPACE_DATABASE_URL or a PG* variable is not valid: check its parameters, and percent-encode the password")
+		return nil, errors.New("DEVSPACE_DATABASE_URL or a PG* variable is not valid: " +
+			"check its parameters, and percent-encode the password")
 	}
 	if o.URL == "" {
-		config.ConnConfig.DialFunc = o.private().Dial
+		config.ConnConfig.DialFunc = o.privateFolder().Dial
 		clear(config.ConnConfig.RuntimeParams) // PGOPTIONS is meant for the user's own databases
 	}
 	if !strings.Contains(address, "pool_max_conns") {

@@ -26,12 +26,13 @@ const (
 const heartbeat = 5 * time.Second
 
 var (
-	errTaken = errors.New("another DevSpace server is already running on this database: stop it, or name another in DEVSPACE_DATABASE_URL")
-	// ErrUnreachable is what the server's pool answers at once while Postgres is away.
+	errInUse = errors.New("another DevSpace server is already running on this database: " +
+		"stop it, or name another in DEVSPACE_DATABASE_URL")
+	// ErrUnreachable is what the server's pool returns, without waiting, while Postgres is down.
 	ErrUnreachable = errors.New("Postgres is unreachable")
 )
 
-// lease is the server's claim on a database: an advisory lock on a connection of its own.
+// lease keeps a second server off the database. It is an advisory lock, held on a connection of its own.
 type lease struct {
 	config  *pgx.ConnConfig
 	prepare func(context.Context, *pgx.ConnConfig) error
@@ -40,7 +41,7 @@ type lease struct {
 	lost    chan struct{}
 }
 
-// newLease makes the pool's connections depend on the lease.
+// newLease also changes pool, so that it opens no connection while the lease is not held.
 func newLease(pool *pgxpool.Config, o Options) *lease {
 	l := &lease{config: pool.ConnConfig.Copy(), prepare: pool.BeforeConnect, log: o.Log, lost: make(chan struct{})}
 	l.config.RuntimeParams["application_name"] = "devspace lease " + rand.Text()
@@ -53,30 +54,30 @@ func newLease(pool *pgxpool.Config, o Options) *lease {
 	return l
 }
 
-// first waits for a database that is still coming up.
-func (l *lease) first(ctx context.Context) (*pgx.Conn, error) {
-	deadline := time.Now().Add(startupPatience)
+// acquireAtStartup retries while Postgres is still starting.
+func (l *lease) acquireAtStartup(ctx context.Context) (*pgx.Conn, error) {
+	deadline := time.Now().Add(startupTimeout)
 	for attempt := 0; ; attempt++ {
-		conn, err := l.take(ctx)
-		if err == nil || errors.Is(err, errTaken) {
+		conn, err := l.acquire(ctx)
+		if err == nil || errors.Is(err, errInUse) {
 			return conn, err
 		}
-		if attempt == 0 && !refused(err) {
+		if attempt == 0 && !isRejection(err) {
 			l.log.Info("waiting for Postgres", "error", err)
 		}
-		if refused(err) || time.Now().After(deadline) || !backoff.Sleep(ctx, 2*retryEvery) {
+		if isRejection(err) || time.Now().After(deadline) || !backoff.Sleep(ctx, 2*retryInterval) {
 			return nil, fmt.Errorf("cannot use the Postgres of DEVSPACE_DATABASE_URL: %w", err)
 		}
 	}
 }
 
-// refused says whether Postgres is up and has turned down the user, the password or the database's name.
-func refused(err error) bool {
-	answer, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && (strings.HasPrefix(answer.Code, "28") || answer.Code == "3D000" || answer.Code == "42501")
+// isRejection reports whether Postgres is up and has rejected the user, the password or the database's name.
+func isRejection(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (strings.HasPrefix(pgErr.Code, "28") || pgErr.Code == "3D000" || pgErr.Code == "42501")
 }
 
-func (l *lease) take(ctx context.Context) (*pgx.Conn, error) {
+func (l *lease) acquire(ctx context.Context) (*pgx.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, 4*connectTimeout)
 	defer cancel()
 	config := l.config.Copy()
@@ -87,42 +88,42 @@ func (l *lease) take(ctx context.Context) (*pgx.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Keepalives free the lock of a server whose machine vanished. A session of
-	// our own that outlived a broken network is ended outright.
+	// Keepalives make Postgres free the lock when our machine disappears. If an earlier
+	// session of this same process survived a network failure, it still holds the lock, so end it.
 	_, err = conn.Exec(ctx, `SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
 		SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()`)
-	for deadline := time.Now().Add(handoverPatience); err == nil; backoff.Sleep(ctx, retryEvery) {
+	for deadline := time.Now().Add(handoverTimeout); err == nil; backoff.Sleep(ctx, retryInterval) {
 		var locked bool
 		if err = conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1)`, serverLockID).Scan(&locked); locked {
 			l.held.Store(true)
 			return conn, nil
 		} else if err == nil && time.Now().After(deadline) {
-			err = errTaken
+			err = errInUse
 		}
 	}
-	hangUp(conn)
+	closeConn(conn)
 	return nil, err
 }
 
-// keep takes the lease again whenever its connection breaks, until ctx ends.
-func (l *lease) keep(ctx context.Context, conn *pgx.Conn, pool *pgxpool.Pool) {
+// maintain acquires the lease again whenever its connection breaks, until ctx ends.
+func (l *lease) maintain(ctx context.Context, conn *pgx.Conn, pool *pgxpool.Pool) {
 	for {
-		err := watch(ctx, conn)
+		err := waitUntilBroken(ctx, conn)
 		l.held.Store(false)
 		pool.Reset()
-		hangUp(conn)
+		closeConn(conn)
 		if ctx.Err() != nil {
 			return
 		}
 		l.log.Error("lost Postgres", "error", err)
-		for conn, err = l.take(ctx); err != nil; conn, err = l.take(ctx) {
-			if errors.Is(err, errTaken) {
+		for conn, err = l.acquire(ctx); err != nil; conn, err = l.acquire(ctx) {
+			if errors.Is(err, errInUse) {
 				l.log.Error("another server has taken the database")
 				close(l.lost)
 				return
 			}
-			if !backoff.Sleep(ctx, 2*retryEvery) {
+			if !backoff.Sleep(ctx, 2*retryInterval) {
 				return
 			}
 		}
@@ -130,17 +131,17 @@ func (l *lease) keep(ctx context.Context, conn *pgx.Conn, pool *pgxpool.Pool) {
 	}
 }
 
-// watch returns at once when the connection closes, and soon when it goes silent.
-func watch(ctx context.Context, conn *pgx.Conn) error {
+// waitUntilBroken returns when the connection closes or stops answering pings.
+func waitUntilBroken(ctx context.Context, conn *pgx.Conn) error {
 	for {
-		quiet, cancel := context.WithTimeout(ctx, heartbeat)
-		_, err := conn.WaitForNotification(quiet)
+		waitCtx, cancel := context.WithTimeout(ctx, heartbeat)
+		_, err := conn.WaitForNotification(waitCtx)
 		cancel()
 		if !pgconn.Timeout(err) || ctx.Err() != nil {
 			return err
 		}
-		patient, cancel := context.WithTimeout(ctx, 2*heartbeat)
-		err = conn.Ping(patient)
+		pingCtx, cancel := context.WithTimeout(ctx, 2*heartbeat)
+		err = conn.Ping(pingCtx)
 		cancel()
 		if err != nil {
 			return err
@@ -148,7 +149,7 @@ func watch(ctx context.Context, conn *pgx.Conn) error {
 	}
 }
 
-func hangUp(conn *pgx.Conn) {
+func closeConn(conn *pgx.Conn) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = conn.Close(ctx) // the socket closes either way

@@ -18,7 +18,7 @@ import (
 //go:embed migrations/*.up.sql
 var embedded embed.FS
 
-// schema is a folder named migrations.
+// schema is a set of migrations, in a folder named migrations. Tests use other sets than the embedded one.
 type schema struct{ files fs.FS }
 
 var current = schema{embedded}
@@ -82,7 +82,8 @@ func changeSchema(ctx context.Context, conn *pgx.Conn, change func(tx pgx.Tx, ve
 			return err
 		}
 		if version == 0 && len(tables) > 0 {
-			return fmt.Errorf("the database holds tables that are not DevSpace's, such as %s: name an empty one in DEVSPACE_DATABASE_URL", tables[0].Name)
+			return fmt.Errorf("the database holds tables that are not DevSpace's, such as %s: "+
+				"name an empty one in DEVSPACE_DATABASE_URL", tables[0].Name)
 		}
 		return change(tx, version, tables)
 	})
@@ -94,7 +95,7 @@ func (s schema) upgrade(ctx context.Context, conn *pgx.Conn, o Options) error {
 		if version >= s.latest() {
 			return s.refuseNewer(version)
 		}
-		backup, err := safeguard(ctx, tx, tables, o.StateDir, PreMigration)
+		backup, err := lockAndBackUp(ctx, tx, tables, o.StateDir, PreMigration)
 		if err != nil {
 			return fmt.Errorf("nothing was migrated, because the backup failed: %w", err)
 		}
@@ -120,8 +121,8 @@ func (s schema) migrate(ctx context.Context, tx pgx.Tx, version int) error {
 	return nil
 }
 
-// txDriver runs golang-migrate inside one transaction. Its stock driver commits
-// a "dirty" mark first, and after a crash nobody can tell whether the step ran.
+// txDriver runs golang-migrate inside one transaction. The stock driver commits a "dirty"
+// mark before each step, so after a crash nobody can tell whether the step ran.
 type txDriver struct {
 	ctx context.Context
 	tx  pgx.Tx

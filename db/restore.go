@@ -39,7 +39,8 @@ func ReadArchive(file *os.File) (*Archive, error) {
 		return nil, errors.New("not a DevSpace backup: it has no readable " + manifestName)
 	}
 	if a.Format > backupFormat || a.SchemaVersion > current.latest() {
-		return nil, fmt.Errorf("made by a newer DevSpace (schema version %d; this release has %d): restore it with that one", a.SchemaVersion, current.latest())
+		return nil, fmt.Errorf("made by a newer DevSpace (schema version %d; this release has %d): restore it with that one",
+			a.SchemaVersion, current.latest())
 	}
 	return a, nil
 }
@@ -55,13 +56,13 @@ func (d *DB) Restore(ctx context.Context, a *Archive) (replaced string, err erro
 				if err := refuseOtherRelease(ctx, tx, version); err != nil {
 					return err
 				}
-				if replaced, err = safeguard(ctx, tx, tables, d.options.StateDir, PreRestore); err != nil {
+				if replaced, err = lockAndBackUp(ctx, tx, tables, d.options.StateDir, PreRestore); err != nil {
 					return fmt.Errorf("back up the present data: %w", err)
 				}
 				return a.replace(ctx, tx)
 			})
 		})
-		if answer, ok := errors.AsType[*pgconn.PgError](err); !ok || answer.Code != "40P01" {
+		if pgErr, ok := errors.AsType[*pgconn.PgError](err); !ok || pgErr.Code != "40P01" { // deadlock_detected
 			break
 		}
 	}
@@ -80,7 +81,7 @@ func refuseOtherRelease(ctx context.Context, tx pgx.Tx, version int) error {
 }
 
 func (a *Archive) replace(ctx context.Context, tx pgx.Tx) error {
-	// Runners remember numbers that were handed out after the backup, so no sequence goes back.
+	// Runners remember ids that were issued after the backup, so a sequence must never go back.
 	sequences, err := readSequences(ctx, tx)
 	if err != nil {
 		return err
@@ -144,7 +145,7 @@ func raiseSequences(ctx context.Context, tx pgx.Tx, values map[string]int64) err
 	return err
 }
 
-// runGenerated runs the statements that a query writes.
+// runGenerated runs a query that returns SQL text, and then runs that text.
 func runGenerated(ctx context.Context, tx pgx.Tx, query string) error {
 	var statements string
 	if err := tx.QueryRow(ctx, query).Scan(&statements); err != nil {
@@ -155,15 +156,18 @@ func runGenerated(ctx context.Context, tx pgx.Tx, query string) error {
 }
 
 const (
-	foreignKeys     = ` FROM pg_constraint WHERE contype = 'f' AND connamespace = ` + inOurSchema
-	dropForeignKeys = `SELECT coalesce(string_agg(format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname), ';'), '')` + foreignKeys
-	addForeignKeys  = `SELECT coalesce(string_agg(format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid)), ';'), '')` + foreignKeys
+	foreignKeys     = ` FROM pg_constraint WHERE contype = 'f' AND connamespace = ` + ourSchemaID
+	dropForeignKeys = `SELECT coalesce(string_agg(format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),
+		';'), '')` + foreignKeys
+	addForeignKeys = `SELECT coalesce(string_agg(format('ALTER TABLE %s ADD CONSTRAINT %I %s',
+		conrelid::regclass, conname, pg_get_constraintdef(oid)), ';'), '')` + foreignKeys
 
 	// Dropping the schema itself would need more rights than a database's user may have. Extensions' objects stay.
-	dropEverything = `SELECT coalesce(string_agg(format('DROP %s IF EXISTS %s CASCADE', kind, name), ';' ORDER BY kind <> 'TABLE'), '') FROM (
+	dropEverything = `SELECT coalesce(string_agg(format('DROP %s IF EXISTS %s CASCADE', kind, name),
+		';' ORDER BY kind <> 'TABLE'), '') FROM (
 		SELECT oid, CASE relkind WHEN 'r' THEN 'TABLE' ELSE 'SEQUENCE' END, oid::regclass::text FROM pg_class
-			WHERE relkind IN ('r', 'S') AND relnamespace = ` + inOurSchema + `
-		UNION ALL SELECT oid, 'ROUTINE', oid::regprocedure::text FROM pg_proc WHERE pronamespace = ` + inOurSchema + `
-		UNION ALL SELECT oid, 'TYPE', oid::regtype::text FROM pg_type WHERE typtype IN ('e', 'd') AND typnamespace = ` + inOurSchema + `
+			WHERE relkind IN ('r', 'S') AND relnamespace = ` + ourSchemaID + `
+		UNION ALL SELECT oid, 'ROUTINE', oid::regprocedure::text FROM pg_proc WHERE pronamespace = ` + ourSchemaID + `
+		UNION ALL SELECT oid, 'TYPE', oid::regtype::text FROM pg_type WHERE typtype IN ('e', 'd') AND typnamespace = ` + ourSchemaID + `
 		) AS ours (id, kind, name) WHERE NOT EXISTS (SELECT FROM pg_depend WHERE objid = id AND deptype = 'e')`
 )

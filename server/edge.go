@@ -17,7 +17,7 @@ import (
 	"devspace/server/config"
 )
 
-// The reasons that /readyz gives for a 503, besides those of db.Holdup.
+// The reasons that /readyz gives for a 503, besides those of db.StartupStatus.
 const (
 	starting     = "starting"
 	shuttingDown = "shutting_down"
@@ -123,7 +123,7 @@ func (e *Edge) admit(public bool) (refusal string) {
 	case e.draining:
 		return shuttingDown
 	case e.app == nil:
-		return cmp.Or(db.Holdup(), starting)
+		return cmp.Or(db.StartupStatus(), starting)
 	case public:
 		e.calls.Add(1)
 	}

@@ -93,7 +93,9 @@ func withConn(address string, use func(context.Context, *pgx.Conn) error) error 
 	return use(ctx, conn)
 }
 
-var speed = []string{"fsync=off", "full_page_writes=off", "max_connections=200", "shared_buffers=64MB", "max_wal_size=512MB"}
+var fastSettings = []string{
+	"fsync=off", "full_page_writes=off", "max_connections=200", "shared_buffers=64MB", "max_wal_size=512MB",
+}
 
 var server = sync.OnceValues(func() (string, error) {
 	if address := os.Getenv("DEVSPACE_TEST_DATABASE_URL"); address != "" {
@@ -117,7 +119,7 @@ func startInstalled() (string, error) {
 		return "", err
 	}
 	folder := postgres.Folder(filepath.Join(dir, "pg"))
-	_, err = folder.Start(context.Background(), speed...)
+	_, err = folder.Start(context.Background(), fastSettings...)
 	return folder.URL(), err
 }
 
@@ -126,9 +128,9 @@ func startContainer() (string, error) {
 	if err := atExit(`docker rm --force --volumes "$1"`, name); err != nil {
 		return "", err
 	}
-	args := []string{"run", "--detach", "--name", name, "--publish", "127.0.0.1::5432", "--env", "POSTGRES_PASSWORD=" + password,
-		cmp.Or(os.Getenv("DEVSPACE_POSTGRES_IMAGE"), "postgres:15-bookworm"), "postgres"}
-	for _, setting := range speed {
+	args := []string{"run", "--detach", "--name", name, "--publish", "127.0.0.1::5432",
+		"--env", "POSTGRES_PASSWORD=" + password, cmp.Or(os.Getenv("DEVSPACE_POSTGRES_IMAGE"), "postgres:15-bookworm"), "postgres"}
+	for _, setting := range fastSettings {
 		args = append(args, "-c", setting)
 	}
 	if output, err := exec.Command("docker", args...).CombinedOutput(); err != nil {
@@ -146,17 +148,17 @@ func startContainer() (string, error) {
 	}
 }
 
-// lifelines are pipes that close only when this process ends.
-var lifelines []io.Closer
+// exitPipes keeps atExit's pipes open until this process ends. Each script waits for its pipe to close.
+var exitPipes []io.Closer
 
 // atExit runs a shell script after this process has ended.
 func atExit(script, argument string) error {
 	cmd := exec.Command("/bin/sh", "-c", "read -r _; "+script, "sh", argument)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	lifeline, err := cmd.StdinPipe()
+	pipe, err := cmd.StdinPipe()
 	if err != nil {
 		return err
 	}
-	lifelines = append(lifelines, lifeline)
+	exitPipes = append(exitPipes, pipe)
 	return cmd.Start()
 }

@@ -11,9 +11,9 @@ import (
 	"strings"
 )
 
-// ErrNotInstalled means that no Postgres server was found.
 var ErrNotInstalled = errors.New("no Postgres server is installed: install it (`apt install postgresql`, " +
-	"`dnf install postgresql-server` or `brew install postgresql`), name a database in DEVSPACE_DATABASE_URL, or use `docker compose up`")
+	"`dnf install postgresql-server` or `brew install postgresql`), " +
+	"name a database in DEVSPACE_DATABASE_URL, or use `docker compose up`")
 
 // installFolders are where packages put the server, usually off PATH.
 var installFolders = []string{
@@ -68,6 +68,7 @@ func binariesFor(data string) (string, error) {
 	if major, _ := strconv.Atoi(version); found[major] != "" {
 		return found[major], nil
 	}
-	return "", fmt.Errorf("the database in %s was made by Postgres %s, but Postgres %d is installed: install Postgres %[2]s again; "+
-		"to change versions, then run `devspace backup`, move that folder away and run `devspace restore`", data, version, newest)
+	return "", fmt.Errorf("the database in %s was made by Postgres %s, but Postgres %d is installed: "+
+		"install Postgres %[2]s again; to change versions, then run `devspace backup`, "+
+		"move that folder away and run `devspace restore`", data, version, newest)
 }

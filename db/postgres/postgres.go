@@ -1,8 +1,8 @@
 // Package postgres runs a private Postgres from the installed binaries.
 //
-// It listens only on a Unix socket inside its own folder, which only its owner
-// can enter. Every Postgres process inherits a lock on that folder, so the
-// lock, never a stored pid, says whether one is alive.
+// It listens only on a Unix socket inside its own folder, which only its owner can enter.
+// Every Postgres process inherits a lock on that folder. A stored pid may have been reused,
+// so the lock is what says whether one is still running.
 package postgres
 
 import (
@@ -17,6 +17,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -26,10 +27,10 @@ import (
 )
 
 const (
-	role       = "devspace"
-	socketName = ".s.PGSQL.5432"
-	pollEvery  = 10 * time.Millisecond
-	maxLogSize = 4 << 20
+	role         = "devspace"
+	socketName   = ".s.PGSQL.5432"
+	pollInterval = 10 * time.Millisecond
+	maxLogSize   = 4 << 20
 	// maxSocketPath is the shortest limit among the systems that we run on.
 	maxSocketPath = 103
 )
@@ -51,6 +52,7 @@ var tuning = []string{
 type Folder string
 
 func (f Folder) data() string    { return filepath.Join(string(f), "data") }
+func (f Folder) pidFile() string { return filepath.Join(f.data(), "postmaster.pid") }
 func (f Folder) logPath() string { return filepath.Join(string(f), "postgres.log") }
 
 // Exists says whether a database has been made here.
@@ -83,7 +85,6 @@ func (f Folder) Dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "unix", socket)
 }
 
-// Process is a running Postgres.
 type Process struct {
 	process *os.Process
 	exited  chan struct{}
@@ -119,11 +120,11 @@ func (f Folder) Start(ctx context.Context, settings ...string) (*Process, error)
 		return nil, err
 	}
 	defer folder.Close()
-	if err := f.claim(ctx, folder); err != nil {
+	if err := f.lockFolder(ctx, folder); err != nil {
 		return nil, err
 	}
 	launch := launcher{folder: folder, binaries: binaries}
-	if launch.account, err = f.handOver(); err != nil {
+	if launch.account, err = f.chooseAccount(); err != nil {
 		return nil, err
 	}
 	if !f.Exists() {
@@ -132,14 +133,15 @@ func (f Folder) Start(ctx context.Context, settings ...string) (*Process, error)
 		}
 	}
 	args := []string{"-D", launch.path("data")}
-	for _, setting := range append(tuning[:len(tuning):len(tuning)], settings...) {
+	for _, setting := range slices.Concat(tuning, settings) {
 		args = append(args, "-c", setting)
 	}
 	return f.run(ctx, launch.command(context.WithoutCancel(ctx), "postgres", args...))
 }
 
-// claim locks the folder, once whatever an earlier owner left running has ended.
-func (f Folder) claim(ctx context.Context, folder *os.File) error {
+// lockFolder stops any Postgres that an earlier process left running, and locks the folder.
+// It locks the open file itself, and not through package flock, because Postgres has to inherit the descriptor.
+func (f Folder) lockFolder(ctx context.Context, folder *os.File) error {
 	signalled := false
 	for {
 		err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
@@ -155,24 +157,25 @@ func (f Folder) claim(ctx context.Context, folder *os.File) error {
 				signalled = syscall.Kill(pid, syscall.SIGINT) == nil
 			}
 		}
-		if !backoff.Sleep(ctx, 5*pollEvery) {
+		if !backoff.Sleep(ctx, 5*pollInterval) {
 			return fmt.Errorf("an earlier Postgres still runs in %s: %w", f, ctx.Err())
 		}
 	}
-	// Postgres would believe these files if another process had taken their pid.
-	return errors.Join(os.RemoveAll(filepath.Join(f.data(), "postmaster.pid")), os.RemoveAll(filepath.Join(f.data(), socketName+".lock")))
+	// Postgres refuses to start if these stale files name a pid that another process now has.
+	return errors.Join(os.RemoveAll(f.pidFile()), os.RemoveAll(filepath.Join(f.data(), socketName+".lock")))
 }
 
 // status reads the pid file, whose first line is the pid and whose eighth is the state.
 func (f Folder) status() (pid int, ready bool) {
-	content, _ := os.ReadFile(filepath.Join(f.data(), "postmaster.pid")) // absent until Postgres starts
+	content, _ := os.ReadFile(f.pidFile()) // absent until Postgres starts
 	lines := strings.Split(string(content), "\n")
 	pid, _ = strconv.Atoi(lines[0])
 	return pid, len(lines) > 7 && strings.TrimSpace(lines[7]) == "ready"
 }
 
-// handOver picks the account for a Postgres started by root, which Postgres refuses to run as.
-func (f Folder) handOver() (*syscall.Credential, error) {
+// chooseAccount picks the account to run Postgres as, and makes it own the folder. It returns nil unless
+// this process is root, since Postgres refuses to run as root.
+func (f Folder) chooseAccount() (*syscall.Credential, error) {
 	if os.Geteuid() != 0 {
 		return nil, nil
 	}
@@ -191,7 +194,8 @@ func (f Folder) handOver() (*syscall.Credential, error) {
 	}
 	uid, _ := strconv.Atoi(account.Uid)
 	gid, _ := strconv.Atoi(account.Gid)
-	// A folder that root has copied belongs to root throughout. The top goes last, as the mark of a finished job.
+	// A folder that root has copied belongs to root throughout. The top folder changes owner last,
+	// so that an interrupted walk is repeated at the next start.
 	err = filepath.WalkDir(string(f), func(path string, _ os.DirEntry, err error) error {
 		if err != nil || path == string(f) {
 			return err
@@ -206,16 +210,16 @@ func (f Folder) handOver() (*syscall.Credential, error) {
 
 // initialize builds the data folder under another name, so that a crash leaves no half of one.
 func (f Folder) initialize(ctx context.Context, launch launcher) error {
-	draft := f.data() + ".new"
-	if err := os.RemoveAll(draft); err != nil {
+	temp := f.data() + ".new"
+	if err := os.RemoveAll(temp); err != nil {
 		return err
 	}
-	output, err := launch.command(ctx, "initdb", "-D", launch.path(filepath.Base(draft)),
+	output, err := launch.command(ctx, "initdb", "-D", launch.path(filepath.Base(temp)),
 		"--username", role, "--auth", "trust", "--encoding", "UTF8", "--locale", "C", "--wal-segsize", "1").CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("initdb in %s: %w: %s", f, err, bytes.TrimSpace(output))
 	}
-	if err := os.Rename(draft, f.data()); err != nil {
+	if err := os.Rename(temp, f.data()); err != nil {
 		return err
 	}
 	return launch.folder.Sync()
@@ -257,12 +261,13 @@ func (f Folder) run(ctx context.Context, cmd *exec.Cmd) (*Process, error) {
 		}
 		select {
 		case <-exited:
-			said, _ := os.ReadFile(f.logPath())
-			return nil, fmt.Errorf("the private Postgres in %s did not start: %s", f, bytes.TrimSpace(said[min(logStart, int64(len(said))):]))
+			logged, _ := os.ReadFile(f.logPath())
+			logged = logged[min(logStart, int64(len(logged))):]
+			return nil, fmt.Errorf("the private Postgres in %s did not start: %s", f, bytes.TrimSpace(logged))
 		case <-ctx.Done():
 			p.Stop()
 			return nil, fmt.Errorf("wait for the private Postgres in %s: %w", f, ctx.Err())
-		case <-time.After(pollEvery):
+		case <-time.After(pollInterval):
 		}
 	}
 }
@@ -285,8 +290,8 @@ func (l launcher) command(ctx context.Context, program string, args ...string) *
 	return cmd
 }
 
-// path names an entry of the folder for the child. Another account cannot
-// pass through root's private folders, so it goes in by the descriptor.
+// path returns the path by which the child reaches an entry of the folder. Another account cannot
+// pass through root's private folders, so on Linux it goes through the inherited descriptor.
 func (l launcher) path(name string) string {
 	if l.account != nil && runtime.GOOS == "linux" {
 		return "/proc/self/fd/3/" + name

@@ -2,12 +2,12 @@ package db
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"devspace/runner/api/backoff"
 )
@@ -17,66 +17,62 @@ const (
 	serverLock = "server.lock"
 	// postgresLock is held by the server or command that runs the private Postgres.
 	postgresLock = "postgres.lock"
-	// handoverPatience lets a killed server's locks go before a new one is refused.
-	handoverPatience = 3 * time.Second
+	// handoverTimeout is how long a new server waits for the locks of one that was just killed.
+	handoverTimeout = 3 * time.Second
 )
 
 // ServerRunning says whether a server owns the state folder.
 func ServerRunning(stateDir string) bool {
-	file, err := os.Open(filepath.Join(stateDir, serverLock))
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+	lock := flock.New(filepath.Join(stateDir, serverLock), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
 }
 
-// lockFile holds a lock until Close. It tries for as long as keepTrying says.
+// lockFile locks a file in the state folder until Close. It retries for as long as keepTrying returns true.
 func (d *DB) lockFile(ctx context.Context, name string, keepTrying func() bool) (locked bool, err error) {
 	if err := os.MkdirAll(d.options.StateDir, 0o700); err != nil {
 		return false, fmt.Errorf("make the state folder: %w", err)
 	}
-	file, err := os.OpenFile(filepath.Join(d.options.StateDir, name), os.O_CREATE|os.O_RDONLY, 0o644)
-	if err != nil {
-		return false, err
-	}
-	d.closers = append(d.closers, func() { _ = file.Close() })
+	lock := flock.New(filepath.Join(d.options.StateDir, name), flock.SetPermissions(0o644))
+	d.closers = append(d.closers, func() { _ = lock.Close() })
 	for {
-		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
-			return err == nil, err
+		if locked, err := lock.TryLock(); locked || err != nil {
+			return locked, err
 		}
-		if !keepTrying() || !backoff.Sleep(ctx, retryEvery) {
+		if !keepTrying() || !backoff.Sleep(ctx, retryInterval) {
 			return false, ctx.Err()
 		}
 	}
 }
 
 func (d *DB) lockState(ctx context.Context) error {
-	deadline := time.Now().Add(handoverPatience)
+	deadline := time.Now().Add(handoverTimeout)
 	locked, err := d.lockFile(ctx, serverLock, func() bool { return time.Now().Before(deadline) })
 	if err == nil && !locked {
-		return fmt.Errorf("another DevSpace server is already running on the state folder %s: stop it, or set another DEVSPACE_STATE_DIR", d.options.StateDir)
+		return fmt.Errorf("another DevSpace server is already running on the state folder %s: "+
+			"stop it, or set another DEVSPACE_STATE_DIR", d.options.StateDir)
 	}
 	return err
 }
 
-// runPrivate runs the private Postgres until Close, once no other process does.
-// It returns early when shared says that another's will do.
-func (d *DB) runPrivate(ctx context.Context, shared func() bool) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*startupPatience)
+// runPrivate waits until no other process runs the private Postgres, then runs it until Close, restarting it
+// if it exits. It returns without starting one as soon as canShare reports that another process's can be used.
+func (d *DB) runPrivate(ctx context.Context, canShare func() bool) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*startupTimeout)
 	defer cancel()
-	locked, err := d.lockFile(ctx, postgresLock, func() bool { return shared == nil || !shared() })
+	locked, err := d.lockFile(ctx, postgresLock, func() bool { return canShare == nil || !canShare() })
 	if err != nil {
 		return fmt.Errorf("wait for the private Postgres in %s to be free: %w", d.options.StateDir, err)
 	} else if !locked {
 		return nil
 	}
-	folder := d.options.private()
+	folder := d.options.privateFolder()
 	process, err := folder.Start(ctx)
 	if err != nil {
 		return err
 	}
-	d.background(func(ctx context.Context) {
+	d.runUntilClose(func(ctx context.Context) {
 		for {
 			select {
 			case <-ctx.Done():
@@ -85,7 +81,7 @@ func (d *DB) runPrivate(ctx context.Context, shared func() bool) error {
 			case <-process.Exited():
 			}
 			d.options.Log.Warn("the private Postgres ended; starting it again")
-			delay := backoff.Delay{First: retryEvery, Max: 30 * time.Second}
+			delay := backoff.Delay{First: retryInterval, Max: 30 * time.Second}
 			for {
 				if !backoff.Sleep(ctx, delay.Next()) {
 					return
