@@ -29,7 +29,7 @@ func (r *Runner) dirOf(ws api.Workspace) string {
 	return ws.Project
 }
 
-// inCheckout opens a workspace's folder for the time of use.
+// inCheckout checks access to a workspace, opens its folder, and calls use.
 func inCheckout[Out any](r *Runner, ws api.Workspace, use func(checkout) (Out, error)) (out Out, err error) {
 	if err := r.admit(ws); err != nil {
 		return out, err
@@ -42,14 +42,15 @@ func inCheckout[Out any](r *Runner, ws api.Workspace, use func(checkout) (Out, e
 	if ws.Worktree != "" {
 		c.hidden = slices.Concat(c.hidden, r.worktrees.Mirror(ws.Project, ws.Worktree, c.hidden))
 		disabled := c.context.DisabledSkillPaths
-		c.context.DisabledSkillPaths = slices.Concat(disabled, r.worktrees.Mirror(ws.Project, ws.Worktree, withTargets(disabled)))
+		mirrored := r.worktrees.Mirror(ws.Project, ws.Worktree, withTargets(disabled))
+		c.context.DisabledSkillPaths = slices.Concat(disabled, mirrored)
 	}
 	if c.Root, err = files.Open(dir, c.hidden); err != nil {
 		r.options.Log.Warn("could not open a Project", "error", err)
 		return out, cannotOpen(ws, err)
 	}
 	defer c.Close()
-	// An unmount may have come since admit. From here on, the open folder keeps the mount busy.
+	// The disk may have been unmounted since the first check. From here on, the open folder keeps it busy.
 	if err := r.mounts.check(ws.Project); err != nil {
 		return out, err
 	}
@@ -70,8 +71,10 @@ func cannotOpen(ws api.Workspace, err error) error {
 	}
 }
 
-// lockedCheckout is inCheckout under the folder's lock. The folder is opened after the wait, so it is the current one.
-func lockedCheckout[Out any](ctx context.Context, r *Runner, ws api.Workspace, use func(checkout) (Out, error)) (out Out, err error) {
+// lockedCheckout is inCheckout under the folder's lock. It opens the folder only after the wait,
+// during which the folder may have been replaced.
+func lockedCheckout[Out any](ctx context.Context, r *Runner, ws api.Workspace,
+	use func(checkout) (Out, error)) (out Out, err error) {
 	unlock, err := r.locks.lock(ctx, r.dirOf(ws))
 	if err != nil {
 		return out, err

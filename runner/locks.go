@@ -8,16 +8,16 @@ import (
 	"devspace/runner/api/paths"
 )
 
-// folderLocks exclude work in one folder and in those above and below it, since Projects can nest.
+// folderLocks locks a folder together with those above and below it, since Projects can be nested.
 type folderLocks struct {
 	mu sync.Mutex
-	// held has a channel for each locked folder, which its release closes.
+	// held has a channel for each locked folder, which is closed on unlock.
 	held map[string]chan struct{}
 }
 
 func (l *folderLocks) lock(ctx context.Context, folder string) (unlock func(), err error) {
 	for {
-		released, taken := l.take(folder)
+		released, taken := l.tryLock(folder)
 		if taken {
 			return func() {
 				l.mu.Lock()
@@ -34,8 +34,8 @@ func (l *folderLocks) lock(ctx context.Context, folder string) (unlock func(), e
 	}
 }
 
-// take locks folder, or gives the channel of a lock that is in the way.
-func (l *folderLocks) take(folder string) (released chan struct{}, taken bool) {
+// tryLock locks folder, or returns the channel of the lock that conflicts with it.
+func (l *folderLocks) tryLock(folder string) (released chan struct{}, taken bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for other, released := range l.held {

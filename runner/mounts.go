@@ -11,9 +11,8 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"devspace/runner/api"
+	"devspace/runner/api/disk"
 	"devspace/runner/api/paths"
 )
 
@@ -28,7 +27,7 @@ type mountPoints struct {
 	log       *slog.Logger
 
 	mu sync.Mutex
-	// stored says of each known mount point whether it has its file.
+	// stored has a key for each known mount point. The value says whether its file has been written.
 	stored map[string]bool
 }
 
@@ -43,7 +42,7 @@ func openMountPoints(dir string, log *slog.Logger) (*mountPoints, error) {
 	}
 	for _, entry := range entries {
 		file := filepath.Join(dir, entry.Name())
-		// Anything else here, such as a draft that a crash left, has another name than its content gives.
+		// A valid file is named after its content. This skips others, such as a temporary file left by a crash.
 		if point, err := os.ReadFile(file); err == nil && m.file(string(point)) == file {
 			m.stored[string(point)] = true
 		}
@@ -56,8 +55,8 @@ func (m *mountPoints) file(point string) string {
 	return filepath.Join(m.dir, hex.EncodeToString(sum[:8]))
 }
 
-// unmounted gives the known mount point at or above a link-free folder that has nothing mounted on it now, or "".
-// It remembers the mount point that the folder is on.
+// unmounted returns the known mount point at or above a resolved folder that has nothing mounted on it now, or "".
+// It also remembers the mount point that the folder is on.
 func (m *mountPoints) unmounted(folder string) string {
 	for path := folder; path != filepath.Dir(path); path = filepath.Dir(path) {
 		// A path that cannot be examined cannot be opened either, and that gives the better error.
@@ -75,7 +74,8 @@ func (m *mountPoints) unmounted(folder string) string {
 }
 
 func (m *mountPoints) remember(point string) {
-	// The runner's own files are not there without this mount, unless they were moved to another machine or disk.
+	// The runner cannot start without the mount that holds its state, and a record of it would be wrong
+	// once the state is moved to another disk.
 	if m.dir != "" && paths.Within(m.dir, point) {
 		return
 	}
@@ -85,16 +85,13 @@ func (m *mountPoints) remember(point string) {
 	if m.stored[point] = stored; stored || m.dir == "" {
 		return
 	}
-	err := os.MkdirAll(m.dir, 0o700)
-	if err == nil {
-		err = renameio.WriteFile(m.file(point), []byte(point), 0o600, renameio.WithTempDir(m.dir))
-	}
+	err := disk.WriteFile(m.file(point), []byte(point), 0o600)
 	if m.stored[point] = err == nil; err != nil && !known {
 		m.log.Warn("could not record a mount point", "path", point, "error", err)
 	}
 }
 
-// knows forgets a mount point whose file the user has deleted, which is how they say that its Projects have moved.
+// knows reports whether a mount point is known. The user makes the runner forget one by deleting its file.
 func (m *mountPoints) knows(point string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -117,7 +114,7 @@ func (m *mountPoints) check(project string) error {
 			"if the Project has moved, devspace doctor says what to do.")
 }
 
-// finding is doctor's word on an unmounted mount point.
+// finding tells the Owner what to do about an unmounted mount point.
 func (m *mountPoints) finding(point string) api.Finding {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -132,7 +129,7 @@ func (m *mountPoints) finding(point string) api.Finding {
 	}
 }
 
-// onOtherDeviceThanParent finds any mount point but that of a bind mount within one file system.
+// onOtherDeviceThanParent detects a mount point, except for a bind mount within one file system.
 func onOtherDeviceThanParent(path string) (bool, error) {
 	var own, parent syscall.Stat_t
 	err := errors.Join(syscall.Stat(path, &own), syscall.Stat(filepath.Dir(path), &parent))

@@ -156,7 +156,7 @@ func TestDoctorSaysHowToForgetAMountPoint(t *testing.T) {
 
 func TestAnAttachedRunnerChecksTheDiskOfItsStateFolder(t *testing.T) {
 	m := newMountRig(t)
-	m.options.Own = func() api.Policy { return api.Policy{} }
+	m.options.OwnPolicy = func() api.Policy { return api.Policy{} }
 	findings, err := m.diagnose(t.Context(), api.DiagnoseRequest{})
 	aboutState := func(f api.Finding) bool { return f.Check == "disk" && strings.Contains(f.Detail, m.at("state")) }
 	if !slices.ContainsFunc(findings, aboutState) {

@@ -1,8 +1,8 @@
-// Package runner touches files and starts commands for a server.
+// Package runner reads and changes files, and runs commands, on behalf of a server.
 //
-// It has no database and no secret but its own token. Whatever a server asks,
-// it serves nothing outside its ceiling, nothing hidden, and no Project that a
-// crash left half patched. An effect is seen through even if its caller has gone.
+// It has no database and no secret except its own token. Whatever a server asks, it serves
+// nothing outside its own roots, no hidden path, and no Project that a crash left half patched.
+// Once an effect has started it is finished, even if its caller has disconnected.
 package runner
 
 import (
@@ -15,7 +15,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"syscall"
+
+	"github.com/gofrs/flock"
 
 	"devspace/runner/api"
 	"devspace/runner/git/review"
@@ -26,15 +27,14 @@ import (
 	"devspace/runner/sandbox"
 )
 
-// Options configure a Runner.
 type Options struct {
 	// Dir is the runner's own folder. One runner uses it at a time.
 	Dir string
 	// Supervisor is the path of devspace-exec.
 	Supervisor string
-	// Own gives an attached runner's own settings, which no server can widen.
+	// OwnPolicy returns an attached runner's own settings, which no server can widen.
 	// It is nil for the built-in runner, which shares the server's.
-	Own func() api.Policy
+	OwnPolicy func() api.Policy
 	// Hidden paths are never served. Dir must lie in one of them.
 	Hidden []string
 	// InContainer marks compose's runner service.
@@ -47,7 +47,7 @@ type Options struct {
 type Runner struct {
 	*http.ServeMux
 	options   Options
-	claim     *os.File
+	dirLock   *flock.Flock
 	locks     folderLocks
 	mounts    *mountPoints
 	journal   *journal.Journal
@@ -60,15 +60,15 @@ type Runner struct {
 // Open recovers what an earlier run left: interrupted patches, and commands that still run.
 func Open(options Options) (_ *Runner, err error) {
 	r := &Runner{ServeMux: http.NewServeMux(), options: options}
-	if r.claim, err = claim(options.Dir); err != nil {
+	if r.dirLock, err = lockDir(options.Dir); err != nil {
 		return nil, err
 	}
 	defer func() {
 		if err != nil {
-			_ = r.claim.Close()
+			_ = r.dirLock.Close()
 		}
 	}()
-	dir := linkFree(options.Dir)
+	dir := resolveLinks(options.Dir)
 	r.options.Hidden = withTargets(options.Hidden)
 	r.reviews = review.Service{Dir: filepath.Join(dir, "reviews"), Log: options.Log}
 	r.worktrees = worktree.Manager{Home: filepath.Join(dir, "worktrees"), Log: options.Log}
@@ -80,40 +80,37 @@ func Open(options Options) (_ *Runner, err error) {
 		return nil, err
 	}
 	if r.journal, err = journal.Open(filepath.Join(dir, "journal"), options.Log); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("open the journal: %w", err)
 	}
 	r.engine = sandbox.New(sandbox.Options{
 		Installation: r.journal.Store(), Supervisor: options.Supervisor, InContainer: options.InContainer, Log: options.Log,
 	})
-	r.processes, err = process.Open(process.Options{Dir: filepath.Join(dir, "commands"), Supervisor: options.Supervisor, Sandbox: r.engine, Log: options.Log})
+	r.processes, err = process.Open(process.Options{
+		Dir: filepath.Join(dir, "commands"), Supervisor: options.Supervisor, Sandbox: r.engine, Log: options.Log,
+	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("recover the commands: %w", err)
 	}
 	r.route()
 	return r, nil
 }
 
-func claim(dir string) (*os.File, error) {
+func lockDir(dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("make the runner's folder: %w", err)
 	}
-	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		_ = lock.Close()
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("lock %s: %w", lock.Name(), err)
-		}
-		return nil, fmt.Errorf("another runner is using %s: stop it, or give this one its own DEVSPACE_STATE_DIR (%w)", dir, err)
+	lock := flock.New(filepath.Join(dir, "lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR)) // NFS locks only a writable file
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", lock, err)
+	} else if !locked {
+		return nil, fmt.Errorf("another runner is using %s: stop it, or give this one its own DEVSPACE_STATE_DIR", dir)
 	}
 	return lock, nil
 }
 
 // Close ends the runner's commands and containers, and frees its folder.
 func (r *Runner) Close(ctx context.Context) error {
-	return errors.Join(r.processes.Shutdown(ctx), r.claim.Close())
+	return errors.Join(r.processes.Shutdown(ctx), r.dirLock.Close())
 }
 
 func (r *Runner) route() {
@@ -123,11 +120,11 @@ func (r *Runner) route() {
 	link.Handle(r.ServeMux, api.Diagnose, r.diagnose)
 	link.Handle(r.ServeMux, api.Resolve, r.journal.Resolve)
 	link.Handle(r.ServeMux, api.Sweep, r.sweep)
-	link.Handle(r.ServeMux, api.EndExecutions, done(r.endExecutions))
+	link.Handle(r.ServeMux, api.EndExecutions, noResult(r.endExecutions))
 
 	link.Handle(r.ServeMux, api.OpenProject, r.openProject)
-	link.Handle(r.ServeMux, api.EnsureWorktree, done(r.ensureWorktree))
-	link.Handle(r.ServeMux, api.RemoveWorktree, done(r.removeWorktree))
+	link.Handle(r.ServeMux, api.EnsureWorktree, noResult(r.ensureWorktree))
+	link.Handle(r.ServeMux, api.RemoveWorktree, noResult(r.removeWorktree))
 	link.Handle(r.ServeMux, api.SearchSkills, r.searchSkills)
 	link.Handle(r.ServeMux, api.LoadSkill, r.loadSkill)
 
@@ -135,7 +132,7 @@ func (r *Runner) route() {
 	link.Handle(r.ServeMux, api.Inspect, r.inspect)
 	link.Handle(r.ServeMux, api.ApplyPatch, r.applyPatch)
 	link.Handle(r.ServeMux, api.DescribePatch, r.describePatch)
-	link.Handle(r.ServeMux, api.UndoPatch, done(r.undoPatch))
+	link.Handle(r.ServeMux, api.UndoPatch, noResult(r.undoPatch))
 	link.Handle(r.ServeMux, api.Review, r.review)
 
 	link.Handle(r.ServeMux, api.StartCommand, r.startCommand)
@@ -147,20 +144,21 @@ func (r *Runner) route() {
 	link.Handle(r.ServeMux, api.AwaitExit, r.processes.AwaitExit)
 	link.Handle(r.ServeMux, api.ListCommands, r.listCommands)
 	link.Handle(r.ServeMux, api.WatchOutput, r.processes.Watch)
-	link.Handle(r.ServeMux, api.StopCommand, done(r.processes.Stop))
+	link.Handle(r.ServeMux, api.StopCommand, noResult(r.processes.Stop))
 }
 
-// done adapts a handler whose only answer is that it succeeded.
-func done[In any](handler func(context.Context, In) error) func(context.Context, In) (api.None, error) {
+// noResult adapts a handler that returns only an error.
+func noResult[In any](handler func(context.Context, In) error) func(context.Context, In) (api.None, error) {
 	return func(ctx context.Context, in In) (api.None, error) { return api.None{}, handler(ctx, in) }
 }
 
 func (r *Runner) describe(context.Context, api.None) (api.Description, error) {
 	description := api.Description{
-		Release: r.options.Release, OS: runtime.GOOS, Store: r.journal.Store(), Isolation: r.isolation(r.sandboxFor(api.Sandbox{})),
+		Release: r.options.Release, OS: runtime.GOOS, Store: r.journal.Store(),
+		Isolation: r.isolation(r.sandboxFor(api.Sandbox{})),
 	}
-	if r.options.Own != nil {
-		description.Ceiling = r.options.Own().Roots
+	if r.options.OwnPolicy != nil {
+		description.RootLimit = r.options.OwnPolicy().Roots
 	}
 	return description, nil
 }
@@ -172,7 +170,8 @@ func (r *Runner) sweep(ctx context.Context, limits api.Limits) (api.Holdings, er
 		r.options.Log.Warn("could not sweep the journal", "error", err)
 	}
 	holdings, err := r.processes.Sweep(ctx, limits)
-	holdings.Executions = slices.Compact(slices.Sorted(slices.Values(append(holdings.Executions, r.reviews.Executions()...))))
+	all := append(holdings.Executions, r.reviews.Executions()...)
+	holdings.Executions = slices.Compact(slices.Sorted(slices.Values(all)))
 	return holdings, err
 }
 

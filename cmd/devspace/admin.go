@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"os"
 	"os/exec"
 	"runtime"
 	"strconv"
@@ -24,34 +25,35 @@ import (
 func adminCommand() *cobra.Command {
 	var noOpen bool
 	cmd := &cobra.Command{
-		Use:     "admin",
-		Short:   "Open the admin panel, signed in",
-		Long:    "Print a one-time link to the admin panel, and open it. When no server is running, serve the panel until interrupted.",
+		Use:   "admin",
+		Short: "Open the admin panel, signed in",
+		Long: "Print a one-time link to the admin panel, and open it. " +
+			"When no server is running, serve the panel until interrupted.",
 		Example: "  docker compose exec server devspace admin --no-open",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := config.Open()
+			cfg, err := config.Process.Open(os.Stderr)
 			if err != nil {
 				return err
 			}
-			invite := func(ctx context.Context) error {
+			showLink := func(ctx context.Context) error {
 				link, err := panelLink(ctx, cfg)
 				if err != nil {
 					return err
 				}
-				remark(cmd, "This link signs you in once, within %.0f minutes:", admin.LinkLife.Minutes())
-				say(cmd, "%s", link)
+				printErr(cmd, "This link signs you in once, within %.0f minutes:", admin.LinkLife.Minutes())
+				printOut(cmd, "%s", link)
 				if !noOpen && openBrowser(link) != nil {
-					remark(cmd, "No browser could be started here. Open the link yourself.")
+					printErr(cmd, "No browser could be started here. Open the link yourself.")
 				}
 				return nil
 			}
 			if db.ServerRunning(cfg.Settings().StateDir) {
-				return invite(cmd.Context())
+				return showLink(cmd.Context())
 			}
 			return serve(cmd.Context(), cfg, false, func(ctx context.Context) error {
-				remark(cmd, "No server is running, so this serves the panel alone. Stop it with Ctrl-C before `devspace serve`.")
-				return invite(ctx)
+				printErr(cmd, "No server is running, so this serves the panel alone. Stop it with Ctrl-C before `devspace serve`.")
+				return showLink(ctx)
 			})
 		},
 	}
@@ -64,23 +66,25 @@ func panelLink(ctx context.Context, cfg *config.Live) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	settings := cfg.Settings()
-	port, bound, named := strconv.Itoa(settings.ControlPort), settings.ControlHost, "127.0.0.1"
-	// Inside a container the port is bound more widely, and published on loopback under the same number.
-	if address, _ := netip.ParseAddr(bound); address.IsUnspecified() {
-		bound = named
+	port, dialHost, linkHost := strconv.Itoa(settings.ControlPort), settings.ControlHost, "127.0.0.1"
+	// In a container the port listens on all addresses, and is published on loopback under the same number.
+	if address, _ := netip.ParseAddr(dialHost); address.IsUnspecified() {
+		dialHost = linkHost
 	} else if address.IsLoopback() {
-		named = bound
+		linkHost = dialHost
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+net.JoinHostPort(bound, port)+admin.LinkPath, nil)
+	target := "http://" + net.JoinHostPort(dialHost, port) + admin.LinkPath
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, nil)
 	if err != nil {
 		return "", err
 	}
-	request.Host = net.JoinHostPort(named, port)
+	request.Host = net.JoinHostPort(linkHost, port)
 	request.Header.Set("Authorization", cfg.Secrets().ControlBearer())
-	// The key must go through no proxy, and follow no redirect.
+	// RoundTrip on a bare Transport uses no proxy and follows no redirect, so the key goes nowhere else.
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
-		return "", fmt.Errorf("a server is running, but not on the control port %s: run this with its environment, or restart it if the port was changed: %w", port, err)
+		return "", fmt.Errorf("a server is running, but not on the control port %s: "+
+			"run this with its environment, or restart it if the port was changed: %w", port, err)
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, 1024))
@@ -90,7 +94,8 @@ func panelLink(ctx context.Context, cfg *config.Live) (string, error) {
 	case response.StatusCode == http.StatusServiceUnavailable:
 		return "", fmt.Errorf("the server on port %s is starting or stopping: try again in a moment", port)
 	case response.StatusCode != http.StatusOK || !strings.HasPrefix(string(body), "/#"):
-		return "", fmt.Errorf("the control port %s answered %s, with no link: run this with the server's environment", port, response.Status)
+		return "", fmt.Errorf("the control port %s answered %s, with no link: run this with the server's environment",
+			port, response.Status)
 	}
 	return "http://" + request.Host + string(body), nil
 }

@@ -50,7 +50,7 @@ func auditCommand() *cobra.Command {
 					return err
 				}
 				if !settings.Log.Audit {
-					remark(cmd, "The audit trail is switched off (DEVSPACE_AUDIT_EVENTS).")
+					printErr(cmd, "The audit trail is switched off (DEVSPACE_AUDIT_EVENTS).")
 				}
 				return printAudit(cmd, entries, asJSON)
 			})
@@ -100,12 +100,13 @@ func printAudit(cmd *cobra.Command, entries []audit.Entry, asJSON bool) error {
 		return printJSON(cmd.OutOrStdout(), all)
 	}
 	if len(entries) == 0 {
-		remark(cmd, "No entries.")
+		printErr(cmd, "No entries.")
 		return nil
 	}
 	rows := [][]string{{"TIME", "GRANT", "EVENT", "OUTCOME", "PROJECT", "DETAIL"}}
 	for _, e := range entries {
-		detail := slices.DeleteFunc([]string{strings.Join(e.Paths, ", "), e.Command, e.Detail}, func(part string) bool { return part == "" })
+		detail := []string{strings.Join(e.Paths, ", "), e.Command, e.Detail}
+		detail = slices.DeleteFunc(detail, func(part string) bool { return part == "" })
 		rows = append(rows, []string{
 			e.Time.Local().Format(time.DateTime), cmp.Or(fmt.Sprintf("%.8s", e.GrantID), "-"), e.Event, e.Outcome,
 			cmp.Or(projectName(e.Runner, e.Project), "-"), strings.Join(detail, "; "),

@@ -27,11 +27,7 @@ func backupCommand() *cobra.Command {
 			"FILE is a new file, a folder, or - for standard output. The default is the state folder's backups folder.",
 		Example: "  docker compose exec -T server devspace backup - > devspace.zip",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			settings, err := config.Process.Load()
-			if err != nil {
-				return err
-			}
+		RunE: withSettings(func(cmd *cobra.Command, args []string, settings *config.Settings) error {
 			options := databaseOptions(settings, nil)
 			if options.Unmade() {
 				return fmt.Errorf("there is no database in %s to back up", settings.StateDir)
@@ -49,13 +45,13 @@ func backupCommand() *cobra.Command {
 			if path == "-" {
 				err = write(cmd.OutOrStdout())
 			} else if err = db.SaveFile(path, write); err == nil {
-				say(cmd, "%s", path)
+				printOut(cmd, "%s", path)
 			}
 			if err == nil {
-				remark(cmd, notInBackup, settings.ConfigDir)
+				printErr(cmd, notInBackup, settings.ConfigDir)
 			}
 			return err
-		},
+		}),
 	}
 }
 
@@ -84,11 +80,7 @@ func restoreCommand() *cobra.Command {
 			"FILE may be - for standard input. A backup from an older release is migrated. If anything fails, nothing changes.",
 		Example: "  docker compose exec -T server devspace restore - < devspace.zip",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			settings, err := config.Process.Load()
-			if err != nil {
-				return err
-			}
+		RunE: withSettings(func(cmd *cobra.Command, args []string, settings *config.Settings) error {
 			file, err := openBackup(cmd, settings, args[0])
 			if err != nil {
 				return err
@@ -108,24 +100,27 @@ func restoreCommand() *cobra.Command {
 				return fmt.Errorf("nothing was restored: %w", err)
 			}
 			taken := archive.CreatedAt.Local().Format(time.DateTime)
-			say(cmd, "Restored the backup of %s.", taken)
+			printOut(cmd, "Restored the backup of %s.", taken)
 			if replaced != "" {
-				say(cmd, "What it replaced is in %s", replaced)
+				printOut(cmd, "What it replaced is in %s", replaced)
 			}
-			remark(cmd, "Grants and runners revoked since then are back: check `devspace grants list` and `devspace runner list`.\n"+
+			printErr(cmd, "Grants and runners revoked since then are back: "+
+				"check `devspace grants list` and `devspace runner list`.\n"+
 				"They work only with the master key and password of that time, from auth.json.")
-			return auditOwner(cmd.Context(), settings, database.Pool, audit.Entry{Event: "database_restored", Detail: "from the backup of " + taken})
-		},
+			entry := audit.Entry{Event: "database_restored", Detail: "from the backup of " + taken}
+			return auditOwner(cmd.Context(), settings, database.Pool, entry)
+		}),
 	}
 }
 
-// openBackup spools standard input into a nameless file, since a zip is read from its end.
+// openBackup copies standard input to an unlinked temporary file, since a zip is read from its end.
 func openBackup(cmd *cobra.Command, settings *config.Settings, path string) (*os.File, error) {
 	if path != "-" {
 		return os.Open(path)
 	}
 	if onTerminal(cmd) {
-		return nil, errors.New("standard input is a terminal: redirect the backup into it, and give `docker compose exec` its -T flag")
+		return nil, errors.New("standard input is a terminal: " +
+			"redirect the backup into it, and give `docker compose exec` its -T flag")
 	}
 	if err := os.MkdirAll(settings.StateDir, 0o700); err != nil {
 		return nil, err

@@ -18,18 +18,20 @@ import (
 func configCommand() *cobra.Command {
 	return commandGroup("config", "Show or change settings",
 		configGetCommand(), configSetCommand(), configUnsetCommand(),
-		configListCommand("add", "Add items to a list, such as allowedRoots", func(_ string, have, items []string) ([]string, error) {
-			return append(have, items...), nil
-		}),
-		configListCommand("remove", "Take items out of a list", func(key string, have, items []string) ([]string, error) {
-			for _, item := range items {
-				if !slices.Contains(have, item) {
-					return nil, fmt.Errorf("%s does not hold %s", key, item)
-				}
-			}
-			return slices.DeleteFunc(have, func(item string) bool { return slices.Contains(items, item) }), nil
-		}),
+		configListCommand("add", "Add items to a list, such as allowedRoots", addItems),
+		configListCommand("remove", "Take items out of a list", removeItems),
 	)
+}
+
+func addItems(_ string, have, items []string) ([]string, error) { return append(have, items...), nil }
+
+func removeItems(key string, have, items []string) ([]string, error) {
+	for _, item := range items {
+		if !slices.Contains(have, item) {
+			return nil, fmt.Errorf("%s does not hold %s", key, item)
+		}
+	}
+	return slices.DeleteFunc(have, func(item string) bool { return slices.Contains(items, item) }), nil
 }
 
 func configGetCommand() *cobra.Command {
@@ -38,11 +40,7 @@ func configGetCommand() *cobra.Command {
 		Short:             "Print the settings in effect as JSON, without secrets",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeSetting,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			settings, err := config.Process.Load()
-			if err != nil {
-				return err
-			}
+		RunE: withSettings(func(cmd *cobra.Command, args []string, settings *config.Settings) error {
 			var value any = settings.Document()
 			if len(args) == 1 {
 				for name := range strings.SplitSeq(args[0], ".") {
@@ -53,7 +51,7 @@ func configGetCommand() *cobra.Command {
 				}
 			}
 			return printJSON(cmd.OutOrStdout(), value)
-		},
+		}),
 	}
 }
 
@@ -162,9 +160,9 @@ func withProjectFlags(cmd *cobra.Command, change *config.Change) *cobra.Command 
 	return cmd
 }
 
-// settingItems reads a setting's values as a person types them.
+// settingItems splits a list's arguments at commas, and makes paths absolute.
 func settingItems(key string, args []string) ([]string, error) {
-	f, _ := config.Lookup(key) // Update names an unknown key
+	f, _ := config.Lookup(key) // an unknown key is reported by Update
 	items := args
 	if f.IsList() {
 		items = nil
@@ -186,10 +184,10 @@ func splitItems(text string) []string {
 	return strings.Split(text, ",")
 }
 
-// saveSettings stores a change, and says what keeps it from having the effect that one would expect.
+// saveSettings stores a change, and warns about anything that keeps it from taking effect.
 func saveSettings(cmd *cobra.Command, change config.Change) error {
 	env := config.Process
-	before, _ := env.Load() // the change may be what mends the file
+	before, _ := env.Load() // the file may be invalid until this change corrects it
 	if err := env.Update(change); err != nil {
 		return err
 	}
@@ -199,28 +197,28 @@ func saveSettings(cmd *cobra.Command, change config.Change) error {
 	}
 	if change.Project != "" {
 		if err := doctor.CheckRoot(change.Project); err != nil && settings.Runner.BuiltIn && change.Runner == "" {
-			remark(cmd, "Warning: %v on this machine.", err)
+			printErr(cmd, "Warning: %v on this machine.", err)
 		}
 		if settings.Sandbox.Mode == api.ModeContainer && slices.Contains(change.Values["sandbox.mode"], api.ModeHost) {
-			remark(cmd, "Warning: container mode is on for the whole runner, and a Project cannot leave it.")
+			printErr(cmd, "Warning: container mode is on for the whole runner, and a Project cannot leave it.")
 		}
 		return nil
 	}
 	for _, key := range slices.Sorted(maps.Keys(change.Values)) {
 		switch f, _ := config.Lookup(key); {
 		case env.Owns(f):
-			remark(cmd, "Warning: %s is set, and overrides %s until you unset it.", f.Variable, key)
+			printErr(cmd, "Warning: %s is set, and overrides %s until you unset it.", f.Variable, key)
 		case f.PerProject() && !settings.Runner.BuiltIn:
-			remark(cmd, "Warning: this server has no runner of its own. Pass --project, or set %s for the runner.", f.Variable)
+			printErr(cmd, "Warning: this server has no runner of its own. Pass --project, or set %s for the runner.", f.Variable)
 		case f.Restart && before != nil && db.ServerRunning(before.StateDir):
-			remark(cmd, "Restart the server to apply %s.", key)
+			printErr(cmd, "Restart the server to apply %s.", key)
 		}
 	}
 	for _, root := range change.Values["allowedRoots"] {
 		if warning := doctor.BroadRoot(root, env("HOME")); warning != "" {
-			remark(cmd, "Warning: %s", warning)
+			printErr(cmd, "Warning: %s", warning)
 		} else if err := doctor.CheckRoot(root); err != nil && settings.Runner.BuiltIn {
-			remark(cmd, "Warning: %v.", err)
+			printErr(cmd, "Warning: %v.", err)
 		}
 	}
 	return nil

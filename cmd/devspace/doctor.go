@@ -21,7 +21,7 @@ func doctorCommand() *cobra.Command {
 		Short: "Check the installation, and say how to mend what is wrong",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			findings := examine(cmd.Context())
+			findings := runChecks(cmd.Context())
 			if !asJSON {
 				printFindings(cmd, findings)
 			} else if err := printJSON(cmd.OutOrStdout(), findings); err != nil {
@@ -43,7 +43,7 @@ func doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func examine(ctx context.Context) []api.Finding {
+func runChecks(ctx context.Context) []api.Finding {
 	settings, err := config.Process.Load()
 	if err != nil {
 		return doctor.BadSettings(err)
@@ -54,7 +54,8 @@ func examine(ctx context.Context) []api.Finding {
 	if unmade {
 		// A throwaway database shows that Postgres runs, and leaves the state folder alone.
 		if options.StateDir, err = os.MkdirTemp("", "devspace-doctor-"); err != nil {
-			return []api.Finding{{Check: doctor.Postgres, Health: api.Failing, Detail: err.Error(), Remedy: "Set TMPDIR to a folder that you can write."}}
+			return []api.Finding{{Check: doctor.Postgres, Health: api.Failing, Detail: err.Error(),
+				Remedy: "Set TMPDIR to a folder that you can write."}}
 		}
 		defer os.RemoveAll(options.StateDir)
 		connect = db.Connect
@@ -75,7 +76,8 @@ func examine(ctx context.Context) []api.Finding {
 				return offlineFindings(ctx, settings, database.Pool)
 			}
 		}
-		return []api.Finding{{Check: "runners", Health: api.Warning, Detail: "Not checked, since that needs the database.", Remedy: "Run doctor again once the server has started."}}
+		return []api.Finding{{Check: "runners", Health: api.Warning, Detail: "Not checked, since that needs the database.",
+			Remedy: "Run doctor again once the server has started."}}
 	}
 	return doctor.Run(ctx, subject)
 }
@@ -92,7 +94,7 @@ func printFindings(cmd *cobra.Command, findings []api.Finding) {
 		}
 		health, check := f.Health, f.Check
 		for _, line := range lines {
-			say(cmd, "%-7s  %-*s  %s", health, width, printable(check), printable(line))
+			printOut(cmd, "%-7s  %-*s  %s", health, width, printable(check), printable(line))
 			health, check = "", ""
 		}
 	}

@@ -35,7 +35,7 @@ func grantsListCommand() *cobra.Command {
 				} else if asJSON {
 					return printJSON(cmd.OutOrStdout(), grants)
 				} else if len(grants) == 0 {
-					remark(cmd, "No grants. One is made when you approve ChatGPT's connection.")
+					printErr(cmd, "No grants. One is made when you approve ChatGPT's connection.")
 					return nil
 				}
 				rows := [][]string{{"ID", "CLIENT", "APPROVED", "LAST USED", "SCOPES", "PROJECTS"}}
@@ -48,8 +48,9 @@ func grantsListCommand() *cobra.Command {
 					for _, p := range g.Projects {
 						projects = append(projects, projectName(p.Runner, p.Path))
 					}
-					rows = append(rows, []string{g.ID, g.ClientName + " (" + g.RedirectHost + ")", g.CreatedAt.Local().Format(time.DateOnly),
-						lastUsed, strings.Join(g.Scopes, " "), strings.Join(projects, ", ")})
+					rows = append(rows, []string{g.ID, g.ClientName + " (" + g.RedirectHost + ")",
+						g.CreatedAt.Local().Format(time.DateOnly), lastUsed, strings.Join(g.Scopes, " "),
+						strings.Join(projects, ", ")})
 				}
 				return printTable(cmd.OutOrStdout(), rows)
 			})
@@ -71,10 +72,10 @@ func grantsRevokeCommand() *cobra.Command {
 			}
 			ended, err := revokeGrants(cmd.Context(), ids, "revoked on the command line")
 			for _, id := range ended {
-				say(cmd, "Revoked %s", id)
+				printOut(cmd, "Revoked %s", id)
 			}
 			if err == nil && all {
-				say(cmd, "Grants revoked: %d", len(ended))
+				printOut(cmd, "Grants revoked: %d", len(ended))
 			}
 			return err
 		},
@@ -83,12 +84,12 @@ func grantsRevokeCommand() *cobra.Command {
 	return cmd
 }
 
-// revokeGrants ends the grants whose ids start so, or without starts every grant, and says why in each one's audit trail.
-func revokeGrants(ctx context.Context, starts []string, reason string) (ended []string, err error) {
+// revokeGrants ends the grants whose ids have these prefixes, or every grant if there are none, and audits the reason.
+func revokeGrants(ctx context.Context, prefixes []string, reason string) (ended []string, err error) {
 	err = withDatabase(ctx, func(settings *config.Settings, pool *pgxpool.Pool) error {
 		grants, err := oauth.ListGrants(ctx, pool)
-		if err == nil && len(starts) > 0 {
-			grants, err = matchGrants(grants, starts)
+		if err == nil && len(prefixes) > 0 {
+			grants, err = matchGrants(grants, prefixes)
 		}
 		if err != nil {
 			return err
@@ -100,7 +101,8 @@ func revokeGrants(ctx context.Context, starts []string, reason string) (ended []
 				return fmt.Errorf("%s: %w", g.ID, err)
 			}
 			ended = append(ended, g.ID)
-			if err := auditOwner(ctx, settings, pool, audit.Entry{Event: oauth.EventEnded, GrantID: g.ID, Detail: reason}); err != nil {
+			entry := audit.Entry{Event: oauth.EventEnded, GrantID: g.ID, Detail: reason}
+			if err := auditOwner(ctx, settings, pool, entry); err != nil {
 				return err
 			}
 		}
@@ -109,14 +111,15 @@ func revokeGrants(ctx context.Context, starts []string, reason string) (ended []
 	return ended, err
 }
 
-// matchGrants fails unless each start of an id names exactly one grant.
-func matchGrants(grants []oauth.GrantInfo, starts []string) (named []oauth.GrantInfo, err error) {
-	for _, start := range starts {
+// matchGrants fails unless each prefix matches the id of exactly one grant.
+func matchGrants(grants []oauth.GrantInfo, prefixes []string) (named []oauth.GrantInfo, err error) {
+	for _, prefix := range prefixes {
 		matches := slices.DeleteFunc(slices.Clone(grants), func(g oauth.GrantInfo) bool {
-			return start == "" || !strings.HasPrefix(g.ID, strings.ToLower(start))
+			return prefix == "" || !strings.HasPrefix(g.ID, strings.ToLower(prefix))
 		})
 		if len(matches) != 1 {
-			return nil, fmt.Errorf("%d live grants have an id that starts with %q; see `devspace grants list`", len(matches), start)
+			return nil, fmt.Errorf("%d live grants have an id that starts with %q; see `devspace grants list`",
+				len(matches), prefix)
 		}
 		named = append(named, matches[0])
 	}

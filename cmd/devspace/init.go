@@ -22,11 +22,7 @@ func initCommand() *cobra.Command {
 			"Without flags it asks on the terminal. Settings that are not named, and an existing password, are kept.",
 		Example: "  devspace init --root ~/code --public-url https://devspace.example.com",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			current, err := config.Process.Load()
-			if err != nil {
-				return err
-			}
+		RunE: withSettings(func(cmd *cobra.Command, _ []string, current *config.Settings) error {
 			secrets, err := config.Process.LoadSecrets()
 			if err != nil && !errors.Is(err, config.ErrNoMasterKey) {
 				return err
@@ -46,7 +42,7 @@ func initCommand() *cobra.Command {
 					plan.password, err = pipedPassword(cmd)
 				}
 			case onTerminal(cmd):
-				err = converse(cmd, func(d dialogue) error { return plan.interview(d, !hasPassword) })
+				err = withPrompter(cmd, func(d prompter) error { return plan.askAll(d, !hasPassword) })
 			default:
 				return errors.New("there is no terminal to ask on: pass --root DIR, and see `devspace init --help`")
 			}
@@ -54,16 +50,17 @@ func initCommand() *cobra.Command {
 				return err
 			}
 			return plan.apply(cmd)
-		},
+		}),
 	}
 	cmd.Flags().StringArrayVar(&roots, "root", nil, "a `folder` from which Projects may be approved; repeat it for more")
 	cmd.Flags().String("public-url", "", "the tunnel's HTTPS `origin`")
 	cmd.Flags().String("port", "", "the public port's `number`")
-	cmd.Flags().BoolVar(&passwordOnStdin, "password-stdin", false, "read the Owner password from standard input instead of generating one")
+	cmd.Flags().BoolVar(&passwordOnStdin, "password-stdin", false,
+		"read the Owner password from standard input instead of generating one")
 	return cmd
 }
 
-// setup is what init has been told.
+// setup collects the values for `devspace init`, from flags or from prompts.
 type setup struct {
 	current  *config.Settings
 	values   map[string][]string
@@ -84,7 +81,7 @@ func (s *setup) setRoots(roots []string) (err error) {
 	return nil
 }
 
-func (s *setup) interview(d dialogue, askPassword bool) error {
+func (s *setup) askAll(d prompter, askPassword bool) error {
 	fmt.Fprintln(d, "A root is a folder from which you can approve Projects for ChatGPT. Keep it narrow.")
 	err := d.ask("Roots, with commas between", strings.Join(s.current.AllowedRoots, ","), func(answer string) error {
 		if answer == "" {
@@ -137,18 +134,19 @@ func (s *setup) apply(cmd *cobra.Command) error {
 		return err
 	}
 	if generated != "" {
-		say(cmd, "Owner password (shown only now): %s", generated)
+		printOut(cmd, "Owner password (shown only now): %s", generated)
 	}
 	settings, err := config.Process.Load()
 	if err != nil {
 		return err
 	}
-	say(cmd, "Settings are in %s", settings.ConfigDir)
-	say(cmd, "MCP URL: %s", settings.Resource())
+	printOut(cmd, "Settings are in %s", settings.ConfigDir)
+	printOut(cmd, "MCP URL: %s", settings.Resource())
 	if settings.PublicBaseURL == "" {
-		say(cmd, "Next: run `devspace serve`, point a tunnel at port %d, and run `devspace config set publicBaseUrl https://HOST`.", settings.Port)
+		printOut(cmd, "Next: run `devspace serve`, point a tunnel at port %d, "+
+			"and run `devspace config set publicBaseUrl https://HOST`.", settings.Port)
 	} else {
-		say(cmd, "Next: run `devspace serve`, and add the MCP URL to ChatGPT.")
+		printOut(cmd, "Next: run `devspace serve`, and add the MCP URL to ChatGPT.")
 	}
 	return nil
 }

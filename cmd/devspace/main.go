@@ -1,5 +1,5 @@
 // Command devspace is the server, the runner and the Owner's command line.
-// It is the only package that joins the two halves.
+// It is the only package that imports both the server and the runner.
 package main
 
 import (
@@ -39,17 +39,17 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.SetHelpCommand(helpCommand())
 	root.AddCommand(
-		serveCommand(), runnerCommand(), adminCommand(), initCommand(), configCommand(), doctorCommand(), auditCommand(), grantsCommand(), passwordCommand(),
-		backupCommand(), restoreCommand(), versionCommand(),
+		serveCommand(), runnerCommand(), adminCommand(), initCommand(), configCommand(), doctorCommand(),
+		auditCommand(), grantsCommand(), passwordCommand(), backupCommand(), restoreCommand(), versionCommand(),
 	)
 	return root
 }
 
-// commandGroup holds subcommands. Cobra's own would answer a mistyped one with help and success.
+// commandGroup makes a parent for subcommands. Without Args and RunE, Cobra would accept a mistyped subcommand.
 func commandGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
-	group := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	group := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
+	group.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	group.AddCommand(commands...)
 	return group
 }
@@ -59,9 +59,8 @@ func versionCommand() *cobra.Command {
 		Use:   "version",
 		Short: "Print the release and its schema version",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "devspace %s (schema %d, %s/%s)\n", version, db.LatestVersion(), runtime.GOOS, runtime.GOARCH)
-			return err
+		Run: func(cmd *cobra.Command, _ []string) {
+			printOut(cmd, "devspace %s (schema %d, %s/%s)", version, db.LatestVersion(), runtime.GOOS, runtime.GOARCH)
 		},
 	}
 }

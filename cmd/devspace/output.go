@@ -29,7 +29,7 @@ func printTable(w io.Writer, rows [][]string) error {
 	return table.Flush()
 }
 
-// printable escapes what a terminal would obey, since paths and names come from models and clients.
+// printable escapes control characters, since paths and names come from models and clients.
 func printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -42,12 +42,12 @@ func printable(text string) string {
 	return out.String()
 }
 
-// say prints a line of a command's result.
-func say(cmd *cobra.Command, format string, args ...any) {
+// printOut prints a line of a command's result to standard output.
+func printOut(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintf(cmd.OutOrStdout(), format+"\n", args...)
 }
 
-// remark prints a line that is for the person, and not for a pipe.
-func remark(cmd *cobra.Command, format string, args ...any) {
+// printErr prints a note or a warning to standard error, so that it stays out of a pipe.
+func printErr(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintf(cmd.ErrOrStderr(), format+"\n", args...)
 }

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"devspace/server/config"
+	"devspace/server/config/password"
 )
 
 func passwordCommand() *cobra.Command {
@@ -13,11 +15,13 @@ func passwordCommand() *cobra.Command {
 	reset := &cobra.Command{
 		Use:   "reset",
 		Short: "Set a new Owner password, which ends every grant",
-		Long:  "Set a new Owner password, which ends every grant.\n\nOn a terminal it asks for one. Otherwise it generates one and prints it.",
-		Args:  cobra.NoArgs,
+		Long: "Set a new Owner password, which ends every grant.\n\n" +
+			"On a terminal it asks for one. Otherwise it generates one and prints it.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if config.Process(config.PasswordVariable) != "" {
-				return fmt.Errorf("the Owner password comes from %s: change or unset it there, and restart the server", config.PasswordVariable)
+				return fmt.Errorf("the Owner password comes from %s: change or unset it there, and restart the server",
+					config.PasswordVariable)
 			}
 			settings, err := config.Process.Load()
 			if err != nil {
@@ -27,7 +31,7 @@ func passwordCommand() *cobra.Command {
 			if onStdin {
 				chosen, err = pipedPassword(cmd)
 			} else if onTerminal(cmd) {
-				err = converse(cmd, func(d dialogue) (err error) {
+				err = withPrompter(cmd, func(d prompter) (err error) {
 					chosen, err = d.newPassword()
 					return err
 				})
@@ -43,26 +47,23 @@ func passwordCommand() *cobra.Command {
 }
 
 func resetPassword(cmd *cobra.Command, settings *config.Settings, chosen string) error {
-	password := chosen
-	if password == "" {
-		password = config.NewPassword()
-	}
-	changed, err := config.Process.SetPassword(password)
+	secret := cmp.Or(chosen, password.New())
+	changed, err := config.Process.SetPassword(secret)
 	if err != nil {
 		return err
 	} else if !changed {
-		remark(cmd, "That is already the Owner password. To end every grant, run `devspace grants revoke --all`.")
+		printErr(cmd, "That is already the Owner password. To end every grant, run `devspace grants revoke --all`.")
 		return nil
 	}
 	if chosen == "" {
-		say(cmd, "Owner password (shown only now): %s", password)
+		printOut(cmd, "Owner password (shown only now): %s", secret)
 	}
-	// The new epoch already refuses every token. Ending the grants here also stops their commands at once.
+	// Tokens issued under the old password are already refused. Ending the grants also stops their commands at once.
 	if !databaseOptions(settings, nil).Unmade() {
 		if _, err := revokeGrants(cmd.Context(), nil, "the Owner password changed"); err != nil {
-			remark(cmd, "Warning: %v. Old tokens are refused already; their commands stop at the server's next sweep.", err)
+			printErr(cmd, "Warning: %v. Old tokens are refused already; their commands stop at the server's next sweep.", err)
 		}
 	}
-	remark(cmd, "The password is changed and every grant has ended. Connect ChatGPT again.")
+	printErr(cmd, "The password is changed and every grant has ended. Connect ChatGPT again.")
 	return nil
 }

@@ -10,21 +10,22 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"devspace/server/config"
+	"devspace/server/config/password"
 )
 
 var errCancelled = errors.New("cancelled; nothing was changed")
 
-// dialogue asks questions on a terminal.
-type dialogue struct{ *term.Terminal }
+// prompter asks questions on a terminal.
+type prompter struct{ *term.Terminal }
 
 func onTerminal(cmd *cobra.Command) bool {
 	in, ok := cmd.InOrStdin().(*os.File)
 	return ok && term.IsTerminal(int(in.Fd()))
 }
 
-// converse needs onTerminal. Ctrl-C and Ctrl-D give errCancelled.
-func converse(cmd *cobra.Command, talk func(dialogue) error) error {
+// withPrompter puts the terminal in raw mode while talk runs. Check onTerminal first.
+// Ctrl-C and Ctrl-D give errCancelled.
+func withPrompter(cmd *cobra.Command, talk func(prompter) error) error {
 	fd := int(cmd.InOrStdin().(*os.File).Fd())
 	state, err := term.MakeRaw(fd)
 	if err != nil {
@@ -37,7 +38,7 @@ func converse(cmd *cobra.Command, talk func(dialogue) error) error {
 	if width, height, err := term.GetSize(fd); err == nil && width > 0 {
 		_ = terminal.SetSize(width, height) // only wrapping depends on it
 	}
-	if err = talk(dialogue{terminal}); errors.Is(err, io.EOF) {
+	if err = talk(prompter{terminal}); errors.Is(err, io.EOF) {
 		fmt.Fprint(cmd.ErrOrStderr(), "\r\n") // the terminal would draw its prompt again
 		err = errCancelled
 	}
@@ -45,7 +46,7 @@ func converse(cmd *cobra.Command, talk func(dialogue) error) error {
 }
 
 // ask repeats a question until its answer passes. An empty answer takes the suggestion.
-func (d dialogue) ask(question, suggestion string, check func(string) error) error {
+func (d prompter) ask(question, suggestion string, check func(string) error) error {
 	if suggestion != "" {
 		question += " [" + suggestion + "]"
 	}
@@ -65,7 +66,7 @@ func (d dialogue) ask(question, suggestion string, check func(string) error) err
 	}
 }
 
-func (d dialogue) confirm(question string) (bool, error) {
+func (d prompter) confirm(question string) (bool, error) {
 	d.SetPrompt(question + " [y/N]: ")
 	answer, err := d.ReadLine()
 	answer = strings.ToLower(strings.TrimSpace(answer))
@@ -73,29 +74,29 @@ func (d dialogue) confirm(question string) (bool, error) {
 }
 
 // newPassword gives "" when the Owner wants one generated.
-func (d dialogue) newPassword() (string, error) {
+func (d prompter) newPassword() (string, error) {
 	for {
-		password, err := d.ReadPassword("Owner password (Enter to generate one): ")
-		if err != nil || password == "" {
+		secret, err := d.ReadPassword("Owner password (Enter to generate one): ")
+		if err != nil || secret == "" {
 			return "", err
 		}
-		if err := config.ValidatePassword(password); err != nil {
+		if err := password.Validate(secret); err != nil {
 			fmt.Fprintf(d, "  %v\n", err)
 			continue
 		}
-		if again, err := d.ReadPassword("Once more: "); err != nil || again == password {
-			return password, err
+		if again, err := d.ReadPassword("Once more: "); err != nil || again == secret {
+			return secret, err
 		}
 		fmt.Fprintln(d, "  the two differ")
 	}
 }
 
-// pipedPassword reads a password from standard input, less its line end.
+// pipedPassword reads a password from standard input, without its line ending.
 func pipedPassword(cmd *cobra.Command) (string, error) {
 	text, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), 4096))
 	if err != nil {
 		return "", err
 	}
-	password := strings.TrimRight(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n")
-	return password, config.ValidatePassword(password)
+	secret := strings.TrimRight(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n")
+	return secret, password.Validate(secret)
 }

@@ -23,8 +23,10 @@ type runnerFlags struct {
 }
 
 func (f *runnerFlags) bind(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.roots, "root", nil, "folder to offer Projects from; repeat for more (default: the allowedRoots setting)")
-	cmd.Flags().StringVar(&f.server, "server", "", "URL of the server's control port (default: the last one used, else this machine's)")
+	cmd.Flags().StringArrayVar(&f.roots, "root", nil,
+		"folder to offer Projects from; repeat for more (default: the allowedRoots setting)")
+	cmd.Flags().StringVar(&f.server, "server", "",
+		"URL of the server's control port (default: the last one used, else this machine's)")
 }
 
 func runnerCommand() *cobra.Command {
@@ -34,10 +36,11 @@ func runnerCommand() *cobra.Command {
 		Short: "Attach this machine's folders and tools to a server",
 		Long: "Attach this machine's folders and tools to a server. Commands then run as you, with your PATH and keys.\n" +
 			"The first start needs a token, which is remembered once the server has accepted it.",
-		Example: "  DEVSPACE_RUNNER_TOKEN=$(docker compose exec -T server devspace runner pair laptop) devspace runner --root ~/code",
-		Args:    cobra.NoArgs,
+		Example: "  DEVSPACE_RUNNER_TOKEN=$(docker compose exec -T server devspace runner pair laptop) " +
+			"devspace runner --root ~/code",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := config.OpenSettings()
+			cfg, err := config.Process.OpenSettings(os.Stderr)
 			if err != nil {
 				return err
 			}
@@ -46,7 +49,8 @@ func runnerCommand() *cobra.Command {
 		},
 	}
 	flags.bind(cmd)
-	cmd.AddCommand(runnerPairCommand(), runnerListCommand(), runnerRevokeCommand(), runnerInstallCommand(), runnerUninstallCommand())
+	cmd.AddCommand(runnerPairCommand(), runnerListCommand(), runnerRevokeCommand(),
+		runnerInstallCommand(), runnerUninstallCommand())
 	return cmd
 }
 
@@ -77,7 +81,7 @@ func attach(ctx context.Context, out io.Writer, cfg *config.Live, flags runnerFl
 		return err
 	}
 	marker, remembered := attachedMarker(settings), false
-	dialer.Linked = func(up bool) {
+	dialer.OnChange = func(up bool) {
 		if up {
 			if !remembered {
 				err := paired.remember(settings)
@@ -94,7 +98,7 @@ func attach(ctx context.Context, out io.Writer, cfg *config.Live, flags runnerFl
 	}
 	_ = os.Remove(marker)
 	if err := dialer.Run(ctx, attached); err != nil {
-		return paired.refused(settings, err)
+		return paired.explainRefusal(settings, err)
 	}
 	return nil
 }
@@ -104,7 +108,7 @@ func absoluteFolders(paths []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	// An empty one, as from a variable that is not set, must not fall back to the configured roots.
+	// An empty --root, as from an unset shell variable, must not fall back to the configured roots.
 	if len(folders) < len(paths) {
 		return nil, errors.New("--root is empty")
 	}

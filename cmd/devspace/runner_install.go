@@ -17,6 +17,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"devspace/runner/api/backoff"
+	"devspace/runner/api/disk"
 	"devspace/runner/link"
 	"devspace/server/config"
 )
@@ -44,12 +46,13 @@ func findLoginService(goos string) (loginService, error) {
 		return loginService{}, err
 	}
 	if goos == "darwin" {
-		path, domain := filepath.Join(home, "Library/LaunchAgents", launchdLabel+".plist"), "gui/"+strconv.Itoa(os.Getuid())
+		path := filepath.Join(home, "Library/LaunchAgents", launchdLabel+".plist")
+		domain := "gui/" + strconv.Itoa(os.Getuid())
 		log := filepath.Join(home, "Library/Logs/devspace-runner.log")
 		return loginService{
 			path: path, render: func(argv, environment []string) string { return launchdPlist(argv, environment, log) },
-			start: [][]string{{"launchctl", "bootstrap", domain, path}}, stop: [][]string{{"launchctl", "bootout", domain, path}},
-			log: log,
+			start: [][]string{{"launchctl", "bootstrap", domain, path}},
+			stop:  [][]string{{"launchctl", "bootout", domain, path}}, log: log,
 		}, nil
 	}
 	configHome, err := os.UserConfigDir()
@@ -81,9 +84,9 @@ func runnerInstallCommand() *cobra.Command {
 				return err
 			}
 			if !attached {
-				remark(cmd, "Warning: the server does not answer. The runner attaches once it does; see %s.", service.log)
+				printErr(cmd, "Warning: the server does not answer. The runner attaches once it does; see %s.", service.log)
 			}
-			say(cmd, "The runner is started, and will be at each login (%s).", service.path)
+			printOut(cmd, "The runner is started, and will be at each login (%s).", service.path)
 			return nil
 		},
 	}
@@ -123,11 +126,11 @@ func (s loginService) install(ctx context.Context, cfg *config.Live, flags runne
 	}
 	environment := serviceEnvironment(os.Environ(), flags)
 	_ = runEach(ctx, s.stop)
-	if err := replaceFile(s.path, []byte(s.render(argv, environment)), 0o600); err != nil {
+	if err := disk.WriteFile(s.path, []byte(s.render(argv, environment)), 0o600); err != nil {
 		return false, err
 	}
 	marker := attachedMarker(cfg.Settings())
-	earlier := modifiedAt(marker) // a runner that crashed, or one in a terminal, has left it
+	earlier := modifiedAt(marker) // a runner that crashed, or one in a terminal, may have left one
 	if err := runEach(ctx, s.start); err != nil {
 		return false, fmt.Errorf("wrote %s, but could not start it: %w", s.path, err)
 	}
@@ -136,17 +139,13 @@ func (s loginService) install(ctx context.Context, cfg *config.Live, flags runne
 	}
 	ctx, cancel := context.WithTimeout(ctx, attachTimeout)
 	defer cancel()
-	for {
+	for backoff.Sleep(ctx, 100*time.Millisecond) {
 		if now := modifiedAt(marker); !now.IsZero() && !now.Equal(earlier) {
 			return true, nil
 		}
-		select {
-		case <-time.After(100 * time.Millisecond):
-		case <-ctx.Done():
-			return false, fmt.Errorf("started %s, but the runner has not attached: stop any other runner with this token "+
-				"or state folder, and see %s", s.path, s.log)
-		}
 	}
+	return false, fmt.Errorf("started %s, but the runner has not attached: stop any other runner with this token "+
+		"or state folder, and see %s", s.path, s.log)
 }
 
 // modifiedAt is zero for a file that is not there.
@@ -175,14 +174,13 @@ func storeWorkingPairing(ctx context.Context, cfg *config.Live, serverFlag strin
 	case err == nil:
 		return true, paired.remember(cfg.Settings())
 	case errors.Is(err, link.ErrRefused):
-		return true, paired.refused(cfg.Settings(), err)
+		return true, paired.explainRefusal(cfg.Settings(), err)
 	case last.Server == paired.Server && last.Token == paired.Token:
 		return false, nil
 	}
 	return false, fmt.Errorf("nothing was installed, since the runner cannot attach to %s: %w", dialer.Server.Redacted(), err)
 }
 
-// serviceArguments gives the service's command line.
 func serviceArguments(settings *config.Settings, flags runnerFlags) ([]string, error) {
 	roots, err := absoluteFolders(flags.roots)
 	if err != nil {
@@ -231,7 +229,8 @@ func systemdService(argv, environment []string) string {
 	for _, entry := range environment {
 		unit.WriteString("\nEnvironment=" + quote(entry))
 	}
-	unit.WriteString("\nRestart=on-failure\nRestartSec=5\n# Commands outlive a crash of the runner; it ends them itself when it is stopped.\nKillMode=process\n" +
+	unit.WriteString("\nRestart=on-failure\nRestartSec=5\n" +
+		"# Commands outlive a crash of the runner; it ends them itself when it is stopped.\nKillMode=process\n" +
 		"\n[Install]\nWantedBy=default.target\n")
 	return unit.String()
 }

@@ -8,10 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
+	"devspace/runner/api/disk"
 	"devspace/runner/link"
 	"devspace/server/config"
 )
@@ -89,7 +89,7 @@ func TestADamagedPairingMattersOnlyWithoutAToken(t *testing.T) {
 	o := newOwner(t)
 	o.useControlPort()
 	for _, content := range []string{"", `{"token": "go`, "\x00\x00", "[]"} {
-		o.check(replaceFile(pairingPath(o.withToken("").Settings()), []byte(content), 0o600))
+		o.check(disk.WriteFile(pairingPath(o.withToken("").Settings()), []byte(content), 0o600))
 		o.fails("runner --root code", "pairing.json is empty or damaged")
 		if got, err := currentPairing(t.Context(), o.withToken("good"), ""); err != nil || got.Token != "good" {
 			t.Errorf("over %q: got %+v, %v", content, got, err)
@@ -104,16 +104,5 @@ func TestAStartWithATokenFileKeepsTheRememberedToken(t *testing.T) {
 	o.check(pairing{Server: "http://127.0.0.1:1"}.remember(settings))
 	if last, err := rememberedPairing(settings); last.Token != "good" {
 		t.Errorf("got %+v, %v", last, err)
-	}
-}
-
-func TestATokenFileGetsItsModeUnderAnyUmask(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "token")
-	defer syscall.Umask(syscall.Umask(0o077))
-	if err := replaceFile(path, []byte("x"), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o644 {
-		t.Errorf("got %v, %v", info, err)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"sync"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 	"devspace/server/tunnel"
 )
 
-// drainTimeout is how long calls in flight get at a shutdown. Those that only wait answer at once.
+// drainTimeout is how long calls in flight may take at shutdown. Calls that only wait return at once.
 const drainTimeout = 15 * time.Second
 
 func serveCommand() *cobra.Command {
@@ -27,15 +28,15 @@ func serveCommand() *cobra.Command {
 		Short: "Run the server, with a built-in runner and, without DEVSPACE_DATABASE_URL, its own Postgres",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := config.Open()
+			cfg, err := config.Process.Open(os.Stderr)
 			if err != nil {
 				return err
 			}
 			slog.SetDefault(cfg.Logger()) // for libraries that use the global logger
 			return serve(cmd.Context(), cfg, true, func(ctx context.Context) error {
-				err := greet(cmd.OutOrStdout(), cfg)
+				err := printBanner(cmd.OutOrStdout(), cfg)
 				go tunnel.Follow(ctx, cfg, func(status tunnel.Status, settings *config.Settings) {
-					fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n\n", tunnelNews(status, settings))
+					fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n\n", tunnelMessage(status, settings))
 				})
 				return err
 			})
@@ -63,7 +64,7 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 	defer app.Close()
 
 	// Background work outlives the signal, so that calls can drain.
-	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	workCtx, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer stopWork()
@@ -74,7 +75,7 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 		}
 		defer func() { err = errors.Join(err, closeRunner(builtIn, settings)) }()
 		ours, theirs := net.Pipe()
-		workers.Go(func() { link.Serve(working, theirs, builtIn) })
+		workers.Go(func() { link.Serve(workCtx, theirs, builtIn) })
 		if err := app.Hub.AttachBuiltIn(ctx, config.BuiltInRunner, ours); err != nil {
 			return err
 		}
@@ -84,9 +85,9 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 			return err
 		}
 	}
-	workers.Go(func() { app.Run(working, public) })
+	workers.Go(func() { app.Run(workCtx, public) })
 	edge.Open(app)
-	if err := ready(working); err != nil {
+	if err := ready(workCtx); err != nil {
 		return err
 	}
 
@@ -96,8 +97,8 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 		err = errors.New("another DevSpace server has taken the database")
 	}
 	log.Info("shutting down")
-	draining, cancel := context.WithTimeout(working, drainTimeout)
+	drainCtx, cancel := context.WithTimeout(workCtx, drainTimeout)
 	defer cancel()
-	edge.Drain(draining)
+	edge.Drain(drainCtx)
 	return err
 }

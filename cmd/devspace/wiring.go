@@ -26,17 +26,17 @@ func runnerDir(settings *config.Settings, builtIn bool) string {
 	return filepath.Join(settings.StateDir, "runner")
 }
 
-// attachment is what an attached runner has besides its settings.
+// attachment holds the options of a runner that dials a server, beyond its settings.
 type attachment struct {
 	// roots, if there are any, replace the configured ones.
 	roots  []string
 	hidden []string
 }
 
-// openRunner opens a runner to attach, or without an attachment the built-in one.
+// openRunner opens a runner that dials a server, or the built-in one if attached is nil.
 func openRunner(cfg *config.Live, attached *attachment) (*runner.Runner, error) {
 	settings := cfg.Settings()
-	supervisor, err := besideExecutable(supervisorName)
+	supervisor, err := nextToExecutable(supervisorName)
 	if err != nil {
 		return nil, err
 	}
@@ -46,15 +46,15 @@ func openRunner(cfg *config.Live, attached *attachment) (*runner.Runner, error) 
 	}
 	if attached != nil {
 		options.Hidden = slices.Concat(options.Hidden, attached.hidden)
-		_, missing := os.Stat(dockerSocket)
-		// A plain command beside the socket would be root on the host.
-		confined := settings.Runner.InContainer && missing == nil
-		options.Own = func() api.Policy {
+		_, socketErr := os.Stat(dockerSocket)
+		// With the Docker socket mounted, a command outside a sandbox could become root on the host.
+		forceSandbox := settings.Runner.InContainer && socketErr == nil
+		options.OwnPolicy = func() api.Policy {
 			own := cfg.Settings().Policy(config.BuiltInRunner, "")
 			if len(attached.roots) > 0 {
 				own.Roots = attached.roots
 			}
-			if confined {
+			if forceSandbox {
 				own.Sandbox.Mode = api.ModeContainer
 			}
 			return own
@@ -69,7 +69,7 @@ func closeRunner(r *runner.Runner, settings *config.Settings) error {
 	return r.Close(ctx)
 }
 
-func besideExecutable(name string) (string, error) {
+func nextToExecutable(name string) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err

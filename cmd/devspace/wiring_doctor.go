@@ -35,7 +35,7 @@ func offlineFindings(ctx context.Context, settings *config.Settings, pool *pgxpo
 
 // attachScratchRunner stands in for the built-in runner. It has a folder of its own, since a check must recover and end nothing.
 func attachScratchRunner(ctx context.Context, settings *config.Settings, runners *hub.Hub, log *slog.Logger) (stop func(), err error) {
-	supervisor, err := besideExecutable(supervisorName)
+	supervisor, err := nextToExecutable(supervisorName)
 	if err != nil {
 		return nil, err
 	}

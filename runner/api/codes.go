@@ -3,7 +3,7 @@ package api
 // Code is the stable name of a kind of failure.
 type Code string
 
-// Input and authority.
+// Input and authorization.
 const (
 	InvalidInput         Code = "invalid_tool_input"
 	InvalidCursor        Code = "invalid_cursor"
@@ -67,10 +67,8 @@ const (
 	WorktreeDirty          Code = "project_worktree_dirty"
 )
 
-// A fault of ours.
-const (
-	ToolFailed Code = "tool_failed"
-)
+// ToolFailed is a failure inside DevSpace, for which the caller is not to blame.
+const ToolFailed Code = "tool_failed"
 
 // Failures of one item in a batch.
 const (
@@ -83,15 +81,17 @@ const (
 	InvalidPattern Code = "invalid_pattern"
 )
 
+// recoveries holds the default advice for each code. Models read these sentences.
 var recoveries = map[Code]string{
-	InvalidInput:             "Correct the arguments and call again.",
-	InvalidCursor:            "Repeat the first call, without a cursor.",
-	PathDenied:               "Use a path inside the Project.",
-	InsufficientScope:        "Ask the user to connect again and approve that scope.",
-	ProjectNotAuthorized:     "Pick a Project from list_projects, or ask the user to connect again and approve this one.",
-	HostSessionRequired:      "Call from a client that sends openai/session in _meta.",
-	SelectionRequired:        "Call list_projects and pass one projectRef.",
-	ExecutionRequired:        "Call project_control with action open, or resume with a taskRef; read_files and inspect also take a projectRef.",
+	InvalidInput:         "Correct the arguments and call again.",
+	InvalidCursor:        "Repeat the first call, without a cursor.",
+	PathDenied:           "Use a path inside the Project.",
+	InsufficientScope:    "Ask the user to connect again and approve that scope.",
+	ProjectNotAuthorized: "Pick a Project from list_projects, or ask the user to connect again and approve this one.",
+	HostSessionRequired:  "Call from a client that sends openai/session in _meta.",
+	SelectionRequired:    "Call list_projects and pass one projectRef.",
+	ExecutionRequired: "Call project_control with action open, or resume with a taskRef; read_files and " +
+		"inspect also take a projectRef.",
 	ProjectUnavailable:       "Ask the user to restore the folder, or open another Project.",
 	RunnerOffline:            "Ask the user to start the runner, then repeat the same call.",
 	ProjectBusy:              "Wait for the running work or interrupt it, then repeat the same call.",
@@ -103,26 +103,28 @@ var recoveries = map[Code]string{
 	SkillNotLoaded:           "Load the Skill with skills and its skillId first.",
 	ReviewUnavailable:        "Use source apply_patch_history instead.",
 	InvalidPatch:             "Correct the patch and call again; the operationId is still free.",
-	IfMatchRequired:          "Give ifMatch an entry for every touched path: its version from read_files, or null for a new file.",
-	IfMatchAmbiguous:         "Give ifMatch as an object that maps each touched path to its version.",
-	VersionConflict:          "Read the file again and patch what it holds now.",
-	HistoryLimit:             "Save progress, then resume the Task to get a new history.",
-	OperationConflict:        "Use a new operationId for a new operation.",
-	OutcomeUnknown:           "Check its effects before you repeat it under a new operationId.",
-	SpawnFailed:              "Correct the command and call again.",
-	ProcessCapacity:          "Wait for a command to end or interrupt one, then repeat the same call.",
-	UnknownSession:           "Use a sessionId that exec_command gave in this chat.",
-	OutputNotFound:           "Use an outputId from this chat, or run the command again.",
-	InputRevisionConflict:    "Poll with read_process_output, then send the current inputRevision.",
-	SandboxUnavailable:       "Ask the user to run devspace doctor, then repeat the same call.",
-	TaskNotFound:             "Call list_projects with a projectRef and use one of its taskRefs.",
-	TaskRevisionConflict:     "Reconcile with the current Task, then call again with the same operationId and currentVersion as ifMatch.",
-	TaskCapacity:             "Resume a finished Task and save it with status completed.",
-	TaskCompleted:            "Call project_control with action open to start a new Task.",
-	TaskTooLarge:             "Shorten the title or the progress.",
-	ThreadNotFound:           "List the Threads and use one of their threadRefs.",
-	ThreadRevisionConflict:   "Get the Thread's status and call again with its version.",
-	WorktreeUnavailable:      "Open the Project with checkoutKind checkout.",
-	WorktreeDirty:            "Commit or discard its changes, then close it.",
-	ToolFailed:               "Repeat the same call; if it fails again, ask the user to check the DevSpace log.",
+	IfMatchRequired: "Give ifMatch an entry for every touched path: its version from read_files, or " +
+		"null for a new file.",
+	IfMatchAmbiguous:      "Give ifMatch as an object that maps each touched path to its version.",
+	VersionConflict:       "Read the file again and patch what it holds now.",
+	HistoryLimit:          "Save progress, then resume the Task to get a new history.",
+	OperationConflict:     "Use a new operationId for a new operation.",
+	OutcomeUnknown:        "Check its effects before you repeat it under a new operationId.",
+	SpawnFailed:           "Correct the command and call again.",
+	ProcessCapacity:       "Wait for a command to end or interrupt one, then repeat the same call.",
+	UnknownSession:        "Use a sessionId that exec_command gave in this chat.",
+	OutputNotFound:        "Use an outputId from this chat, or run the command again.",
+	InputRevisionConflict: "Poll with read_process_output, then send the current inputRevision.",
+	SandboxUnavailable:    "Ask the user to run devspace doctor, then repeat the same call.",
+	TaskNotFound:          "Call list_projects with a projectRef and use one of its taskRefs.",
+	TaskRevisionConflict: "Reconcile with the current Task, then call again with the same operationId and " +
+		"currentVersion as ifMatch.",
+	TaskCapacity:           "Resume a finished Task and save it with status completed.",
+	TaskCompleted:          "Call project_control with action open to start a new Task.",
+	TaskTooLarge:           "Shorten the title or the progress.",
+	ThreadNotFound:         "List the Threads and use one of their threadRefs.",
+	ThreadRevisionConflict: "Get the Thread's status and call again with its version.",
+	WorktreeUnavailable:    "Open the Project with checkoutKind checkout.",
+	WorktreeDirty:          "Commit or discard its changes, then close it.",
+	ToolFailed:             "Repeat the same call; if it fails again, ask the user to check the DevSpace log.",
 }

@@ -1,36 +1,36 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 )
 
-// Error is a failure that its caller may read. Its text names no host path,
-// token or execution id. Any other Go error is internal and reaches only a log.
+// Error is a failure that may be shown to the model. Its text names no host path, token or
+// execution id. Any other Go error is internal and is only logged.
 //
-// From a call with an effect, an Error promises that nothing happened, unless
-// its code is OutcomeUnknown. An internal error promises nothing.
+// When a call with an effect returns an Error, nothing has happened, unless the code is
+// OutcomeUnknown. After an internal error, the effect may or may not have happened.
 type Error struct {
 	Code Code `json:"code"`
 	// Message is one sentence that names the cause.
 	Message string `json:"message"`
-	// Advice is one sentence that names the way out, where the code's own is too general.
+	// Advice is one sentence that says what to do next. It replaces the code's default advice.
 	Advice  string         `json:"advice,omitempty"`
 	Details map[string]any `json:"details,omitempty"`
 	// Instructions are what InstructionsRequired asks the model to read.
 	Instructions []Instruction `json:"instructions,omitempty"`
 }
 
-// Errorf makes an Error with a formatted message.
 func Errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
 func (e *Error) Error() string { return e.Message }
 
-// With adds a field to the error's envelope.
+// With adds a field to Details.
 func (e *Error) With(key string, value any) *Error {
 	if e.Details == nil {
 		e.Details = map[string]any{}
@@ -39,19 +39,14 @@ func (e *Error) With(key string, value any) *Error {
 	return e
 }
 
-// Advise replaces the code's general way out.
+// Advise replaces the code's default advice.
 func (e *Error) Advise(advice string) *Error {
 	e.Advice = advice
 	return e
 }
 
 // Recovery says what the caller should do next.
-func (e *Error) Recovery() string {
-	if e.Advice != "" {
-		return e.Advice
-	}
-	return recoveries[e.Code]
-}
+func (e *Error) Recovery() string { return cmp.Or(e.Advice, recoveries[e.Code]) }
 
 // CodeOf gives the code of the Error in err's chain, ToolFailed for an internal error, and "" for nil.
 func CodeOf(err error) Code {
@@ -64,7 +59,7 @@ func CodeOf(err error) Code {
 	return ""
 }
 
-// ItemError is the failure of one item in a batch. It spoils no other item.
+// ItemError is the failure of one item in a batch. The other items are not affected.
 type ItemError struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`

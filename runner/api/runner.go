@@ -5,24 +5,23 @@ import (
 	"time"
 )
 
-// Isolation names what stands between a command and the user's machine.
+// Isolation says where a command runs.
 type Isolation string
 
-// The three places where a command can run.
 const (
 	OnHost            Isolation = "host"
 	InRunnerContainer Isolation = "runner_container"
 	InContainer       Isolation = "container"
 )
 
-// Description is what a runner says of itself when it attaches.
+// Description is what a runner reports about itself when it attaches.
 type Description struct {
 	Release string `json:"release"`
 	OS      string `json:"os"`
-	// Store names the runner's state folder. A wiped folder gets a new name.
+	// Store is the id of the runner's state folder. A folder that was wiped gets a new id.
 	Store string `json:"store"`
-	// Ceiling is the roots beyond which the runner serves nothing. The built-in runner has none of its own.
-	Ceiling   []string  `json:"ceiling"`
+	// RootLimit lists the runner's own roots, outside which it serves nothing. It is empty for the built-in runner.
+	RootLimit []string  `json:"ceiling"` // the name that released runners send
 	Isolation Isolation `json:"isolation"`
 }
 
@@ -50,7 +49,6 @@ type DiagnoseRequest struct {
 // Health grades a Finding.
 type Health string
 
-// The grades of a Finding.
 const (
 	Healthy Health = "ok"
 	Warning Health = "warning"
@@ -65,7 +63,7 @@ type Finding struct {
 	Remedy string `json:"remedy,omitempty"`
 }
 
-// Holdings are the executions that a runner still keeps something for.
+// Holdings lists the executions for which a runner still stores output, snapshots or a container.
 type Holdings struct {
 	Executions []string `json:"executions"`
 	// Busy are those of them with a live process.
@@ -78,7 +76,7 @@ type EndRequest struct {
 	Grace      time.Duration `json:"grace"`
 }
 
-// Attempt names one try at an effect. A runner acts on it at most once.
+// Attempt identifies one try at an effect. A runner acts on it at most once.
 type Attempt struct {
 	// ID is a UUID.
 	ID string `json:"id"`
@@ -90,7 +88,6 @@ type Attempt struct {
 // Phase is how far an effect got.
 type Phase string
 
-// The phases of an effect.
 const (
 	// NotStarted means that it had no effect and never will.
 	NotStarted Phase = "not_started"
@@ -98,7 +95,7 @@ const (
 	Unknown    Phase = "outcome_unknown"
 )
 
-// Outcome is a runner's last word on an Attempt. It waits for one that is in flight.
+// Outcome is the final result of an Attempt. Resolve waits for an attempt that is still running.
 type Outcome struct {
 	Phase Phase `json:"phase"`
 	// Receipt is the answer that the committed call gave, or would have given.

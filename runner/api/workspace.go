@@ -30,7 +30,7 @@ func (w Workspace) Room() int { return cmp.Or(w.AnswerBytes, defaultAnswerBytes)
 // Policy is the Owner's settings as they stand at the time of one call.
 type Policy struct {
 	// Roots are all that the built-in runner serves. They narrow an attached
-	// runner's own ceiling, unless there are none.
+	// runner's own roots, unless there are none.
 	Roots   []string        `json:"roots,omitempty"`
 	Context ContextSettings `json:"context,omitzero"`
 	Limits  Limits          `json:"limits,omitzero"`
@@ -85,7 +85,7 @@ var DefaultSandbox = Sandbox{
 	Mode: ModeHost, Image: "devspace-sandbox:latest", Network: NetworkNone, Git: GitRead, MemoryBytes: 4 << 30, PIDs: 1024,
 }
 
-// Over lays s over base. Container mode, once on, stays on.
+// Over returns s with its unset fields taken from base. If base is in container mode, so is the result.
 func (s Sandbox) Over(base Sandbox) Sandbox {
 	if base.Mode == ModeContainer {
 		s.Mode = ModeContainer

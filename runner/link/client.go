@@ -1,8 +1,8 @@
 // Package link carries api calls from a server to a runner: JSON over
 // unencrypted HTTP/2 over one connection, which the runner dials.
 //
-// A link holds no state but the calls in flight. When it breaks they fail with
-// ErrLost, and whether one took effect is for the runner's journal to say.
+// A link has no state except the calls in flight. When it breaks they fail with
+// ErrLost, and the runner's journal knows whether each one took effect.
 package link
 
 import (
@@ -28,10 +28,10 @@ var ErrLost = errors.New("the runner did not answer")
 // api.Error, because that would promise that the call had no effect.
 var ErrDiskFull = errors.New("the runner's disk is full")
 
-// statusRefused carries an api.Error. Any other failure's body is text for the log.
+// statusRefused means that the body is an api.Error. Any other failure's body is text for the log.
 const statusRefused = http.StatusUnprocessableEntity
 
-// maxBodyBytes is above the largest honest message: eight images, or a patch in which every byte is escaped.
+// maxBodyBytes is above the largest valid message: eight images, or a patch in which every byte is escaped.
 const maxBodyBytes = 64 << 20
 
 func http2Only() (*http.Protocols, *http.HTTP2Config) {
@@ -116,7 +116,7 @@ func (c *Client) post(ctx context.Context, name string, encoded []byte) (int, []
 	return response.StatusCode, body, err
 }
 
-// encode refuses a message that is too large where it is made, since its receiver would take it for a broken link.
+// encode checks the size at the sender, since the receiver would mistake an oversized message for a broken link.
 func encode(message any) ([]byte, error) {
 	encoded, err := json.Marshal(message)
 	if len(encoded) > maxBodyBytes {
@@ -125,7 +125,7 @@ func encode(message any) ([]byte, error) {
 	return encoded, err
 }
 
-// readBody reads a message, whose length both ends always state.
+// readBody reads a message. Both ends always send Content-Length.
 func readBody(body io.Reader, length int64) ([]byte, error) {
 	if length < 0 || length > maxBodyBytes {
 		return nil, fmt.Errorf("a message of %d bytes is outside the link's limit", length)
@@ -135,7 +135,7 @@ func readBody(body io.Reader, length int64) ([]byte, error) {
 	return message, err
 }
 
-// watchedConn reports its own closing, which is how net/http gives up on a connection.
+// watchedConn records when and why a connection ended. net/http reports a dead connection only by closing it.
 type watchedConn struct {
 	net.Conn
 	closed chan struct{}

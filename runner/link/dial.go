@@ -22,35 +22,30 @@ import (
 // ErrRefused means that the server does not know the runner's token.
 var ErrRefused = errors.New("the server refused this runner's token")
 
-const (
-	firstRedial = 100 * time.Millisecond
-	lastRedial  = 2 * time.Second
-)
-
 // Dialer keeps a runner attached to its server.
 type Dialer struct {
 	// Server is the http or https URL of the control port.
 	Server *url.URL
-	// Token is asked before each dial, since compose's server writes it when it starts.
+	// Token is called before each dial, since compose's server writes the token file when it starts.
 	Token func() (string, error)
-	// Linked is told each time the link comes up or goes down.
-	Linked func(up bool)
-	Log    *slog.Logger
+	// OnChange is called each time the link comes up or goes down.
+	OnChange func(up bool)
+	Log      *slog.Logger
 }
 
 // Run serves handler to the server, and dials again whenever the link breaks.
 // It returns nil when ctx ends, and ErrRefused when dialling again cannot help.
 func (d Dialer) Run(ctx context.Context, handler http.Handler) error {
-	delay, reported := backoff.Delay{First: firstRedial, Max: lastRedial}, ""
+	delay, reported := backoff.Delay{First: 100 * time.Millisecond, Max: 2 * time.Second}, ""
 	for {
 		conn, err := d.dial(ctx, http.Header{})
 		switch {
 		case errors.Is(err, ErrRefused):
 			return err
 		case err == nil:
-			d.Linked(true)
+			d.OnChange(true)
 			Serve(ctx, conn, handler)
-			d.Linked(false)
+			d.OnChange(false)
 			delay.Reset()
 			reported = ""
 		case ctx.Err() == nil && err.Error() != reported:

@@ -66,7 +66,7 @@ func listen(t *testing.T) (Dialer, <-chan *Client) {
 	}))
 	t.Cleanup(server.Close)
 	address, _ := url.Parse(server.URL)
-	return Dialer{Server: address, Token: func() (string, error) { return "good", nil }, Linked: func(bool) {}, Log: slog.New(slog.DiscardHandler)}, clients
+	return Dialer{Server: address, Token: func() (string, error) { return "good", nil }, OnChange: func(bool) {}, Log: slog.New(slog.DiscardHandler)}, clients
 }
 
 func TestErrorsKeepTheirKind(t *testing.T) {

@@ -4,25 +4,18 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
-	"runtime/debug"
 	"strconv"
 
 	"devspace/runner/api"
 	"devspace/runner/api/disk"
+	"devspace/runner/api/panics"
 )
 
 // Handle answers one method. The context ends when the caller gives up or the link breaks.
 func Handle[In, Out any](mux *http.ServeMux, method api.Method[In, Out], answer func(context.Context, In) (Out, error)) {
-	call := func(r *http.Request) (_ []byte, err error) {
-		// net/http would reset the stream, which the server cannot tell from a broken link.
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-			}
-		}()
+	call := func(r *http.Request) ([]byte, error) {
 		body, err := readBody(r.Body, r.ContentLength)
 		if err != nil {
 			return nil, err
@@ -39,7 +32,12 @@ func Handle[In, Out any](mux *http.ServeMux, method api.Method[In, Out], answer 
 	}
 	mux.HandleFunc("POST /"+method.Name, func(w http.ResponseWriter, r *http.Request) {
 		status := http.StatusOK
-		body, err := call(r)
+		var body []byte
+		// On a panic net/http would reset the stream, which the server cannot tell from a broken link.
+		err := panics.Catch(func() (err error) {
+			body, err = call(r)
+			return err
+		})
 		if refusal, ok := errors.AsType[*api.Error](err); ok {
 			status = statusRefused
 			body, err = encode(refusal)
@@ -53,7 +51,7 @@ func Handle[In, Out any](mux *http.ServeMux, method api.Method[In, Out], answer 
 		header.Set("Content-Length", strconv.Itoa(len(body)))
 		header["Content-Type"], header["Date"] = nil, nil // nobody reads them, so net/http need not work them out
 		w.WriteHeader(status)
-		_, _ = w.Write(body) // a caller who has gone asks the journal later
+		_, _ = w.Write(body) // if the caller is gone, it gets the outcome from api.Resolve later
 	})
 }
 
@@ -66,7 +64,7 @@ func Serve(ctx context.Context, conn net.Conn, handler http.Handler) {
 	_ = server.Serve(&singleListener{conn: watched}) // always net.ErrClosed
 }
 
-// singleListener hands out one connection, and closes with it.
+// singleListener lets an http.Server serve one existing connection, and closes when that does.
 type singleListener struct {
 	conn  *watchedConn
 	taken bool

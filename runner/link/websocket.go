@@ -29,7 +29,8 @@ var ErrOnlyChecked = errors.New("the runner only checked its token")
 // Accept turns an authenticated request into a runner's connection. On an error it has already answered.
 func Accept(w http.ResponseWriter, r *http.Request) (net.Conn, error) {
 	if theirs := r.Header.Get(versionHeader); theirs != strconv.Itoa(api.Version) {
-		err := fmt.Errorf("the server speaks link version %d and the runner %.20q: install the same release on both", api.Version, theirs)
+		err := fmt.Errorf("the server speaks link version %d and the runner %.20q: install the same release on both",
+			api.Version, theirs)
 		http.Error(w, err.Error(), http.StatusUpgradeRequired)
 		return nil, err
 	}

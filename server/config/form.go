@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/server/config/jsonfile"
 )
 
-// Form is config.json as an editor needs it.
+// Form describes config.json for the panel's editor and the command line.
 type Form struct {
-	// Revision goes into the Change that this form leads to.
+	// Revision is passed back in a Change, to detect a concurrent edit.
 	Revision string
 	// Values has one entry for each of Fields that has a Key.
 	Values []Value
@@ -23,9 +24,9 @@ type Form struct {
 // Value is the state of one setting. That of a Secret field has no items.
 type Value struct {
 	Field
-	// Stored is what config.json holds, and Effective what counts once the default and the environment have had their say.
+	// Stored is what config.json holds. Effective is the value after the environment and the default are applied.
 	Stored, Effective []string
-	// Locked means that the environment owns the setting.
+	// Locked means that a variable overrides the setting.
 	Locked bool
 	// Pending means that the running server has another value until it restarts.
 	Pending bool
@@ -41,16 +42,17 @@ func (e Env) Form(running *Settings) (*Form, error) {
 	if err != nil {
 		return nil, err
 	}
-	form := &Form{Revision: d.revision(), Unknown: unknownKeys(d.root, "")}
+	form := &Form{Revision: d.Revision(), Unknown: unknownKeys(d.Root, "")}
 	for _, f := range Fields {
 		if f.Key == "" {
 			continue
 		}
-		v := Value{Field: f, Locked: e.Owns(f), Pending: f.Restart && running != nil && !reflect.DeepEqual(f.get(s), f.get(running))}
+		v := Value{Field: f, Locked: e.Owns(f)}
+		v.Pending = f.Restart && running != nil && !reflect.DeepEqual(f.get(s), f.get(running))
 		if !f.Secret {
-			v.Stored, _ = itemsAt(d.root, f.Key) // parse has checked it
-			if v.Effective, _ = f.shown(s).([]string); !f.IsList() && f.shown(s) != nil {
-				v.Effective = []string{fmt.Sprint(f.shown(s))}
+			v.Stored, _ = itemsAt(d.Root, f.Key) // parse has checked it
+			if v.Effective, _ = f.effective(s).([]string); !f.IsList() && f.effective(s) != nil {
+				v.Effective = []string{fmt.Sprint(f.effective(s))}
 			}
 		}
 		form.Values = append(form.Values, v)
@@ -66,8 +68,8 @@ func (f *Form) Value(key string) Value {
 	return Value{}
 }
 
-// shown is a setting's value in effect: nil if there is none.
-func (f Field) shown(s *Settings) any {
+// effective returns a setting's value in effect, or nil if there is none.
+func (f Field) effective(s *Settings) any {
 	if f.PerProject() {
 		s = &Settings{Sandbox: s.Sandbox.Over(api.DefaultSandbox)}
 	}
@@ -122,11 +124,11 @@ func (s *Settings) Document() map[string]any {
 		if f.Key == "" || f.Secret {
 			continue
 		}
-		value := f.shown(s)
+		value := f.effective(s)
 		if value == nil {
-			value = (*string)(nil) // put would remove a plain nil
+			value = (*string)(nil) // Put would remove a plain nil
 		}
-		put(root, f.Key, value)
+		jsonfile.Put(root, f.Key, value)
 	}
 	projects := []any{}
 	for _, p := range s.ProjectSandboxes {
@@ -135,7 +137,7 @@ func (s *Settings) Document() map[string]any {
 			object["runner"] = p.Runner
 		}
 		for key, value := range p.stored() {
-			put(object, key, value)
+			jsonfile.Put(object, key, value)
 		}
 		projects = append(projects, object)
 	}

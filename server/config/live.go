@@ -8,29 +8,24 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"devspace/runner/api/backoff"
+	"devspace/server/config/jsonfile"
 )
 
-// Live follows the files. Each read costs a stat and sees every write that came
-// before it. While a file is bad, unreadable or gone, the last good values stay
-// and each read tries it again.
+// Live reloads the settings and secrets when their files change. Each read costs a stat, and sees every
+// earlier write. While a file is invalid, unreadable or missing, the last good values stay and each read retries.
 type Live struct {
 	Env
 	log      *slog.Logger
-	settings followed[Settings]
-	secrets  followed[Secrets]
+	settings watchedFile[Settings]
+	secrets  watchedFile[Secrets]
 }
 
-// Open reads this process's settings and secrets, and stores a master key if there is none.
-func Open() (*Live, error) { return Process.Open(os.Stderr) }
-
-// OpenSettings is Open for a process that has no business with secrets: Secrets gives nil.
-func OpenSettings() (*Live, error) { return Process.OpenSettings(os.Stderr) }
-
-// OpenSettings is the package's OpenSettings, for this environment and log.
+// OpenSettings is Open for a process that must not read secrets, such as a runner. Secrets then returns nil.
 func (e Env) OpenSettings(logTo io.Writer) (*Live, error) {
 	dir, err := e.Dir()
 	if err != nil {
@@ -39,7 +34,7 @@ func (e Env) OpenSettings(logTo io.Writer) (*Live, error) {
 	l := &Live{Env: e}
 	l.log = newLogger(logTo, func() Log { return l.settings.current.Load().value.Log })
 	l.settings.path, l.settings.load = filepath.Join(dir, ConfigFile), e.load
-	l.settings.companion = func(s *Settings) string {
+	l.settings.extraFile = func(s *Settings) string {
 		if s.followsTunnel() {
 			return s.tunnelFile()
 		}
@@ -51,7 +46,7 @@ func (e Env) OpenSettings(logTo io.Writer) (*Live, error) {
 	return l, nil
 }
 
-// Open is the package's Open, for this environment and log.
+// Open reads the settings and secrets, and stores a master key if there is none. The logger writes to logTo.
 func (e Env) Open(logTo io.Writer) (*Live, error) {
 	l, err := e.OpenSettings(logTo)
 	if err != nil {
@@ -60,7 +55,7 @@ func (e Env) Open(logTo io.Writer) (*Live, error) {
 	l.secrets.path = filepath.Join(l.Settings().ConfigDir, AuthFile)
 	l.secrets.load = func(*Secrets) (*Secrets, error) { return e.LoadSecrets() }
 	if err = l.secrets.start(); errors.Is(err, ErrNoMasterKey) {
-		if err = e.editSecrets(func(*document) error { return nil }); err == nil {
+		if err = e.editSecrets(func(*jsonfile.Document) error { return nil }); err == nil {
 			err = l.secrets.start()
 		}
 	}
@@ -70,10 +65,8 @@ func (e Env) Open(logTo io.Writer) (*Live, error) {
 	return l, nil
 }
 
-// Settings gives the settings in effect.
 func (l *Live) Settings() *Settings { return l.settings.get(l.log) }
 
-// Secrets gives the secrets in effect.
 func (l *Live) Secrets() *Secrets { return l.secrets.get(l.log) }
 
 // Logger follows the level and format in the settings.
@@ -82,14 +75,7 @@ func (l *Live) Logger() *slog.Logger { return l.log }
 // Watch calls changed within a second of each reload of the settings or the secrets, until ctx ends.
 func (l *Live) Watch(ctx context.Context, changed func()) {
 	settings, secrets := l.Settings(), l.Secrets()
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for backoff.Sleep(ctx, time.Second) {
 		if nextSettings, nextSecrets := l.Settings(), l.Secrets(); nextSettings != settings || nextSecrets != secrets {
 			settings, secrets = nextSettings, nextSecrets
 			changed()
@@ -110,32 +96,36 @@ func (l *Live) SetTunnelOrigin(origin string) error {
 	if err := os.MkdirAll(s.StateDir, 0o700); err != nil {
 		return err
 	}
-	return replaceFile(s.tunnelFile(), strings.NewReader(origin+"\n"))
+	return jsonfile.Write(s.tunnelFile(), func(w io.Writer) error {
+		_, err := fmt.Fprintln(w, origin)
+		return err
+	})
 }
 
-// followed is a value that is loaded again whenever its file changes.
-type followed[T any] struct {
+// watchedFile is a value that is loaded again whenever its file changes.
+type watchedFile[T any] struct {
 	path string
-	// companion, if set, names one more file that the value depends on.
-	companion func(*T) string
+	// extraFile, if set, names one more file that the value depends on.
+	extraFile func(*T) string
 	load      func(previous *T) (*T, error)
 
 	reloading sync.Mutex
-	current   atomic.Pointer[loaded[T]]
+	current   atomic.Pointer[snapshot[T]]
 }
 
-type loaded[T any] struct {
+type snapshot[T any] struct {
 	value *T
 	// stamps were taken before the files were read, so no write is missed.
 	stamps [2]stamp
+	// stored is true once the file has been seen to exist.
 	stored bool
-	// failure is why the last reload failed, or "". The cause may pass while the stamps stay the same.
+	// failure is why the last reload failed, or "". A failure such as EMFILE can end without any change to the file.
 	failure string
 }
 
-func (l *loaded[T]) upToDate(stamps [2]stamp) bool { return l.failure == "" && stamps == l.stamps }
+func (l *snapshot[T]) upToDate(stamps [2]stamp) bool { return l.failure == "" && stamps == l.stamps }
 
-// stamp is zero for a file that is not there.
+// stamp identifies one version of a file. It is zero for a missing file.
 type stamp struct {
 	modified, size int64
 	mode           os.FileMode
@@ -149,26 +139,26 @@ func stampOf(path string) stamp {
 	return stamp{info.ModTime().UnixNano(), info.Size(), info.Mode()}
 }
 
-func (f *followed[T]) stamps(value *T) (stamps [2]stamp) {
+func (f *watchedFile[T]) stamps(value *T) (stamps [2]stamp) {
 	stamps[0] = stampOf(f.path)
-	if f.companion != nil && value != nil {
-		if path := f.companion(value); path != "" {
+	if f.extraFile != nil && value != nil {
+		if path := f.extraFile(value); path != "" {
 			stamps[1] = stampOf(path)
 		}
 	}
 	return stamps
 }
 
-func (f *followed[T]) start() error {
+func (f *watchedFile[T]) start() error {
 	stamps := f.stamps(nil)
 	value, err := f.load(nil)
 	if err == nil {
-		f.current.Store(&loaded[T]{value: value, stamps: stamps, stored: stamps[0] != stamp{}})
+		f.current.Store(&snapshot[T]{value: value, stamps: stamps, stored: stamps[0] != stamp{}})
 	}
 	return err
 }
 
-func (f *followed[T]) get(log *slog.Logger) *T {
+func (f *watchedFile[T]) get(log *slog.Logger) *T {
 	last := f.current.Load()
 	if last == nil {
 		return nil
@@ -192,7 +182,7 @@ func (f *followed[T]) get(log *slog.Logger) *T {
 		// Some editors remove a file to save it, and the defaults would switch container mode off.
 		err = fmt.Errorf("%s is gone", f.path)
 	}
-	next := &loaded[T]{value: value, stamps: stamps, stored: last.stored || stored}
+	next := &snapshot[T]{value: value, stamps: stamps, stored: last.stored || stored}
 	if err != nil {
 		next.value, next.failure = last.value, err.Error()
 		if stamps != last.stamps || next.failure != last.failure {

@@ -23,7 +23,7 @@ func TestTheNextReadSeesEachWrite(t *testing.T) {
 		}
 	})
 	for n := range int64(40) {
-		update(t, e, change("resources.maxProcessSessions", format(10+n)))
+		update(t, e, change("resources.maxProcessSessions", formatInt(10+n)))
 		equal(t, live.Settings().Limits.Processes, int(10+n))
 	}
 	stop()
@@ -99,7 +99,7 @@ func TestWatchHearsOfAChange(t *testing.T) {
 	var watcher sync.WaitGroup
 	watcher.Go(func() { live.Watch(ctx, stop) })
 	for n := int64(1); ctx.Err() == nil; n++ {
-		update(t, e, change("resources.maxProcessSessions", format(n)))
+		update(t, e, change("resources.maxProcessSessions", formatInt(n)))
 		time.Sleep(100 * time.Millisecond)
 	}
 	watcher.Wait()

@@ -8,6 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"devspace/server/config/jsonfile"
+)
+
+// The files in the config folder.
+const (
+	ConfigFile = "config.json"
+	AuthFile   = "auth.json"
 )
 
 // Env reads an environment variable. An empty one counts as unset.
@@ -36,22 +44,22 @@ func (e Env) Dir() (string, error) {
 	return dir, nil
 }
 
-func (e Env) read(name string) (*document, error) {
+func (e Env) read(name string) (*jsonfile.Document, error) {
 	dir, err := e.Dir()
 	if err != nil {
 		return nil, err
 	}
-	return readDocument(filepath.Join(dir, name))
+	return jsonfile.Read(filepath.Join(dir, name))
 }
 
-// Owns says whether the environment sets a setting, so that config.json has no say in it.
+// Owns says whether a variable sets a setting, which then overrides config.json.
 func (e Env) Owns(f Field) bool { return len(f.Split(e(f.Variable))) > 0 }
 
 // Load reads the settings once. It writes nothing and reads no secret.
 // The error names every bad value.
 func (e Env) Load() (*Settings, error) { return e.load(nil) }
 
-// load keeps those of the running settings that need a restart.
+// load reads the settings. If running is not nil, those that need a restart keep their value from it.
 func (e Env) load(running *Settings) (*Settings, error) {
 	d, err := e.read(ConfigFile)
 	if err != nil {
@@ -76,15 +84,15 @@ func (e Env) load(running *Settings) (*Settings, error) {
 	return s, nil
 }
 
-func (e Env) parse(d *document) (*Settings, error) {
+func (e Env) parse(d *jsonfile.Document) (*Settings, error) {
 	s := &Settings{}
-	inFile, inEnv := source{home: e("HOME"), base: filepath.Dir(d.path)}, e.source()
-	var mistakes []error
+	inFile, inEnv := source{home: e("HOME"), base: filepath.Dir(d.Path)}, e.source()
+	var errs []error
 	for _, f := range Fields {
 		// The file's value is checked even when a variable hides it.
-		stored, err := f.setFrom(d.root, s, inFile)
+		stored, err := f.setFrom(d.Root, s, inFile)
 		if err != nil {
-			mistakes = append(mistakes, d.mistake(f.Key, err))
+			errs = append(errs, d.ErrorAt(f.Key, err))
 			continue
 		}
 		if e.Owns(f) {
@@ -93,12 +101,12 @@ func (e Env) parse(d *document) (*Settings, error) {
 			err = f.set(s, f.Split(f.Default), inFile)
 		}
 		if err != nil {
-			mistakes = append(mistakes, fmt.Errorf("%s: %w", f.Variable, err))
+			errs = append(errs, fmt.Errorf("%s: %w", f.Variable, err))
 		}
 	}
 	var err error
 	s.ProjectSandboxes, err = parseProjects(d, inFile)
-	if err := errors.Join(append(mistakes, err)...); err != nil {
+	if err := errors.Join(append(errs, err)...); err != nil {
 		return nil, err
 	}
 	return s, s.derive(inEnv.home)
@@ -116,7 +124,37 @@ func (f Field) setFrom(object map[string]any, s *Settings, from source) (bool, e
 	return true, f.set(s, items, from)
 }
 
-var errControlPort = errors.New("the control port (controlPort, DEVSPACE_CONTROL_PORT) must differ from the public port (port, PORT) and be at most 65535")
+// itemsAt returns the value under a dotted key as strings, so that it is parsed like a variable or a default.
+func itemsAt(object map[string]any, key string) ([]string, error) {
+	if parent, rest, nested := strings.Cut(key, "."); nested {
+		child, ok := object[parent].(map[string]any)
+		if !ok && object[parent] != nil {
+			return nil, fmt.Errorf("%s must be an object", parent)
+		}
+		return itemsAt(child, rest)
+	}
+	if items, isStrings := object[key].([]string); isStrings { // as Update has just stored it
+		return items, nil
+	}
+	values, isList := object[key].([]any)
+	if !isList {
+		values = []any{object[key]}
+	}
+	var items []string
+	for _, value := range values {
+		switch value.(type) {
+		case nil:
+		case map[string]any, []any:
+			return nil, errors.New("must not hold an object or a list of lists")
+		default:
+			items = append(items, fmt.Sprint(value))
+		}
+	}
+	return nonBlank(items), nil
+}
+
+var errControlPort = errors.New("the control port (controlPort, DEVSPACE_CONTROL_PORT) " +
+	"must differ from the public port (port, PORT) and be at most 65535")
 
 // derive fills in what follows from other settings.
 func (s *Settings) derive(home string) error {
@@ -142,10 +180,10 @@ func (s *Settings) derive(home string) error {
 // projectsKey holds a list of {path, runner?, sandbox: {...}}.
 const projectsKey = "projects"
 
-func parseProjects(d *document, from source) ([]ProjectSandbox, error) {
-	entries, ok := d.root[projectsKey].([]any)
-	if !ok && d.root[projectsKey] != nil {
-		return nil, d.mistake(projectsKey, errors.New("must be a list"))
+func parseProjects(d *jsonfile.Document, from source) ([]ProjectSandbox, error) {
+	entries, ok := d.Root[projectsKey].([]any)
+	if !ok && d.Root[projectsKey] != nil {
+		return nil, d.ErrorAt(projectsKey, errors.New("must be a list"))
 	}
 	var projects []ProjectSandbox
 	for i, entry := range entries {
@@ -153,12 +191,12 @@ func parseProjects(d *document, from source) ([]ProjectSandbox, error) {
 		object, _ := entry.(map[string]any)
 		project, err := projectOf(object, from)
 		if err != nil {
-			return nil, d.mistake(at+"path", err)
+			return nil, d.ErrorAt(at+"path", err)
 		}
 		var s Settings
 		for _, f := range SandboxFields {
 			if _, err := f.setFrom(object, &s, from); err != nil {
-				return nil, d.mistake(at+f.Key, err)
+				return nil, d.ErrorAt(at+f.Key, err)
 			}
 		}
 		project.Sandbox = s.Sandbox

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"devspace/runner/api"
+	"devspace/server/config/jsonfile"
 )
 
 func must[T any](value T, err error) T {
@@ -43,7 +44,11 @@ func write(t testing.TB, e Env, name, content string) {
 	if err := os.MkdirAll(must(e.Dir()), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	if err := replaceFile(pathOf(e, name), strings.NewReader(content)); err != nil {
+	err := jsonfile.Write(pathOf(e, name), func(w io.Writer) error {
+		_, err := io.WriteString(w, content)
+		return err
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
 }

@@ -3,12 +3,13 @@ package config
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"testing"
+
+	"devspace/server/config/password"
 )
 
 const (
@@ -16,8 +17,8 @@ const (
 	second = "пароль из шестнадцати"
 )
 
-func accepts(s *Secrets, password string) bool {
-	return must(s.CheckPassword(context.Background(), password))
+func accepts(s *Secrets, secret string) bool {
+	return must(s.CheckPassword(context.Background(), secret))
 }
 
 func TestTheOriginalsAuthFileLoadsUnchanged(t *testing.T) {
@@ -35,7 +36,7 @@ func TestTheOriginalsAuthFileLoadsUnchanged(t *testing.T) {
 	equal(t, must(with(newEnv(t), MasterKeyVariable, "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8").LoadSecrets()).Key("control"), s.Key("control"))
 
 	must(e.SetPassword(second))
-	equal(t, must(e.read(AuthFile)).root["later"], true)
+	equal(t, must(e.read(AuthFile)).Root["later"], true)
 }
 
 func TestAFirstStartGeneratesSecretsOnce(t *testing.T) {
@@ -46,11 +47,11 @@ func TestAFirstStartGeneratesSecretsOnce(t *testing.T) {
 	key := live.Secrets().Key("a")
 	equal(t, accepts(live.Secrets(), ""), false)
 
-	password := must(live.EnsurePassword())
-	equal(t, []any{accepts(live.Secrets(), password), must(live.EnsurePassword()), live.Secrets().Key("a")}, []any{true, "", key})
+	secret := must(live.EnsurePassword())
+	equal(t, []any{accepts(live.Secrets(), secret), must(live.EnsurePassword()), live.Secrets().Key("a")}, []any{true, "", key})
 	equal(t, bytes.Equal(key, live.Secrets().Key("b")), false)
 	equal(t, must(os.Stat(pathOf(e, AuthFile))).Mode(), os.FileMode(0o600))
-	equal(t, strings.Contains(string(must(os.ReadFile(pathOf(e, AuthFile)))), password), false)
+	equal(t, strings.Contains(string(must(os.ReadFile(pathOf(e, AuthFile)))), secret), false)
 }
 
 func TestTheEpochChangesExactlyWithThePassword(t *testing.T) {
@@ -91,22 +92,9 @@ func TestBadSecretsAreNamedAndNotQuoted(t *testing.T) {
 			equal(t, must(e.SetPassword(first)), true)
 		}
 	}
-	for password, valid := range map[string]bool{
+	for secret, valid := range map[string]bool{
 		strings.Repeat("é", 15): false, strings.Repeat("é", 16): true, strings.Repeat("a", 1024): true, strings.Repeat("a", 1025): false, first + "\n": false,
 	} {
-		equal(t, ValidatePassword(password) == nil, valid)
-	}
-}
-
-func TestHashingWaitsItsTurn(t *testing.T) {
-	s := must(newEnv(t, PasswordVariable, first).Open(io.Discard)).Secrets()
-	for range cap(hashers) {
-		hashers <- struct{}{}
-		defer func() { <-hashers }()
-	}
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	if ok, err := s.CheckPassword(ctx, first); ok || !errors.Is(err, context.Canceled) {
-		t.Fatal(ok, err)
+		equal(t, password.Validate(secret) == nil, valid)
 	}
 }

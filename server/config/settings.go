@@ -19,7 +19,6 @@ const BuiltInRunner = "local"
 // ComposeRunner is the name under which the server pairs compose's runner service.
 const ComposeRunner = "compose"
 
-// The values of Settings.Widgets.
 const (
 	WidgetsFull    = "full"
 	WidgetsChanges = "changes"
@@ -39,7 +38,7 @@ type Settings struct {
 	Port        int
 	ControlHost string
 	ControlPort int
-	// PublicBaseURL is empty when none is set; Origin always has an answer.
+	// PublicBaseURL is empty when none is set. Most callers want Origin.
 	PublicBaseURL string
 	AllowedHosts  []string
 	TrustProxy    bool
@@ -59,7 +58,7 @@ type Settings struct {
 	Limits          api.Limits
 	CommandWait     time.Duration
 	CleanupInterval time.Duration
-	// Sandbox holds only what was set, and is for this process's own runner.
+	// Sandbox is for this process's own runner. Fields that nobody set are zero, and the runner applies its defaults.
 	Sandbox          api.Sandbox
 	ProjectSandboxes []ProjectSandbox
 
@@ -81,7 +80,6 @@ type ProjectSandbox struct {
 	target string
 }
 
-// OAuth holds the settings of the authorization server.
 type OAuth struct {
 	AccessTokenTTL  time.Duration
 	RefreshTokenTTL time.Duration
@@ -91,7 +89,6 @@ type OAuth struct {
 	ResourceURL string
 }
 
-// Log holds the settings of the log and the audit trail.
 type Log struct {
 	Level         slog.Level
 	Pretty        bool
@@ -102,20 +99,13 @@ type Log struct {
 	Audit         bool
 }
 
-// Runner holds the settings of the link between a server and its runners.
+// Runner holds the settings of the link between a server and its runners. The Runners group of Fields describes each.
 type Runner struct {
-	// BuiltIn is whether `serve` contains a runner (DEVSPACE_BUILTIN_RUNNER).
-	BuiltIn bool
-	// ServerURL is the control port that `runner` dials (DEVSPACE_SERVER_URL).
-	ServerURL string
-	// Token is what `runner` presents (DEVSPACE_RUNNER_TOKEN).
-	Token string
-	// TokenFile is where `serve` leaves a token for compose's runner, and where
-	// that runner reads it (DEVSPACE_RUNNER_TOKEN_FILE).
-	TokenFile string
-	// LinkHost is one more Host that the link accepts: the compose service's name (DEVSPACE_RUNNER_LINK_HOST).
-	LinkHost string
-	// InContainer marks compose's runner service (DEVSPACE_RUNNER_IN_CONTAINER).
+	BuiltIn     bool
+	ServerURL   string
+	Token       string
+	TokenFile   string
+	LinkHost    string
 	InContainer bool
 }
 
@@ -129,7 +119,7 @@ func (s *Settings) Resource() string {
 	return cmp.Or(s.OAuth.ResourceURL, s.Origin()+"/mcp")
 }
 
-// Policy is what a runner is told with a call about one Project, or with an empty path about none.
+// Policy returns the settings to send to a runner with a call. projectPath is empty for a call about no Project.
 func (s *Settings) Policy(runner, projectPath string) api.Policy {
 	var anyRunner, thisRunner api.Sandbox
 	for _, project := range s.ProjectSandboxes {

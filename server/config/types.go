@@ -12,10 +12,9 @@ import (
 	"github.com/docker/go-units"
 )
 
-// Kind says which control suits a setting.
+// Kind tells the panel which input to show for a setting.
 type Kind string
 
-// The kinds of setting.
 const (
 	Text    Kind = "text"
 	Path    Kind = "path"
@@ -26,7 +25,7 @@ const (
 	Choice  Kind = "choice"
 )
 
-// Type is how a setting is parsed, and where it lands in Settings.
+// Type says how a setting is parsed, and which field of Settings holds it.
 type Type struct {
 	Kind    Kind
 	Choices []string
@@ -39,7 +38,7 @@ type Type struct {
 // IsList says whether the setting takes several values.
 func (t Type) IsList() bool { return t.Kind == List || t.Kind == Paths }
 
-// source is what a value's meaning depends on.
+// source describes where a value was read, which decides how a path or a duration is interpreted.
 type source struct {
 	home string
 	// base is what a relative path is relative to. Without one it is refused.
@@ -48,6 +47,7 @@ type source struct {
 	variable bool
 }
 
+// scalar makes the Type of a single value. at points to its field, and show gives its form in config.json.
 func scalar[T any](kind Kind, at func(*Settings) *T, parse func(string, source) (T, error), show func(T) any) Type {
 	return Type{
 		Kind: kind,
@@ -66,7 +66,7 @@ func scalar[T any](kind Kind, at func(*Settings) *T, parse func(string, source) 
 	}
 }
 
-func several(kind Kind, at func(*Settings) *[]string, parse func(string, source) (string, error)) Type {
+func listOf(kind Kind, at func(*Settings) *[]string, parse func(string, source) (string, error)) Type {
 	return Type{
 		Kind: kind,
 		set: func(s *Settings, items []string, from source) error {
@@ -95,11 +95,11 @@ func text(at func(*Settings) *string, clean func(string) (string, error)) Type {
 }
 
 func list(at func(*Settings) *[]string, clean func(string) (string, error)) Type {
-	return several(List, at, func(v string, _ source) (string, error) { return clean(v) })
+	return listOf(List, at, func(v string, _ source) (string, error) { return clean(v) })
 }
 
 func path(at func(*Settings) *string) Type    { return scalar(Path, at, absolute, asIs) }
-func paths(at func(*Settings) *[]string) Type { return several(Paths, at, absolute) }
+func paths(at func(*Settings) *[]string) Type { return listOf(Paths, at, absolute) }
 
 func absolute(path string, from source) (string, error) {
 	switch {
@@ -118,47 +118,47 @@ func absolute(path string, from source) (string, error) {
 	return filepath.Join(from.base, path), nil
 }
 
-func wholeNumber(v string, least, most int64) (int64, error) {
+func wholeNumber(v string, minimum, maximum int64) (int64, error) {
 	n, err := strconv.ParseInt(v, 10, 64)
-	if err != nil || n < least || n > most {
-		return 0, fmt.Errorf("%q is not a whole number from %d to %d", v, least, most)
+	if err != nil || n < minimum || n > maximum {
+		return 0, fmt.Errorf("%q is not a whole number from %d to %d", v, minimum, maximum)
 	}
 	return n, nil
 }
 
-func integer[T int | int64](at func(*Settings) *T, least, most int64) Type {
+func integer[T int | int64](at func(*Settings) *T, minimum, maximum int64) Type {
 	return scalar(Number, at, func(v string, _ source) (T, error) {
-		n, err := wholeNumber(v, least, most)
+		n, err := wholeNumber(v, minimum, maximum)
 		return T(n), err
 	}, asIs)
 }
 
-func number(at func(*Settings) *float64, least, most float64) Type {
+func number(at func(*Settings) *float64, minimum, maximum float64) Type {
 	return scalar(Number, at, func(v string, _ source) (float64, error) {
-		if n, err := strconv.ParseFloat(v, 64); err == nil && n >= least && n <= most {
+		if n, err := strconv.ParseFloat(v, 64); err == nil && n >= minimum && n <= maximum {
 			return n, nil
 		}
-		return 0, fmt.Errorf("%q is not a number from %v to %v", v, least, most)
+		return 0, fmt.Errorf("%q is not a number from %v to %v", v, minimum, maximum)
 	}, asIs)
 }
 
-func duration(at func(*Settings) *time.Duration, keyUnit, least, most time.Duration) Type {
+func duration(at func(*Settings) *time.Duration, keyUnit, minimum, maximum time.Duration) Type {
 	return scalar(Number, at, func(v string, from source) (time.Duration, error) {
 		unit := keyUnit
 		if from.variable {
 			unit = time.Second
 		}
-		n, err := wholeNumber(v, int64(least/unit), int64(most/unit))
+		n, err := wholeNumber(v, int64(minimum/unit), int64(maximum/unit))
 		return time.Duration(n) * unit, err
 	}, func(d time.Duration) any { return int64(d / keyUnit) })
 }
 
-// leastMemory is the smallest limit that Docker accepts.
-const leastMemory = 6 << 20
+// minMemory is the smallest limit that Docker accepts.
+const minMemory = 6 << 20
 
 func size(at func(*Settings) *int64) Type {
 	return scalar(Text, at, func(v string, _ source) (int64, error) {
-		if n, err := units.RAMInBytes(v); err == nil && n >= leastMemory && n <= 1<<50 {
+		if n, err := units.RAMInBytes(v); err == nil && n >= minMemory && n <= 1<<50 {
 			return n, nil
 		}
 		return 0, fmt.Errorf("%q is not a size of 6m or more, such as 512m or 4g", v)
@@ -170,14 +170,14 @@ func formatSize(n int64) string {
 	case n == 0:
 		return ""
 	case n%(1<<30) == 0:
-		return format(n>>30) + "g"
+		return formatInt(n>>30) + "g"
 	case n%(1<<20) == 0:
-		return format(n>>20) + "m"
+		return formatInt(n>>20) + "m"
 	}
-	return format(n)
+	return formatInt(n)
 }
 
-func format(n int64) string { return strconv.FormatInt(n, 10) }
+func formatInt(n int64) string { return strconv.FormatInt(n, 10) }
 
 func boolean(at func(*Settings) *bool) Type {
 	return scalar(Boolean, at, func(v string, _ source) (bool, error) {
@@ -191,9 +191,9 @@ func boolean(at func(*Settings) *bool) Type {
 	}, asIs)
 }
 
-func choice(at func(*Settings) *string, names ...string) Type { return named(at, names, names) }
+func choice(at func(*Settings) *string, names ...string) Type { return enum(at, names, names) }
 
-func named[T comparable](at func(*Settings) *T, names []string, values []T) Type {
+func enum[T comparable](at func(*Settings) *T, names []string, values []T) Type {
 	t := scalar(Choice, at, func(v string, _ source) (none T, _ error) {
 		if i := slices.Index(names, strings.ToLower(v)); i >= 0 {
 			return values[i], nil
@@ -212,13 +212,13 @@ func named[T comparable](at func(*Settings) *T, names []string, values []T) Type
 // Split reads the text of a variable or a default: a list has commas between its items.
 func (t Type) Split(text string) []string {
 	if t.IsList() {
-		return tidy(strings.Split(text, ","))
+		return nonBlank(strings.Split(text, ","))
 	}
-	return tidy([]string{text})
+	return nonBlank([]string{text})
 }
 
-// tidy trims items and drops the empty ones. No items means that a setting is not set.
-func tidy(items []string) []string {
+// nonBlank trims items and drops the empty ones. No items means that a setting is not set.
+func nonBlank(items []string) []string {
 	var kept []string
 	for _, item := range items {
 		if item = strings.TrimSpace(item); item != "" {

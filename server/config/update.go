@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"devspace/server/config/jsonfile"
 )
 
 // ErrConflict means that config.json has changed since the revision that a Change names.
@@ -35,14 +37,14 @@ type Change struct {
 	Runner string
 }
 
-// Update applies all of a change or none of it. It also works while the file
-// holds a bad value, so that it can mend one. The error may be FieldErrors or ErrConflict.
+// Update applies all of a change or none of it. It also works while the file holds
+// a bad value, so that it can correct one. The error may be FieldErrors or ErrConflict.
 func (e Env) Update(change Change) error {
 	dir, err := e.Dir()
 	if err != nil {
 		return err
 	}
-	return edit(filepath.Join(dir, ConfigFile), func(d *document) error { return e.apply(change, d) })
+	return jsonfile.Edit(filepath.Join(dir, ConfigFile), func(d *jsonfile.Document) error { return e.apply(change, d) })
 }
 
 // Check gives the error that Update would, and stores nothing.
@@ -54,8 +56,8 @@ func (e Env) Check(change Change) error {
 	return e.apply(change, d)
 }
 
-func (e Env) apply(change Change, d *document) error {
-	if change.Revision != "" && change.Revision != d.revision() {
+func (e Env) apply(change Change, d *jsonfile.Document) error {
+	if change.Revision != "" && change.Revision != d.Revision() {
 		return ErrConflict
 	}
 	from := source{home: e("HOME")}
@@ -67,7 +69,7 @@ func (e Env) apply(change Change, d *document) error {
 		return change.putProject(d, values, from)
 	}
 	for key, value := range values {
-		put(d.root, key, value)
+		jsonfile.Put(d.Root, key, value)
 	}
 	if _, err := e.parse(d); errors.Is(err, errControlPort) {
 		for _, key := range []string{"controlPort", "port"} {
@@ -79,9 +81,9 @@ func (e Env) apply(change Change, d *document) error {
 	return nil
 }
 
-// Absolute reads paths as typed in this process's working folder. A Change takes no relative one.
+// Absolute expands ~ and resolves paths against the working folder, since a Change takes no relative path.
 func (e Env) Absolute(paths ...string) ([]string, error) {
-	paths = tidy(paths)
+	paths = nonBlank(paths)
 	for i, path := range paths {
 		var err error
 		if paths[i], err = absolute(path, e.source()); err != nil {
@@ -93,43 +95,43 @@ func (e Env) Absolute(paths ...string) ([]string, error) {
 
 // parse gives each value as config.json should hold it, or nil to remove it.
 func (c Change) parse(from source) (map[string]any, error) {
-	values, mistakes := map[string]any{}, FieldErrors{}
+	values, errs := map[string]any{}, FieldErrors{}
 	for key, items := range c.Values {
 		f, known := Lookup(key)
-		items = tidy(items)
+		items = nonBlank(items)
 		var s Settings
 		switch {
 		case !known:
-			mistakes[key] = errors.New("there is no such setting; `devspace config set --help` lists them")
+			errs[key] = errors.New("there is no such setting; `devspace config set --help` lists them")
 		case f.Key == "":
-			mistakes[key] = errors.New("can be set only in the environment")
+			errs[key] = errors.New("can be set only in the environment")
 		case f.Key != key:
-			mistakes[key] = fmt.Errorf("is a variable; its key is %s", f.Key)
+			errs[key] = fmt.Errorf("is a variable; its key is %s", f.Key)
 		case c.Project != "" && !f.PerProject():
-			mistakes[key] = errors.New("cannot be set for one Project; only the sandbox keys can")
+			errs[key] = errors.New("cannot be set for one Project; only the sandbox keys can")
 		case len(items) == 0:
 			values[key] = nil
 		default:
 			if err := f.set(&s, items, from); err != nil {
-				mistakes[key] = err
+				errs[key] = err
 			}
 			values[key] = f.get(&s)
 		}
 	}
-	if len(mistakes) > 0 {
-		return nil, mistakes
+	if len(errs) > 0 {
+		return nil, errs
 	}
 	return values, nil
 }
 
-func (c Change) putProject(d *document, values map[string]any, from source) error {
+func (c Change) putProject(d *jsonfile.Document, values map[string]any, from source) error {
 	path, err := absolute(c.Project, from)
 	if err != nil {
 		return FieldErrors{"project": err}
 	}
-	entries, ok := d.root[projectsKey].([]any)
-	if !ok && d.root[projectsKey] != nil {
-		return d.mistake(projectsKey, errors.New("must be a list"))
+	entries, ok := d.Root[projectsKey].([]any)
+	if !ok && d.Root[projectsKey] != nil {
+		return d.ErrorAt(projectsKey, errors.New("must be a list"))
 	}
 	at := slices.IndexFunc(entries, func(entry any) bool {
 		object, _ := entry.(map[string]any)
@@ -145,13 +147,14 @@ func (c Change) putProject(d *document, values map[string]any, from source) erro
 	}
 	object := entries[at].(map[string]any)
 	for key, value := range values {
-		put(object, key, value)
+		jsonfile.Put(object, key, value)
 	}
-	if !slices.ContainsFunc(slices.Collect(maps.Keys(object)), func(key string) bool { return key != "path" && key != "runner" }) {
+	isSetting := func(key string) bool { return key != "path" && key != "runner" }
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(object)), isSetting) {
 		entries = slices.Delete(entries, at, at+1)
 	}
-	if d.root[projectsKey] = entries; len(entries) == 0 {
-		delete(d.root, projectsKey)
+	if d.Root[projectsKey] = entries; len(entries) == 0 {
+		delete(d.Root, projectsKey)
 	}
 	return nil
 }

@@ -86,8 +86,8 @@ func TestAnUpdateIsAllOrNothingWithAnErrorForEachField(t *testing.T) {
 	err := e.Update(Change{Values: map[string][]string{
 		"widgets": {"off"}, "port": {"0"}, "allowedRoots": {"relative"}, "nonsense": nil, "PORT": {"1"}, "DEVSPACE_RUNNER_TOKEN": {"x"},
 	}})
-	mistakes, _ := errors.AsType[FieldErrors](err)
-	equal(t, len(mistakes), 5)
+	errs, _ := errors.AsType[FieldErrors](err)
+	equal(t, len(errs), 5)
 	wantError(t, err, "allowedRoots: \"relative\"", "its key is port", "only in the environment")
 	wantError(t, e.Update(Change{Values: map[string][]string{"controlPort": {"7676"}, "allowedRoots": {"/a"}}}), "controlPort: ")
 	equal(t, stored(e), `{}`)
@@ -114,7 +114,7 @@ func TestWritersLoseNothingOfEachOther(t *testing.T) {
 	for i := range int64(8) {
 		writers.Go(func() {
 			c := change("sandbox.mode", "container")
-			c.Project = "/" + format(i)
+			c.Project = "/" + formatInt(i)
 			equal(t, e.Update(c), nil)
 		})
 	}

@@ -1,7 +1,7 @@
 // Package doctor checks an installation, for the command line and the panel.
 //
 // A check changes nothing, and each finding that is not healthy has a remedy.
-// What only a runner can see is asked of the caller.
+// The caller supplies the findings that only a runner can make.
 package doctor
 
 import (
@@ -32,19 +32,8 @@ type Subject struct {
 	Runners func(context.Context) []api.Finding
 }
 
-// The names of the checks.
-const (
-	Settings  = "settings"
-	Password  = "password"
-	FileModes = "file modes"
-	Roots     = "roots"
-	Postgres  = "postgres"
-	Schema    = "schema"
-	Backups   = "backups"
-	Server    = "server"
-	PublicURL = "public url"
-	Panel     = "panel"
-)
+// Postgres is the name of the check that the panel and the command line also report under.
+const Postgres = "postgres"
 
 // Run makes every check at once, and gives the findings in a fixed order.
 func Run(ctx context.Context, s Subject) []api.Finding {

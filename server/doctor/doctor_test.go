@@ -57,7 +57,7 @@ func want(t *testing.T, findings []api.Finding, name string, health api.Health, 
 func TestANewInstallationIsToldWhatIsMissing(t *testing.T) {
 	s := subject(t, map[string]string{})
 	findings := Run(t.Context(), s)
-	for _, name := range []string{Password, Roots, Server, PublicURL} {
+	for _, name := range []string{"password", "roots", "server", "public url"} {
 		want(t, findings, name, api.Warning, "")
 	}
 	want(t, findings, "git", api.Healthy, "from the runner")
@@ -73,12 +73,12 @@ func TestFilesAndRoots(t *testing.T) {
 	auth := filepath.Join(s.Settings.ConfigDir, config.AuthFile)
 	check(t, err, os.WriteFile(home+"/file", nil, 0o600), os.Symlink(home, home+"/link"))
 	findings := Run(t.Context(), s)
-	want(t, findings, FileModes, api.Healthy, "")
-	want(t, findings, Password, api.Healthy, "")
-	want(t, findings, Roots, api.Failing, "missing does not exist")
-	want(t, findings, Roots, api.Failing, "file is not a folder")
-	want(t, findings, Roots, api.Warning, "link takes in your whole home")
-	want(t, findings, Roots, api.Warning, "whole file system")
+	want(t, findings, "file modes", api.Healthy, "")
+	want(t, findings, "password", api.Healthy, "")
+	want(t, findings, "roots", api.Failing, "missing does not exist")
+	want(t, findings, "roots", api.Failing, "file is not a folder")
+	want(t, findings, "roots", api.Warning, "link takes in your whole home")
+	want(t, findings, "roots", api.Warning, "whole file system")
 	if warning := BroadRoot(home[:len(home)-1], home) + BroadRoot(home+"/code", home); warning != "" {
 		t.Error(warning)
 	}
@@ -86,10 +86,10 @@ func TestFilesAndRoots(t *testing.T) {
 	check(t, os.Chmod(auth, 0o640), os.WriteFile(auth, []byte("{"), 0),
 		os.WriteFile(filepath.Join(s.Settings.ConfigDir, config.ConfigFile), []byte(`{"alowedRoots": [], "port": 81}`), 0o600))
 	findings = Run(t.Context(), s)
-	want(t, findings, FileModes, api.Failing, "auth.json is open")
-	want(t, findings, Password, api.Failing, "line 1")
-	want(t, findings, Settings, api.Warning, "alowedRoots")
-	want(t, findings, Settings, api.Warning, "port is not in use yet")
+	want(t, findings, "file modes", api.Failing, "auth.json is open")
+	want(t, findings, "password", api.Failing, "line 1")
+	want(t, findings, "settings", api.Warning, "alowedRoots")
+	want(t, findings, "settings", api.Warning, "port is not in use yet")
 }
 
 func TestDatabaseAndBackups(t *testing.T) {
@@ -101,14 +101,14 @@ func TestDatabaseAndBackups(t *testing.T) {
 	path, err := db.NewBackupPath(s.Settings.StateDir, db.PreMigration)
 	check(t, err, db.SaveFile(path, func(w io.Writer) error { return database.Backup(t.Context(), w) }),
 		os.WriteFile(filepath.Join(filepath.Dir(path), db.PreMigration+"-2001.zip"), nil, 0o600))
-	want(t, Run(t.Context(), s), Backups, api.Healthy, path)
+	want(t, Run(t.Context(), s), "backups", api.Healthy, path)
 	check(t, os.Truncate(path, 10))
-	want(t, Run(t.Context(), s), Backups, api.Warning, "cut short")
+	want(t, Run(t.Context(), s), "backups", api.Warning, "cut short")
 
 	for offset, health := range map[int]api.Health{-1: api.Warning, 0: api.Healthy, 1: api.Failing} {
 		_, err := s.Pool.Exec(t.Context(), `UPDATE schema_migrations SET version = $1`, db.LatestVersion()+offset)
 		check(t, err)
-		want(t, Run(t.Context(), s), Schema, health, "")
+		want(t, Run(t.Context(), s), "schema", health, "")
 	}
 	database.Close()
 	want(t, Run(t.Context(), s), Postgres, api.Failing, "closed")
@@ -135,7 +135,7 @@ func TestAStateFolderThatTakesNoWriteFails(t *testing.T) {
 func TestADatabaseThatAnswersButHasNoRoomFails(t *testing.T) {
 	s := subject(t, map[string]string{})
 	s.Pool = dbtest.New(t)
-	want(t, Run(t.Context(), s), Schema, api.Healthy, "")
+	want(t, Run(t.Context(), s), "schema", api.Healthy, "")
 	_, err := s.Pool.Exec(t.Context(), `
 		CREATE FUNCTION no_room() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
 		CREATE EVENT TRIGGER no_room ON ddl_command_start EXECUTE FUNCTION no_room()`)
@@ -156,19 +156,19 @@ func TestThePublicURLIsFollowedAsChatGPTWould(t *testing.T) {
 		health     api.Health
 		detail     string
 	}{
-		{check: PublicURL, health: api.Healthy},
-		{check: Panel, health: api.Healthy},
-		{check: Server, health: api.Healthy},
-		{"/readyz", "migrating", 503, Server, api.Failing, "migrating"},
-		{"/readyz", "", 302, PublicURL, api.Failing, "302"},
-		{resource, "<html>", 200, PublicURL, api.Failing, "not OAuth metadata"},
-		{resource, `{"resource": "https://old.example/mcp"}`, 200, PublicURL, api.Failing, "old.example"},
-		{issuer, `{"issuer": "https://old.example"}`, 200, PublicURL, api.Failing, "issuer"},
-		{"/mcp", "", 401, PublicURL, api.Failing, "challenge"},
-		{"/mcp", "", 200, PublicURL, api.Failing, "200"},
-		{"/", "<title>DevSpace</title>", 200, Panel, api.Failing, ""},
-		{"/metrics", "devspace_calls 1", 200, Panel, api.Failing, "/metrics"},
-		{"/", "my blog", 200, Panel, api.Warning, "200"},
+		{check: "public url", health: api.Healthy},
+		{check: "panel", health: api.Healthy},
+		{check: "server", health: api.Healthy},
+		{"/readyz", "migrating", 503, "server", api.Failing, "migrating"},
+		{"/readyz", "", 302, "public url", api.Failing, "302"},
+		{resource, "<html>", 200, "public url", api.Failing, "not OAuth metadata"},
+		{resource, `{"resource": "https://old.example/mcp"}`, 200, "public url", api.Failing, "old.example"},
+		{issuer, `{"issuer": "https://old.example"}`, 200, "public url", api.Failing, "issuer"},
+		{"/mcp", "", 401, "public url", api.Failing, "challenge"},
+		{"/mcp", "", 200, "public url", api.Failing, "200"},
+		{"/", "<title>DevSpace</title>", 200, "panel", api.Failing, ""},
+		{"/metrics", "devspace_calls 1", 200, "panel", api.Failing, "/metrics"},
+		{"/", "my blog", 200, "panel", api.Warning, "200"},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			switch origin := "http://" + r.Host; r.URL.Path {

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,12 +15,13 @@ import (
 	"devspace/db"
 	"devspace/runner/api"
 	"devspace/runner/api/disk"
+	"devspace/runner/api/paths"
 	"devspace/server/config"
 )
 
 // BadSettings is the finding for settings that do not load.
 func BadSettings(err error) []api.Finding {
-	return failing(Settings, "Correct it there, or with `devspace config set`.", "%v", err)
+	return failing("settings", "Correct it there, or with `devspace config set`.", "%v", err)
 }
 
 func (s Subject) settings(context.Context) (findings []api.Finding) {
@@ -29,16 +31,17 @@ func (s Subject) settings(context.Context) (findings []api.Finding) {
 	}
 	file := filepath.Join(s.Settings.ConfigDir, config.ConfigFile)
 	if len(form.Unknown) > 0 {
-		findings = warning(Settings, "Check their spelling against `devspace config get`.",
+		findings = warning("settings", "Check their spelling against `devspace config get`.",
 			"%s has keys that are not used: %s.", file, strings.Join(form.Unknown, ", "))
 	}
 	for _, v := range form.Values {
 		if v.Pending {
-			findings = append(findings, warning(Settings, "Restart the server.", "The new value of %s is not in use yet.", v.Key)...)
+			findings = append(findings, warning("settings", "Restart the server.",
+				"The new value of %s is not in use yet.", v.Key)...)
 		}
 	}
 	if len(findings) == 0 {
-		return healthy(Settings, "%s and the environment are valid.", file)
+		return healthy("settings", "%s and the environment are valid.", file)
 	}
 	return findings
 }
@@ -47,13 +50,13 @@ func (s Subject) password(context.Context) []api.Finding {
 	secrets, err := s.Env.LoadSecrets()
 	switch {
 	case err != nil && !errors.Is(err, config.ErrNoMasterKey):
-		return failing(Password, "Correct it there, or put back your copy of auth.json.", "%v", err)
+		return failing("password", "Correct it there, or put back your copy of auth.json.", "%v", err)
 	case s.Env(config.PasswordVariable) != "":
-		return healthy(Password, "The Owner password comes from %s.", config.PasswordVariable)
+		return healthy("password", "The Owner password comes from %s.", config.PasswordVariable)
 	case err != nil || !secrets.HasPassword():
-		return warning(Password, "Run `devspace init`, or start the server, which prints one.", "No Owner password is stored.")
+		return warning("password", "Run `devspace init`, or start the server, which prints one.", "No Owner password is stored.")
 	}
-	return healthy(Password, "The Owner password's hash is stored.")
+	return healthy("password", "The Owner password's hash is stored.")
 }
 
 func (s Subject) fileModes(context.Context) (findings []api.Finding) {
@@ -74,12 +77,12 @@ func (s Subject) fileModes(context.Context) (findings []api.Finding) {
 		{s.Settings.StateDir, 0o077, api.Warning, "700"},
 	} {
 		if info, err := os.Stat(rule.path); err == nil && info.Mode()&rule.forbidden != 0 {
-			findings = append(findings, finding(rule.health, FileModes, fmt.Sprintf("Run `chmod %s` on it.", rule.wanted),
+			findings = append(findings, finding(rule.health, "file modes", fmt.Sprintf("Run `chmod %s` on it.", rule.wanted),
 				"%s is open to other users (mode %03o).", rule.path, info.Mode().Perm())...)
 		}
 	}
 	if len(findings) == 0 {
-		return healthy(FileModes, "The secrets and the state are private.")
+		return healthy("file modes", "The secrets and the state are private.")
 	}
 	return findings
 }
@@ -88,23 +91,24 @@ func (s Subject) stateDisk(context.Context) []api.Finding {
 	return []api.Finding{disk.CheckStateFolder(s.Settings.StateDir)}
 }
 
-// roots checks the settings' own roots, which mean a folder here only to the built-in runner.
+// roots checks allowedRoots. They are folders on this machine only when the runner is built in.
 func (s Subject) roots(context.Context) (findings []api.Finding) {
 	if !s.Settings.Runner.BuiltIn {
 		return nil
 	}
 	if len(s.Settings.AllowedRoots) == 0 {
-		return warning(Roots, "Run `devspace config add allowedRoots DIR`.", "No root is set, so this machine offers no Project.")
+		return warning("roots", "Run `devspace config add allowedRoots DIR`.", "No root is set, so this machine offers no Project.")
 	}
 	for _, root := range s.Settings.AllowedRoots {
 		if err := CheckRoot(root); err != nil {
-			findings = append(findings, failing(Roots, "Restore the folder, or take it out of allowedRoots (DEVSPACE_ALLOWED_ROOTS).", "%v.", err)...)
+			const remedy = "Restore the folder, or take it out of allowedRoots (DEVSPACE_ALLOWED_ROOTS)."
+			findings = append(findings, failing("roots", remedy, "%v.", err)...)
 		} else if reach := BroadRoot(root, s.Env("HOME")); reach != "" {
-			findings = append(findings, warning(Roots, "Name the folders that hold your projects instead.", "%s", reach)...)
+			findings = append(findings, warning("roots", "Name the folders that hold your projects instead.", "%s", reach)...)
 		}
 	}
 	if len(findings) == 0 {
-		return healthy(Roots, "%s", strings.Join(s.Settings.AllowedRoots, ", "))
+		return healthy("roots", "%s", strings.Join(s.Settings.AllowedRoots, ", "))
 	}
 	return findings
 }
@@ -133,15 +137,13 @@ func CheckRoot(root string) error {
 // BroadRoot gives a warning for a root that holds the home folder, and "" for any other.
 func BroadRoot(root, home string) string {
 	resolve := func(path string) string {
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			path = target
-		}
-		return strings.TrimSuffix(path, "/") + "/"
+		target, _ := filepath.EvalSymlinks(path)
+		return cmp.Or(target, path)
 	}
 	switch target := resolve(root); {
 	case target == "/":
 		return "The root " + root + " is the whole file system, with every key and password in it."
-	case home != "" && strings.HasPrefix(resolve(home), target):
+	case home != "" && paths.Within(resolve(home), target):
 		return "The root " + root + " takes in your whole home folder, with its SSH keys and browser data."
 	}
 	return ""
@@ -176,13 +178,11 @@ func (s Subject) database(ctx context.Context) []api.Finding {
 	}
 	findings := healthy(Postgres, "Postgres %s, %s, %s.", release, kind, size)
 	if !durable {
-		findings = warning(Postgres, "Switch on fsync and synchronous_commit.", "Postgres %s can forget commits in a crash, and an effect could then be repeated.", release)
+		findings = warning(Postgres, "Switch on fsync and synchronous_commit.",
+			"Postgres %s can forget commits in a crash, and an effect could then be repeated.", release)
 	}
 	return append(findings, s.schema(ctx)...)
 }
-
-// insufficientPrivilege is Postgres's code for a role that may not do something.
-const insufficientPrivilege = "42501"
 
 // tryDatabaseWrite makes Postgres take 256 KiB of its disk for a moment, since no query tells how much is free.
 func (s Subject) tryDatabaseWrite(ctx context.Context) error {
@@ -192,7 +192,7 @@ func (s Subject) tryDatabaseWrite(ctx context.Context) error {
 	}
 	defer tx.Rollback(ctx)
 	_, err = tx.Exec(ctx, `CREATE TEMPORARY TABLE doctor AS SELECT repeat('x', 1000) FROM generate_series(1, 256)`)
-	if answer, ok := errors.AsType[*pgconn.PgError](err); ok && answer.Code == insufficientPrivilege {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42501" { // insufficient_privilege
 		return nil // DevSpace itself needs no temporary tables
 	}
 	return err
@@ -202,19 +202,21 @@ func (s Subject) schema(ctx context.Context) []api.Finding {
 	version, err := db.Version(ctx, s.Pool)
 	switch latest := db.LatestVersion(); {
 	case err != nil:
-		return failing(Schema, "Give DevSpace's database user its own database.", "%v", err)
+		return failing("schema", "Give DevSpace's database user its own database.", "%v", err)
 	case version > latest:
-		return failing(Schema, "Run the newer DevSpace, or `devspace restore` a pre-migration backup.", "Version %d is newer than this release's %d.", version, latest)
+		return failing("schema", "Run the newer DevSpace, or `devspace restore` a pre-migration backup.",
+			"Version %d is newer than this release's %d.", version, latest)
 	case version < latest:
-		return warning(Schema, "Start this release's server, which backs up and migrates.", "Version %d; this release has %d.", version, latest)
+		return warning("schema", "Start this release's server, which backs up and migrates.",
+			"Version %d; this release has %d.", version, latest)
 	}
-	return healthy(Schema, "Version %d.", version)
+	return healthy("schema", "Version %d.", version)
 }
 
 func (s Subject) backups(context.Context) []api.Finding {
 	saved := db.Backups(s.Settings.StateDir, db.PreMigration)
 	if len(saved) == 0 {
-		return healthy(Backups, "There is no pre-migration backup; an upgrade makes one.")
+		return healthy("backups", "There is no pre-migration backup; an upgrade makes one.")
 	}
 	newest := saved[len(saved)-1]
 	file, err := os.Open(newest)
@@ -223,7 +225,8 @@ func (s Subject) backups(context.Context) []api.Finding {
 		_, err = db.ReadArchive(file)
 	}
 	if err != nil {
-		return warning(Backups, "Make a new one with `devspace backup`.", "The newest pre-migration backup, %s, cannot be used: %v.", newest, err)
+		return warning("backups", "Make a new one with `devspace backup`.",
+			"The newest pre-migration backup, %s, cannot be used: %v.", newest, err)
 	}
-	return healthy(Backups, "The newest pre-migration backup is %s", newest)
+	return healthy("backups", "The newest pre-migration backup is %s", newest)
 }

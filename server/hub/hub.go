@@ -1,6 +1,6 @@
-// Package hub keeps the runners that are attached now, and the tokens that let them attach.
+// Package hub tracks the runners that are attached now, and the tokens that let them attach.
 //
-// A name has at most one live link. Nothing waits for a runner that is away.
+// A name has at most one live link. A call to a runner that is offline fails at once.
 package hub
 
 import (
@@ -22,7 +22,7 @@ import (
 	"devspace/runner/link"
 )
 
-const greetingTimeout = 10 * time.Second
+const attachTimeout = 10 * time.Second
 
 // Runner is one attachment of a runner. A redial makes a new one.
 type Runner struct {
@@ -44,12 +44,11 @@ type Hub struct {
 	runners map[string]*Runner
 }
 
-// New makes a Hub with no runner attached.
 func New(pool *pgxpool.Pool, log *slog.Logger) *Hub {
 	return &Hub{queries: store.New(pool), log: log, attached: make(chan struct{}, 1), runners: map[string]*Runner{}}
 }
 
-// Attached wakes its one receiver after a runner has attached.
+// Attached receives a value after a runner has attached. It is meant for a single receiver.
 func (h *Hub) Attached() <-chan struct{} { return h.attached }
 
 // AttachBuiltIn serves Projects from a runner in this process, which needs no token.
@@ -58,7 +57,7 @@ func (h *Hub) AttachBuiltIn(ctx context.Context, name string, conn net.Conn) err
 }
 
 func (h *Hub) attach(ctx context.Context, name string, tokenHash []byte, conn net.Conn) error {
-	ctx, cancel := context.WithTimeout(ctx, greetingTimeout)
+	ctx, cancel := context.WithTimeout(ctx, attachTimeout)
 	defer cancel()
 	client, err := link.NewClient(ctx, conn)
 	if err != nil {
@@ -67,7 +66,7 @@ func (h *Hub) attach(ctx context.Context, name string, tokenHash []byte, conn ne
 	description, err := link.Call(ctx, client, api.Describe, api.None{})
 	if err != nil {
 		client.Close()
-		return err
+		return fmt.Errorf("ask runner %s to describe itself: %w", name, err)
 	}
 	runner := &Runner{Description: description, Name: name, AttachedAt: time.Now(), Link: client, tokenHash: tokenHash}
 	h.mu.Lock()
@@ -78,7 +77,7 @@ func (h *Hub) attach(ctx context.Context, name string, tokenHash []byte, conn ne
 		earlier.Link.Close()
 	}
 	h.log.Info("runner attached", "runner", name, "release", description.Release, "isolation", description.Isolation)
-	go h.forgetWhenLost(runner)
+	go h.removeOnDisconnect(runner)
 	select {
 	case h.attached <- struct{}{}:
 	default:
@@ -86,7 +85,7 @@ func (h *Hub) attach(ctx context.Context, name string, tokenHash []byte, conn ne
 	return nil
 }
 
-func (h *Hub) forgetWhenLost(runner *Runner) {
+func (h *Hub) removeOnDisconnect(runner *Runner) {
 	<-runner.Link.Done()
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -120,7 +119,7 @@ func (h *Hub) Close() {
 	}
 }
 
-// Offline is the error for a runner that is away.
+// Offline is the error for a runner that is not attached.
 func Offline(name string) *api.Error {
 	return api.Errorf(api.RunnerOffline, "The runner %q, which serves this Project, is not connected.", name)
 }

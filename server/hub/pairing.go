@@ -29,7 +29,6 @@ func hashToken(token string) []byte {
 	return sum[:]
 }
 
-// NewToken makes a runner token.
 func NewToken() string { return "dsr_" + rand.Text() + rand.Text() }
 
 // Pair lets a runner attach under name with token, in place of any earlier token for that name.
@@ -42,13 +41,13 @@ func Pair(ctx context.Context, pool *pgxpool.Pool, name, token string) error {
 	}
 	queries := store.New(pool)
 	if err := queries.PairRunner(ctx, store.PairRunnerParams{Name: name, TokenHash: hashToken(token)}); err != nil {
-		return err
+		return fmt.Errorf("store the runner's token: %w", err)
 	}
 	return queries.AnnounceRevocation(ctx)
 }
 
-// Knows reports whether a token is a paired runner's.
-func (h *Hub) Knows(ctx context.Context, token string) (bool, error) {
+// IsPaired reports whether a token is a paired runner's.
+func (h *Hub) IsPaired(ctx context.Context, token string) (bool, error) {
 	_, err := h.queries.RunnerByToken(ctx, hashToken(token))
 	if errors.Is(err, pgx.ErrNoRows) {
 		return false, nil
@@ -61,7 +60,7 @@ func Revoke(ctx context.Context, pool *pgxpool.Pool, name string) error {
 	queries := store.New(pool)
 	revoked, err := queries.RevokeRunner(ctx, name)
 	if err != nil {
-		return err
+		return fmt.Errorf("delete the runner's token: %w", err)
 	}
 	if revoked == 0 {
 		return fmt.Errorf("no runner is paired as %q", name)
@@ -71,14 +70,14 @@ func Revoke(ctx context.Context, pool *pgxpool.Pool, name string) error {
 
 // DropRevoked ends the links whose tokens are no longer valid.
 func (h *Hub) DropRevoked(ctx context.Context) error {
-	attached := h.Runners() // before the tokens, so that one paired meanwhile is not judged by an older list
+	attached := h.Runners() // read first, so that a runner that is paired in between is not dropped
 	paired, err := h.queries.ListRunners(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("list the paired runners: %w", err)
 	}
 	for _, runner := range attached {
-		valid := slices.ContainsFunc(paired, func(row store.Runner) bool { return bytes.Equal(row.TokenHash, runner.tokenHash) })
-		if runner.tokenHash != nil && !valid {
+		sameToken := func(row store.Runner) bool { return bytes.Equal(row.TokenHash, runner.tokenHash) }
+		if runner.tokenHash != nil && !slices.ContainsFunc(paired, sameToken) {
 			runner.Link.Close()
 		}
 	}
@@ -97,8 +96,9 @@ func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.log.Warn("could not look up a runner's token", "error", err)
 		http.Error(w, "The server cannot use its database; its log says why.", http.StatusServiceUnavailable)
 		return
-	case h.answers(r.Context(), name):
-		http.Error(w, fmt.Sprintf("A runner is attached as %q already: pair this one under a name of its own.", name), http.StatusConflict)
+	case h.isResponding(r.Context(), name):
+		http.Error(w, fmt.Sprintf("A runner is attached as %q already: pair this one under a name of its own.", name),
+			http.StatusConflict)
 		return
 	}
 	conn, err := link.Accept(w, r)
@@ -110,8 +110,9 @@ func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// answers tells a second runner with the same token from a redial over a link that died unnoticed.
-func (h *Hub) answers(ctx context.Context, name string) bool {
+// isResponding reports whether the runner attached under name still answers. If it does, a new dial with its token
+// is a second runner. If not, it is the same runner, whose old link broke without the server noticing.
+func (h *Hub) isResponding(ctx context.Context, name string) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	_, err := Call(ctx, h, name, api.Describe, api.None{})

@@ -12,8 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
+	"devspace/runner/api/disk"
 	"devspace/runner/link"
 	"devspace/runner/sandbox"
 	"devspace/server/config"
@@ -24,7 +23,8 @@ type pairing struct {
 	Server string `json:"server"`
 	// Token is empty for a runner that reads it from a file.
 	Token string `json:"token"`
-	// Stacks are the folders of the compose stacks on this machine. Docker may not be up yet at login.
+	// Stacks are the folders of DevSpace's compose stacks on this machine, which the runner hides.
+	// They are remembered because Docker may not be running yet at login.
 	Stacks []string `json:"stacks,omitempty"`
 }
 
@@ -52,7 +52,7 @@ func rememberedPairing(settings *config.Settings) (pairing, error) {
 	return last, nil
 }
 
-// currentPairing lays what is given now over what was remembered.
+// currentPairing combines the flag, the settings and the remembered pairing, in that order of precedence.
 func currentPairing(ctx context.Context, cfg *config.Live, serverFlag string) (pairing, error) {
 	settings := cfg.Settings()
 	last, err := rememberedPairing(settings)
@@ -63,8 +63,10 @@ func currentPairing(ctx context.Context, cfg *config.Live, serverFlag string) (p
 		cfg.Logger().Warn("ignoring the remembered pairing", "error", err)
 	}
 	thisMachine := fmt.Sprintf("http://127.0.0.1:%d", settings.ControlPort)
-	now := pairing{Server: cmp.Or(serverFlag, settings.Runner.ServerURL, last.Server, thisMachine), Token: settings.Runner.Token}
-	if server, err := url.Parse(now.Server); err != nil || server.Host == "" || (server.Scheme != "http" && server.Scheme != "https") {
+	address := cmp.Or(serverFlag, settings.Runner.ServerURL, last.Server, thisMachine)
+	now := pairing{Server: address, Token: settings.Runner.Token}
+	server, err := url.Parse(address)
+	if err != nil || server.Host == "" || (server.Scheme != "http" && server.Scheme != "https") {
 		return now, fmt.Errorf("--server must be a URL such as %s", thisMachine)
 	}
 	if now.Token == "" && settings.Runner.TokenFile != "" {
@@ -88,15 +90,15 @@ func (p pairing) dialer(cfg *config.Live) (link.Dialer, error) {
 	return link.Dialer{Server: server, Token: token, Log: cfg.Logger()}, err
 }
 
-// refused adds the way out to the server's refusal of this pairing.
-func (p pairing) refused(settings *config.Settings, err error) error {
+// explainRefusal adds what to do next to the server's refusal of this pairing.
+func (p pairing) explainRefusal(settings *config.Settings, err error) error {
 	if last, _ := rememberedPairing(settings); settings.Runner.Token != "" && last.Token != "" && last.Token != p.Token {
 		return fmt.Errorf("%w: unset DEVSPACE_RUNNER_TOKEN to use the remembered one, or %s", err, pairingHint)
 	}
 	return fmt.Errorf("%w: %s", err, pairingHint)
 }
 
-// remember is for a pairing that the server has accepted, so that a mistyped one never replaces a good one.
+// remember stores the pairing. Call it only once the server has accepted it, so that a typo never replaces a good one.
 func (p pairing) remember(settings *config.Settings) error {
 	if last, _ := rememberedPairing(settings); p.Token == "" && p.Server == last.Server {
 		return nil // a start with a token file has nothing to add, and must not erase a remembered token
@@ -105,27 +107,10 @@ func (p pairing) remember(settings *config.Settings) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(pairingPath(settings), encoded, 0o600)
+	return disk.WriteFile(pairingPath(settings), encoded, 0o600)
 }
 
 func readToken(path string) (string, error) {
 	token, err := os.ReadFile(path)
 	return strings.TrimSpace(string(token)), err
-}
-
-// replaceFile writes a file that neither a reader nor a crash finds half written. The umask does not apply to mode.
-func replaceFile(path string, content []byte, mode fs.FileMode) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	draft, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(mode))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = draft.Cleanup() }()
-	if _, err := draft.Write(content); err != nil {
-		return err
-	}
-	return draft.CloseAtomicallyReplace()
 }

@@ -12,8 +12,8 @@ import (
 	"unicode"
 )
 
-// Each function here checks one kind of text and gives its normal form.
-// Those for values that may hold a password never repeat the value.
+// Each function here validates one kind of value and returns it normalized.
+// An error never quotes a value that may contain a password.
 
 var dnsName = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_.-]{0,251}[a-z0-9_])?$`)
 
@@ -24,10 +24,11 @@ func hostName(v string) (string, error) {
 	if name := strings.ToLower(v); dnsName.MatchString(name) {
 		return name, nil
 	}
-	return "", fmt.Errorf("%q is not a host name or an IP address (give no scheme, port or wildcard, and write other scripts as xn--)", v)
+	return "", fmt.Errorf("%q is not a host name or an IP address "+
+		"(give no scheme, port or wildcard, and write other scripts as xn--)", v)
 }
 
-// hostOfAddress is hostName, less a port.
+// hostOfAddress is hostName for a value that may end in a port, which it drops.
 func hostOfAddress(v string) (string, error) {
 	if host, port, err := net.SplitHostPort(v); err == nil {
 		if _, err := wholeNumber(port, 1, 65535); err == nil {

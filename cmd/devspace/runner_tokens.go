@@ -3,13 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
-	"text/tabwriter"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
 	"devspace/db/store"
+	"devspace/runner/api/disk"
 	"devspace/server/config"
 	"devspace/server/hub"
 )
@@ -43,12 +43,11 @@ func runnerListCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-				fmt.Fprintln(table, "NAME\tPAIRED")
+				rows := [][]string{{"NAME", "PAIRED"}}
 				for _, runner := range runners {
-					fmt.Fprintf(table, "%s\t%s\n", runner.Name, runner.CreatedAt.Local().Format(time.DateTime))
+					rows = append(rows, []string{runner.Name, runner.CreatedAt.Local().Format(time.DateTime)})
 				}
-				return table.Flush()
+				return printTable(cmd.OutOrStdout(), rows)
 			})
 		},
 	}
@@ -70,7 +69,7 @@ func runnerRevokeCommand() *cobra.Command {
 // pairComposeRunner leaves a working token in the file that compose's runner reads.
 func pairComposeRunner(ctx context.Context, runners *hub.Hub, pool *pgxpool.Pool, tokenFile string) error {
 	if token, err := readToken(tokenFile); err == nil {
-		if known, err := runners.Knows(ctx, token); known || err != nil {
+		if known, err := runners.IsPaired(ctx, token); known || err != nil {
 			return err
 		}
 	}
@@ -78,6 +77,6 @@ func pairComposeRunner(ctx context.Context, runners *hub.Hub, pool *pgxpool.Pool
 	if err := hub.Pair(ctx, pool, config.ComposeRunner, token); err != nil {
 		return err
 	}
-	// The runner is another user; the folder is what keeps the token private.
-	return replaceFile(tokenFile, []byte(token+"\n"), 0o644)
+	// The runner runs as another user, so the file is world-readable. Its folder's mode keeps it private.
+	return disk.WriteFile(tokenFile, []byte(token+"\n"), 0o644)
 }

@@ -14,54 +14,54 @@ import (
 	"devspace/runner/files"
 )
 
-// linkFree gives where a path leads now, or as much of that as exists.
-func linkFree(path string) string {
+// resolveLinks is filepath.EvalSymlinks for a path whose last elements may not exist.
+func resolveLinks(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}
 	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(linkFree(parent), filepath.Base(path))
+		return filepath.Join(resolveLinks(parent), filepath.Base(path))
 	}
 	return path
 }
 
-// withTargets gives the paths, and also where each leads.
+// withTargets returns the paths followed by their targets, for those that go through a symlink.
 func withTargets(paths []string) []string {
 	all := slices.Clone(paths)
 	for _, path := range paths {
-		if target := linkFree(path); target != path {
+		if target := resolveLinks(path); target != path {
 			all = append(all, target)
 		}
 	}
 	return all
 }
 
-// underRoot reports whether a link-free path lies in one of the roots, which may be links.
+// underRoot reports whether a resolved path lies in one of the roots, which may be symlinks.
 func underRoot(path string, roots []string) bool {
 	return paths.WithinAny(path, roots) || paths.WithinAny(path, withTargets(roots))
 }
 
-// allows reports whether a link-free path may be served under a server's policy.
+// allows reports whether a resolved path may be served. A server's policy can narrow the runner's own roots.
 func (r *Runner) allows(policy api.Policy, path string) bool {
 	switch {
 	case paths.WithinAny(path, r.options.Hidden):
 		return false
-	case r.options.Own == nil:
+	case r.options.OwnPolicy == nil:
 		return underRoot(path, policy.Roots)
 	default:
-		return underRoot(path, r.options.Own().Roots) && (len(policy.Roots) == 0 || underRoot(path, policy.Roots))
+		return underRoot(path, r.options.OwnPolicy().Roots) && (len(policy.Roots) == 0 || underRoot(path, policy.Roots))
 	}
 }
 
 // roots are the folders that the runner offers Projects from.
 func (r *Runner) roots(policy api.Policy) []string {
 	candidates := policy.Roots
-	if r.options.Own != nil {
-		candidates = slices.Concat(r.options.Own().Roots, policy.Roots)
+	if r.options.OwnPolicy != nil {
+		candidates = slices.Concat(r.options.OwnPolicy().Roots, policy.Roots)
 	}
 	var roots []string
 	for _, candidate := range candidates {
-		if root := linkFree(candidate); r.allows(policy, root) && !slices.Contains(roots, root) {
+		if root := resolveLinks(candidate); r.allows(policy, root) && !slices.Contains(roots, root) {
 			roots = append(roots, root)
 		}
 	}
@@ -95,7 +95,7 @@ func (r *Runner) admit(ws api.Workspace) error {
 	return r.mounts.check(ws.Project)
 }
 
-// checkIDs guards the ids that become folder names.
+// checkIDs accepts only UUIDs, because these ids become folder names.
 func checkIDs(ids ...string) error {
 	for _, id := range ids {
 		if len(id) != len(uuid.Nil.String()) || uuid.Validate(id) != nil {
@@ -108,7 +108,7 @@ func checkIDs(ids ...string) error {
 func (r *Runner) listFolders(_ context.Context, policy api.Policy) ([]api.Folder, error) {
 	folders := files.Discover(r.roots(policy), r.options.Hidden)
 	for _, folder := range folders {
-		r.mounts.unmounted(folder.Path) // to know its mount point before its first use
+		r.mounts.unmounted(folder.Path) // records its mount point, in case it is unmounted before its first use
 	}
 	return folders, nil
 }
@@ -122,10 +122,10 @@ func (r *Runner) checkProjects(_ context.Context, check api.ProjectCheck) ([]boo
 	return served, nil
 }
 
-// sandboxFor completes what a server asks for. It can turn container mode on, never off.
+// sandboxFor fills in the settings that the server left unset. A server can turn container mode on, never off.
 func (r *Runner) sandboxFor(asked api.Sandbox) api.Sandbox {
-	if r.options.Own != nil {
-		asked = asked.Over(r.options.Own().Sandbox)
+	if r.options.OwnPolicy != nil {
+		asked = asked.Over(r.options.OwnPolicy().Sandbox)
 	}
 	return asked.Over(api.DefaultSandbox)
 }
@@ -142,30 +142,30 @@ func (r *Runner) isolation(sandbox api.Sandbox) api.Isolation {
 }
 
 // contextFor says where instructions and Skills come from. An attached runner
-// reads a path that the server names only inside its ceiling.
+// uses a path from the server only if it is inside the runner's own roots.
 func (r *Runner) contextFor(asked api.ContextSettings) api.ContextSettings {
-	if r.options.Own == nil {
+	if r.options.OwnPolicy == nil {
 		return asked
 	}
-	settings := r.options.Own().Context
-	settings.UserInstructions = cmp.Or(settings.UserInstructions, r.reachable(asked.UserInstructions))
-	settings.AdminSkillDir = cmp.Or(settings.AdminSkillDir, r.reachable(asked.AdminSkillDir))
+	settings := r.options.OwnPolicy().Context
+	settings.UserInstructions = cmp.Or(settings.UserInstructions, r.resolveInOwnRoots(asked.UserInstructions))
+	settings.AdminSkillDir = cmp.Or(settings.AdminSkillDir, r.resolveInOwnRoots(asked.AdminSkillDir))
 	settings.FallbackNames = slices.Concat(settings.FallbackNames, asked.FallbackNames)
 	settings.DisabledSkillPaths = slices.Concat(settings.DisabledSkillPaths, asked.DisabledSkillPaths)
 	for _, path := range asked.SkillPaths {
-		if target := r.reachable(path); target != "" {
+		if target := r.resolveInOwnRoots(path); target != "" {
 			settings.SkillPaths = append(slices.Clip(settings.SkillPaths), target)
 		}
 	}
 	return settings
 }
 
-// reachable gives where a path leads if that is inside an attached runner's ceiling, and otherwise "".
-func (r *Runner) reachable(path string) string {
+// resolveInOwnRoots returns the resolved path if it is inside an attached runner's own roots, and otherwise "".
+func (r *Runner) resolveInOwnRoots(path string) string {
 	if !filepath.IsAbs(path) {
 		return ""
 	}
-	if target := linkFree(path); r.allows(api.Policy{}, target) {
+	if target := resolveLinks(path); r.allows(api.Policy{}, target) {
 		return target
 	}
 	return ""

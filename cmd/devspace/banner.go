@@ -10,8 +10,8 @@ import (
 
 const startWithTunnel = "`DEVSPACE_ROOT=~/code docker compose --profile tunnel up`"
 
-// greet says what to do next. A generated password is shown here once, and never in the log.
-func greet(out io.Writer, cfg *config.Live) error {
+// printBanner says what to do next. A generated password is shown here once, and never in the log.
+func printBanner(out io.Writer, cfg *config.Live) error {
 	password, err := cfg.EnsurePassword()
 	if err != nil {
 		return err
@@ -51,8 +51,8 @@ func greet(out io.Writer, cfg *config.Live) error {
 	return err
 }
 
-// tunnelNews words a change in the tunnel's status. images/stack waits for "The tunnel is".
-func tunnelNews(status tunnel.Status, settings *config.Settings) string {
+// tunnelMessage describes a new status of the tunnel. The images/stack script waits for the words "The tunnel is".
+func tunnelMessage(status tunnel.Status, settings *config.Settings) string {
 	switch status {
 	case tunnel.Up:
 		return "The tunnel is up. Paste this MCP URL into ChatGPT: " + settings.Resource()

@@ -13,7 +13,7 @@ import (
 
 // tree makes folders under a new link-free one, and gives a function that names them.
 func tree(t *testing.T, folders ...string) func(string) string {
-	top := linkFree(t.TempDir())
+	top := resolveLinks(t.TempDir())
 	at := func(name string) string { return filepath.Join(top, name) }
 	for _, folder := range folders {
 		if err := os.MkdirAll(at(folder), 0o755); err != nil {
@@ -30,10 +30,10 @@ func symlink(t *testing.T, target, name string) {
 }
 
 func attached(own api.Policy, hidden ...string) *Runner {
-	return &Runner{options: Options{Own: func() api.Policy { return own }, Hidden: hidden}}
+	return &Runner{options: Options{OwnPolicy: func() api.Policy { return own }, Hidden: hidden}}
 }
 
-func TestAServerNarrowsACeilingAndNeverWidensIt(t *testing.T) {
+func TestAServerNarrowsARunnersRootsAndNeverWidensThem(t *testing.T) {
 	at := tree(t, "code/a", "code/b", "code/stack/images", "code2", "private")
 	symlink(t, at("private"), at("code/link"))
 	symlink(t, at("code"), at("alias"))
@@ -59,7 +59,7 @@ func TestAServerNarrowsACeilingAndNeverWidensIt(t *testing.T) {
 		}
 	}
 	if r.checkProject(api.Policy{}, at("code")+"/../private") == nil {
-		t.Error("a path with .. left the ceiling")
+		t.Error("a path with .. left the roots")
 	}
 	for asked, want := range map[string]string{"/": at("code"), at("code/a"): at("code/a")} {
 		if got := r.roots(api.Policy{Roots: []string{asked, at("private")}}); !slices.Equal(got, []string{want}) {
@@ -72,7 +72,7 @@ func TestTheBuiltInRunnerServesNothingWithoutRoots(t *testing.T) {
 	at := tree(t, "code")
 	r := &Runner{}
 	if r.checkProject(api.Policy{}, at("code")) == nil || r.checkProject(api.Policy{Roots: []string{at("code")}}, at("code")) != nil {
-		t.Error("the server's roots are not its ceiling")
+		t.Error("the server's roots are not its limit")
 	}
 }
 
@@ -83,7 +83,7 @@ func TestContainerModeCannotBeTurnedOff(t *testing.T) {
 	}
 }
 
-func TestAServerCannotNameAFileOutsideTheCeilingAsInstructions(t *testing.T) {
+func TestAServerCannotNameAFileOutsideTheRootsAsInstructions(t *testing.T) {
 	at := tree(t, "code/skills", "private")
 	symlink(t, at("private"), at("code/link"))
 	got := attached(api.Policy{Roots: []string{at("code")}}).contextFor(api.ContextSettings{
