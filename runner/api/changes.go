@@ -72,9 +72,9 @@ func ReviewLookahead(room int) int { return room + utf8.UTFMax }
 // Fill shortens the page's lists and sets Patch to the start of text, so that the page takes at most room
 // bytes as JSON. Patch is cut at a line end unless that would halve it, and is empty only if text is.
 func (p *ReviewPage) Fill(text []byte, room int) {
-	p.Files = clip.FitList(p.Files, room/2)
-	p.LargeFolders = clip.FitList(p.LargeFolders, room/8)
-	p.NestedRepositories = clip.FitList(p.NestedRepositories, room/8)
+	p.Files = clip.Items(p.Files, room/2)
+	p.LargeFolders = clip.Items(p.LargeFolders, room/8)
+	p.NestedRepositories = clip.Items(p.NestedRepositories, room/8)
 	const longestCharacter = len(`\u0000`)
 	fits := clip.Fit(text, max(room-clip.JSONSize(p)-positionBytes, longestCharacter))
 	if end := bytes.LastIndexByte(fits, '\n') + 1; len(fits) < len(text) && end > len(fits)/2 {

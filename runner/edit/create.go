@@ -9,13 +9,13 @@ import (
 
 var errOwner = errors.New("the owner cannot be kept")
 
-// create makes a node at a vacant spot. It gives the open file, not yet synced, or nil for a link.
-func (s spot) create(n node, content []byte) (*os.File, error) {
+// create makes n where nothing is yet. It returns the open file, not yet synced, or nil for a link.
+func (s location) create(n node, content []byte) (*os.File, error) {
 	if n.Kind == link {
 		if err := unix.Symlinkat(string(content), s.dir, s.name); err != nil {
 			return nil, err
 		}
-		_ = unix.Fchownat(s.dir, s.name, n.UID, n.GID, unix.AT_SYMLINK_NOFOLLOW) // a link's owner grants nothing
+		_ = unix.Fchownat(s.dir, s.name, n.UID, n.GID, unix.AT_SYMLINK_NOFOLLOW) // best effort: it grants no access
 		return nil, nil
 	}
 	mode := n.Mode
@@ -32,7 +32,7 @@ func (s spot) create(n node, content []byte) (*os.File, error) {
 		_, err = f.Write(content)
 	}
 	if err == nil {
-		err = s.dress(int(f.Fd()), n)
+		err = s.setMetadata(int(f.Fd()), n)
 	}
 	if err != nil {
 		_ = f.Close()
@@ -41,12 +41,12 @@ func (s spot) create(n node, content []byte) (*os.File, error) {
 	return f, nil
 }
 
-// dress gives a file or folder its owner, attributes and mode.
-func (s spot) dress(fd int, n node) error {
+// setMetadata gives a file or folder its owner, attributes and mode.
+func (s location) setMetadata(fd int, n node) error {
 	var stat unix.Stat_t
 	if n.New {
 		if os.Geteuid() == 0 && unix.Fstat(s.dir, &stat) == nil {
-			_ = unix.Fchown(fd, int(stat.Uid), int(stat.Gid)) // a share that maps root to another user refuses, and is right
+			_ = unix.Fchown(fd, int(stat.Uid), int(stat.Gid)) // fails harmlessly on a share with root_squash
 		}
 		return nil
 	}
@@ -54,13 +54,13 @@ func (s spot) dress(fd int, n node) error {
 		return err
 	}
 	if int(stat.Uid) != n.UID || int(stat.Gid) != n.GID {
-		// A group that the runner's user is not in is lost, as with any editor. Another user's file is not taken over.
+		// Failing to keep the group is accepted, as in any editor. Failing to keep a file's owner is not.
 		if unix.Fchown(fd, n.UID, n.GID) != nil && int(stat.Uid) != n.UID && n.Kind == file {
 			return errOwner
 		}
 	}
 	for name, value := range n.Attrs {
-		_ = unix.Fsetxattr(fd, name, value, 0) // some are the system's to set
+		_ = unix.Fsetxattr(fd, name, value, 0) // best effort: only the system may set some of them
 	}
 	if uint32(stat.Mode)&0o7777 == n.Mode && len(n.Attrs) == 0 { //nolint:unconvert // Mode has 16 bits on macOS.
 		return nil

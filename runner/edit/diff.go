@@ -20,13 +20,19 @@ const (
 	contextLines = 3
 )
 
-// fileSteps gives the net change to each file, a move as one.
+// movedPaths returns the paths that files are moved away from.
+func (p *Plan) movedPaths() map[string]bool {
+	moved := map[string]bool{}
+	for _, s := range p.Steps {
+		moved[s.MovedFrom] = true
+	}
+	return moved
+}
+
+// fileSteps yields one step for each changed file, joining the two steps of a move.
 func (p *Plan) fileSteps() iter.Seq[step] {
 	return func(yield func(step) bool) {
-		moved, before := map[string]bool{}, map[string]node{}
-		for _, s := range p.Steps {
-			moved[s.MovedFrom] = true
-		}
+		moved, before := p.movedPaths(), map[string]node{}
 		// Removals come first, so a moved file's old state is known in time.
 		for _, s := range p.Steps {
 			if moved[s.Path] && s.Before.hasContent() {
@@ -149,12 +155,12 @@ func (p *Plan) compare(s step) comparison {
 	}
 	c := comparison{skipped: strings.Count(before[:head], "\n")}
 	before, after = before[head:len(before)-tail], after[head:len(after)-tail]
-	if removals, additions := strings.Count(before, "\n"), strings.Count(after, "\n"); removals+additions > maxDiffLines {
+	removals, additions := strings.Count(before, "\n"), strings.Count(after, "\n")
+	if removals+additions > maxDiffLines {
 		return comparison{additions: additions, removals: removals, tooLong: true}
 	}
-	if _, hunks, differ := strings.Cut(string(diff.Diff("a", []byte(before), "b", []byte(after))), "\n+++ b\n"); differ {
-		c.hunks, c.additions, c.removals = hunks, strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")
-	}
+	_, c.hunks, _ = strings.Cut(string(diff.Diff("a", []byte(before), "b", []byte(after))), "\n+++ b\n")
+	c.additions, c.removals = strings.Count(c.hunks, "\n+"), strings.Count(c.hunks, "\n-")
 	return c
 }
 

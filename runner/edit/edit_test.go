@@ -34,15 +34,15 @@ func planned(t *testing.T) (*files.Root, *Plan) {
 	t.Cleanup(func() { _ = root.Close() })
 	p, err := patch.Parse("*** Begin Patch\n*** Add File: a\n+new\n*** Add File: b\n+new\n*** Add File: c\n+new\n*** End Patch")
 	must(t, err)
-	old := hashOf([]byte("old\n"))
+	old := files.Hash([]byte("old\n"))
 	prepared, err := Prepare(root, p, Options{IfMatch: api.Expected{ByPath: map[string]string{"a": old, "b": old, "c": ""}}})
 	must(t, err)
 	return root, prepared.Plan
 }
 
 func TestAFileSystemWithOnlyThePlainRename(t *testing.T) {
-	defer func(original func(spot, spot, uint) error) { renameWith = original }(renameWith)
-	renameWith = func(spot, spot, uint) error { return unix.EINVAL }
+	defer func(original func(location, location, uint) error) { renameWith = original }(renameWith)
+	renameWith = func(location, location, uint) error { return unix.EINVAL }
 	for edited, want := range map[string]map[string]string{
 		"other": {"a": "new\n", "b": "new\n", "c": "new\n", "other": "mine\n"},
 		"b":     {"a": "old\n", "b": "mine\n"},
@@ -50,11 +50,11 @@ func TestAFileSystemWithOnlyThePlainRename(t *testing.T) {
 	} {
 		root, plan := planned(t)
 		must(t, os.WriteFile(filepath.Join(root.Dir(), edited), []byte("mine\n"), 0o600))
-		run := plan.Transaction(root, "test", slog.New(slog.DiscardHandler))
+		run := plan.Transaction(root, "test", slog.New(slog.DiscardHandler), func(_, _ string) {})
 		if err := run.Run(); api.CodeOf(err) == api.VersionConflict {
 			must(t, run.Rollback())
 		} else {
-			must(t, errors.Join(err, run.Tidy()))
+			must(t, errors.Join(err, run.Cleanup()))
 		}
 		run.Close()
 		entries, err := os.ReadDir(root.Dir())
@@ -79,7 +79,7 @@ func TestEveryPartOfAStoredPlanIsTorn(t *testing.T) {
 	for size := range whole {
 		zeroed := append(bytes.Clone(whole[:size]), make([]byte, len(whole)-size)...)
 		for _, data := range [][]byte{whole[:size], zeroed} {
-			if _, err := Decode(data); !errors.Is(err, ErrTorn) {
+			if _, err := Decode(data); !errors.Is(err, ErrIncomplete) {
 				t.Fatalf("%q: %v", data, err)
 			}
 		}
@@ -94,7 +94,7 @@ func TestFormatOne(t *testing.T) {
 		`"sizes":{"` + a + `":2,"` + b + `":2}}` + "\nb\na\n"))
 	must(t, err)
 	want := "diff --git a/f b/f\nold mode 100644\nnew mode 100755\n--- a/f\n+++ b/f\n@@ -1,1 +1,1 @@\n-a\n+b\n"
-	if got, _ := plan.Diff(); got != want || plan.Dir() != "/p" {
-		t.Errorf("got %q in %s", got, plan.Dir())
+	if got, _ := plan.Diff(); got != want || plan.Root != "/p" {
+		t.Errorf("got %q in %s", got, plan.Root)
 	}
 }

@@ -21,7 +21,7 @@ func takeLease(f *os.File) error {
 	return errors.ErrUnsupported
 }
 
-// isNetworkShare holds where EAGAIN may only mean that the server has not delegated the file.
+// isNetworkShare reports whether f is on NFS or SMB, where EAGAIN may only mean that the server gave no delegation.
 func isNetworkShare(f *os.File) bool {
 	var stat unix.Statfs_t
 	if unix.Fstatfs(int(f.Fd()), &stat) != nil {
@@ -40,5 +40,5 @@ func writerWaits(f *os.File) bool {
 	return err == nil && kind != unix.F_RDLCK
 }
 
-// dropLease does not wait for the file's close, which a child between fork and exec would delay.
+// dropLease releases the lease at once. Closing the file is not enough while a forked child still shares it.
 func dropLease(f *os.File) { _, _ = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK) }

@@ -9,8 +9,8 @@ import (
 )
 
 // refuseLookalikes refuses a missing path that differs from an existing one only by Unicode form or a kind of space.
-// Its author meant the existing one, unless the patch renames that.
-func (k *sketch) refuseLookalikes(p patch.Patch, targets map[string]*target) error {
+// The author almost surely meant the existing one, unless the patch moves or deletes it.
+func (pl *planner) refuseLookalikes(p patch.Patch, targets map[string]*target) error {
 	// leaving has the files that the patch deletes or moves, and their folders.
 	leaving := map[string]bool{}
 	for _, f := range p.Files {
@@ -25,7 +25,7 @@ func (k *sketch) refuseLookalikes(p patch.Patch, targets map[string]*target) err
 		if t.self.before.Kind != absent {
 			continue
 		}
-		if existing, found := k.tree.root.Lookalike(t.self.path); found && !leaving[existing] {
+		if existing, found := pl.tree.root.Lookalike(t.self.path); found && !leaving[existing] {
 			// A model cannot see the difference, so the escapes tell it what to send.
 			return api.Errorf(api.InvalidPatch,
 				"%s does not exist, but %s does, which differs only by Unicode form or a kind of space.",

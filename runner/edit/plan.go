@@ -1,22 +1,21 @@
-// Package edit changes the files of one Project wholly or not at all.
+// Package edit changes the files of one Project atomically.
 //
-// A Plan says what each path holds before and after. Making it changes nothing.
-// Once it is stored, a Transaction runs it, and can be rolled back from the
-// Plan alone, from any point, any number of times. Nothing is written outside
-// the root or under .git, and what someone else wrote is never overwritten:
-// a file is exchanged with its replacement, and what came out is then checked.
+// A Plan says what each path holds before and after, and making one changes nothing. Once it is stored, a Transaction
+// runs it. The Plan alone is enough to roll back, from any point and any number of times. Nothing is written outside
+// the root or under .git. To avoid overwriting someone else's edit, each file is atomically exchanged with its
+// replacement, and the old file is then checked.
 package edit
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
+
+	"devspace/runner/files"
 )
 
 // The limits of one patch.
@@ -50,7 +49,7 @@ type node struct {
 	GID  int    `json:"gid,omitempty"`
 	// Attrs are the extended attributes, access control lists among them.
 	Attrs map[string][]byte `json:"attrs,omitempty"`
-	// New nodes take Mode through the umask, and their owner from their folder.
+	// New is set for a file or folder that did not exist. The umask applies to its Mode, and it has no owner to keep.
 	New bool `json:"new,omitempty"`
 }
 
@@ -61,19 +60,20 @@ func (n node) sameContent(other node) bool { return n.Kind == other.Kind && n.Ha
 // step changes one path by one rename, mkdir or rmdir.
 type step struct {
 	Path string `json:"path"`
-	// Home is the nearest folder above Path that the plan neither makes nor removes. It holds the step's temporary files.
-	Home   string `json:"home"`
-	Before node   `json:"before,omitzero"`
-	After  node   `json:"after,omitzero"`
+	// TempDir holds the step's temporary files. It is the nearest folder above Path that the plan leaves in place.
+	TempDir string `json:"home"`
+	Before  node   `json:"before,omitzero"`
+	After   node   `json:"after,omitzero"`
 	// MovedFrom is the path that a moved file had.
 	MovedFrom string `json:"movedFrom,omitempty"`
 }
 
 func (s step) onFolder() bool { return s.Before.Kind == folder || s.After.Kind == folder }
 
-// is reports whether seen is the given side of the step. The mode counts only where nothing else tells them apart.
-func (s step) is(seen, side node) bool {
-	return seen.sameContent(side) && (!s.Before.sameContent(s.After) || seen.Mode == side.Mode)
+// matches reports whether found is side, which is s.Before or s.After. It compares modes only if the step changes
+// nothing but the mode.
+func (s step) matches(found, side node) bool {
+	return found.sameContent(side) && (!s.Before.sameContent(s.After) || found.Mode == side.Mode)
 }
 
 // Plan is a checked change to a Project, with all the contents that it takes to make or reverse it.
@@ -83,17 +83,15 @@ type Plan struct {
 }
 
 type header struct {
-	Format int    `json:"format"`
-	Root   string `json:"root"`
-	// RootInode tells the Project's folder from the mount point beneath it.
+	Format int `json:"format"`
+	// Root is the host path of the Project.
+	Root string `json:"root"`
+	// RootInode lets recovery tell the Project's folder from the empty mount point that is left when its disk is gone.
 	RootInode uint64 `json:"rootInode"`
 	Steps     []step `json:"steps"`
 	// Sizes are those of the contents that follow the header, in the order of their hashes.
 	Sizes map[string]int `json:"sizes"`
 }
-
-// Dir is the host path of the Project.
-func (p *Plan) Dir() string { return p.Root }
 
 // Encode writes one line of JSON, and then the contents.
 func (p *Plan) Encode(w io.Writer) error {
@@ -108,14 +106,14 @@ func (p *Plan) Encode(w io.Writer) error {
 	return nil
 }
 
-// ErrTorn means that a Plan was not written to its end.
-var ErrTorn = errors.New("the stored plan is incomplete")
+// ErrIncomplete means that a Plan was not written to its end.
+var ErrIncomplete = errors.New("the stored plan is incomplete")
 
 // Decode reads what Encode wrote.
 func Decode(data []byte) (*Plan, error) {
 	line, rest, whole := bytes.Cut(data, []byte("\n"))
 	if !whole || !json.Valid(line) {
-		return nil, ErrTorn
+		return nil, ErrIncomplete
 	}
 	p := &Plan{contents: map[string][]byte{}}
 	if err := json.Unmarshal(line, &p.header); err != nil || p.Format != planFormat {
@@ -123,15 +121,10 @@ func Decode(data []byte) (*Plan, error) {
 	}
 	for _, hash := range slices.Sorted(maps.Keys(p.Sizes)) {
 		size := p.Sizes[hash]
-		if size < 0 || size > len(rest) || hashOf(rest[:size]) != hash {
-			return nil, ErrTorn
+		if size < 0 || size > len(rest) || files.Hash(rest[:size]) != hash {
+			return nil, ErrIncomplete
 		}
 		p.contents[hash], rest = rest[:size], rest[size:]
 	}
 	return p, nil
-}
-
-func hashOf(content []byte) string {
-	sum := sha256.Sum256(content)
-	return "sha256:" + hex.EncodeToString(sum[:])
 }

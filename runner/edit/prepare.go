@@ -18,7 +18,7 @@ type Prepared struct {
 	warnings []string
 }
 
-// Options are the terms on which a patch is applied.
+// Options say how a patch is checked and reported.
 type Options struct {
 	IfMatch api.Expected
 	// RefuseDoubtful refuses a hunk whose place is in doubt, which is otherwise applied with a warning.
@@ -36,37 +36,37 @@ type effect struct {
 // Prepare checks paths, versions and hunks, in that order, and changes nothing. A failure is an *api.Error.
 func Prepare(root *files.Root, p patch.Patch, options Options) (*Prepared, error) {
 	if len(p.Files) > MaxFiles {
-		return nil, api.Errorf(api.InvalidPatch, "The patch has more than 5,000 file sections; split it into several patches.")
+		return nil, tooLarge("The patch has more than 5,000 file sections")
 	}
-	k := newSketch(root)
-	defer k.tree.close()
-	targets, err := k.targets(p)
+	pl := newPlanner(root)
+	defer pl.tree.close()
+	targets, err := pl.targets(p)
 	if err != nil {
 		return nil, err
 	}
-	if err := k.refuseLookalikes(p, targets); err != nil {
+	if err := pl.refuseLookalikes(p, targets); err != nil {
 		return nil, err
 	}
-	if err := k.checkVersions(p.Paths(), targets, options.IfMatch); err != nil {
+	if err := pl.checkVersions(p.Paths(), targets, options.IfMatch); err != nil {
 		return nil, err
 	}
-	prepared, err := k.applySections(p, targets, options)
+	prepared, err := pl.applySections(p, targets, options)
 	if err != nil {
 		return nil, err
 	}
-	prepared.Plan, err = k.plan()
+	prepared.Plan, err = pl.plan()
 	return prepared, err
 }
 
 // applySections goes on past a bad section, so that one refusal names them all.
-func (k *sketch) applySections(p patch.Patch, targets map[string]*target, options Options) (*Prepared, error) {
+func (pl *planner) applySections(p patch.Patch, targets map[string]*target, options Options) (*Prepared, error) {
 	var prepared Prepared
 	var bad refusals
 	failed, hunkRoom, moreWarnings := map[*entry]bool{}, options.Room/4, 0
 	for _, f := range p.Files {
 		t, to := targets[f.Path], targets[cmp.Or(f.MoveTo, f.Path)]
 		if failed[t.self] || failed[to.self] {
-			// It builds on a section that was refused, so its own faults cannot be told.
+			// This section builds on one that was refused, so any error in it could be a false one.
 			failed[t.self], failed[to.self] = true, true
 			continue
 		}
@@ -77,14 +77,14 @@ func (k *sketch) applySections(p patch.Patch, targets map[string]*target, option
 		var err error
 		switch f.Operation {
 		case patch.Add:
-			e.file, report, err = k.add(f, t)
+			e.file, report, err = pl.add(f, t)
 		case patch.Delete:
 			err = t.remove()
 		case patch.Update:
-			e.file, report, err = k.update(f, t, how)
+			e.file, report, err = pl.update(f, t, how)
 		case patch.Move:
 			e.PreviousPath = t.name
-			e.file, report, err = k.move(f, t, to, how)
+			e.file, report, err = pl.move(f, t, to, how)
 		}
 		if err != nil {
 			if !bad.add(err) {
@@ -95,7 +95,8 @@ func (k *sketch) applySections(p patch.Patch, targets map[string]*target, option
 		}
 		e.FuzzyMatch, hunkRoom = report.Fuzzy, fitHunks(&e.FileEffect, report.Hunks, report.HunkCount, hunkRoom)
 		prepared.effects = append(prepared.effects, e)
-		prepared.warnings, moreWarnings = append(prepared.warnings, report.Warnings...), moreWarnings+report.MoreWarnings
+		prepared.warnings = append(prepared.warnings, report.Warnings...)
+		moreWarnings += report.MoreWarnings
 	}
 	prepared.warnings = fitWarnings(prepared.warnings, moreWarnings, options.Room/8)
 	return &prepared, bad.err(options.Room)
@@ -117,15 +118,14 @@ func (p *Prepared) Result(t *Transaction) api.PatchResult {
 	return result
 }
 
-func (k *sketch) add(f patch.File, t *target) (e *entry, report patch.Report, err error) {
+func (pl *planner) add(f patch.File, t *target) (e *entry, report patch.Report, err error) {
 	if e, err = t.current(); err != nil {
 		return nil, report, err
 	}
-	if err := k.mayReplace(e, t.name); err != nil {
+	if err := pl.mayReplace(e, t.name); err != nil {
 		return nil, report, err
 	}
-	replaced := k.contents[e.after.Hash]
-	content, report := f.Content(replaced), f.ReportOver(replaced)
+	content, report := f.Content(pl.contents[e.after.Hash])
 	if e.after.Kind != file {
 		// A file that is deleted and added again is being rewritten, and keeps its mode.
 		if e.after = e.before; e.before.Kind != file {
@@ -133,20 +133,21 @@ func (k *sketch) add(f patch.File, t *target) (e *entry, report patch.Report, er
 		}
 	}
 	e.origin = ""
-	return e, report, k.write(e, f, content)
+	return e, report, pl.write(e, f, content)
 }
 
 // mayReplace refuses to put a file where that would lose more than the version that ifMatch named.
-func (k *sketch) mayReplace(e *entry, name string) error {
+func (pl *planner) mayReplace(e *entry, name string) error {
 	switch {
 	case e.written:
-		return refuse(name, "is replaced after an earlier section of the patch wrote it, which would lose that section; merge the two")
+		return refuse(name, "is replaced after an earlier section of the patch wrote it, "+
+			"which would lose that section; merge the two")
 	case e.after.Kind == special:
 		return refuse(name, "is not a regular file")
 	case e.after.Kind == folder:
-		for _, other := range k.order {
+		for _, other := range pl.order {
 			if other.before.hasContent() && strings.HasPrefix(other.path, e.path+"/") {
-				return nil // whether the patch empties it is seen at the end
+				return nil // plan checks that the patch empties the folder
 			}
 		}
 		return refuse(name, "is a folder; give the path of a file")
@@ -154,7 +155,7 @@ func (k *sketch) mayReplace(e *entry, name string) error {
 	return nil
 }
 
-func (k *sketch) write(e *entry, f patch.File, content []byte) error {
+func (pl *planner) write(e *entry, f patch.File, content []byte) error {
 	if len(content) > MaxFileBytes {
 		return refuse(f.Path, "would be larger than 16 MiB, the most that a patch writes")
 	}
@@ -163,8 +164,8 @@ func (k *sketch) write(e *entry, f patch.File, content []byte) error {
 			e.after.Mode |= e.after.Mode & 0o444 >> 2
 		}
 	}
-	e.after.Hash, e.written = hashOf(content), true
-	return k.keep(e.after.Hash, content)
+	e.after.Hash, e.written = files.Hash(content), true
+	return pl.addContent(e.after.Hash, content)
 }
 
 func (e *entry) mustHaveContent(name string) error {
@@ -189,7 +190,7 @@ func (t *target) remove() error {
 	return nil
 }
 
-func (k *sketch) update(f patch.File, t *target, how patch.Options) (e *entry, report patch.Report, err error) {
+func (pl *planner) update(f patch.File, t *target, how patch.Options) (e *entry, report patch.Report, err error) {
 	if e, err = t.current(); err != nil {
 		return nil, report, err
 	}
@@ -199,16 +200,16 @@ func (k *sketch) update(f patch.File, t *target, how patch.Options) (e *entry, r
 	if e.after.Kind == link {
 		return nil, report, refuse(t.name, "is a link that this patch moves; edit the file under its own path")
 	}
-	content := k.contents[e.after.Hash]
+	content := pl.contents[e.after.Hash]
 	if f.HasHunks() {
 		if content, report, err = f.Edit(content, how); err != nil {
 			return nil, report, err
 		}
 	}
-	return e, report, k.write(e, f, content)
+	return e, report, pl.write(e, f, content)
 }
 
-func (k *sketch) move(f patch.File, from, to *target, how patch.Options) (e *entry, report patch.Report, err error) {
+func (pl *planner) move(f patch.File, from, to *target, how patch.Options) (e *entry, report patch.Report, err error) {
 	source, destination := from.self, to.self
 	if err := source.mustHaveContent(from.name); err != nil {
 		return nil, report, err
@@ -218,27 +219,28 @@ func (k *sketch) move(f patch.File, from, to *target, how patch.Options) (e *ent
 			"which would lose the old file; move it first")
 	}
 	if f.HasHunks() || f.Executable != nil {
-		if _, report, err = k.update(f, from, how); err != nil {
+		if _, report, err = pl.update(f, from, how); err != nil {
 			return nil, report, err
 		}
 	}
 	e = destination
 	if source.after.Kind == link {
-		e = from.through
+		e = from.followed
 	}
 	if source == destination {
 		return e, report, nil
 	}
-	if err := k.mayReplace(destination, to.name); err != nil {
+	if err := pl.mayReplace(destination, to.name); err != nil {
 		return nil, report, err
 	}
-	if destination.after.Kind == link && (to.through == nil || to.through.before.Kind != file) {
+	if destination.after.Kind == link && (to.followed == nil || to.followed.before.Kind != file) {
 		return nil, report, refuse(to.name, "is a link that has no version to replace; delete it first")
 	}
 	if source.after.Kind == link {
-		relative := !path.IsAbs(string(k.contents[source.after.Hash]))
-		if destination == from.through || relative && path.Dir(source.path) != path.Dir(destination.path) {
-			return nil, report, refuse(from.name, "is a link, which would no longer lead to its file from there; use a command")
+		relative := !path.IsAbs(string(pl.contents[source.after.Hash]))
+		if destination == from.followed || relative && path.Dir(source.path) != path.Dir(destination.path) {
+			return nil, report, refuse(from.name,
+				"is a link, which would no longer lead to its file from there; use a command")
 		}
 	}
 	destination.after, destination.origin, destination.written = source.after, source.origin, true

@@ -8,6 +8,6 @@ const (
 )
 
 // renameWith is a variable so that tests can stand in for a file system without these flags.
-var renameWith = func(from, to spot, flag uint) error {
+var renameWith = func(from, to location, flag uint) error {
 	return unix.RenameatxNp(from.dir, from.name, to.dir, to.name, uint32(flag))
 }

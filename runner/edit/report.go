@@ -19,7 +19,7 @@ type problem struct {
 	CandidateLines []int          `json:"candidateLines,omitempty"`
 }
 
-// refusals gathers what is wrong with the sections of a patch, so that one answer tells it all.
+// refusals collects the errors of a patch's sections, so that one answer can list them all.
 type refusals struct {
 	found []*api.Error
 	// unexplained counts the bad hunks past patch.MaxProblems.
@@ -51,18 +51,15 @@ func (r *refusals) err(room int) error {
 		return first
 	}
 	var problems []problem
-	left := room / 4
 	for _, e := range r.found[:min(len(r.found), patch.MaxProblems)] {
 		p := problem{Message: e.Message}
 		p.Path, _ = e.Details["path"].(string)
 		p.Hunk, _ = e.Details["hunk"].(int)
 		p.CandidateLines, _ = e.Details["candidateLines"].([]int)
-		size := clip.JSONSize(p) + 1
-		if size > left && len(problems) > 0 {
-			break
-		}
-		problems, left = append(problems, p), left-size
+		problems = append(problems, p)
 	}
+	problems = atLeastOne(problems, room/4)
+	left := room/4 - (clip.JSONSize(problems) - 1) // each element counts with one comma
 	// Naming every bad hunk matters more than quoting the file for each, so the quotes get what is left.
 	for i := range problems {
 		nearest, ok := r.found[i].Details["nearest"].(patch.Nearest)
@@ -83,14 +80,14 @@ func (r *refusals) err(room int) error {
 	return first.With("problems", problems)
 }
 
-// fitWarnings keeps the warnings that fit in room, the first in any case, and counts the rest.
+// atLeastOne returns the items that fit in room as JSON, and the first even if it does not.
+func atLeastOne[T any](items []T, room int) []T {
+	return items[:max(len(clip.Items(items, room)), min(len(items), 1))]
+}
+
+// fitWarnings keeps the warnings that fit in room, and adds one that counts the rest.
 func fitWarnings(warnings []string, unexplained, room int) []string {
-	kept := 0
-	for ; kept < len(warnings); kept++ {
-		if room -= clip.JSONSize(warnings[kept]) + 1; room < 0 && kept > 0 {
-			break
-		}
-	}
+	kept := len(atLeastOne(warnings, room))
 	if more := len(warnings) - kept + unexplained; more > 0 {
 		return append(warnings[:kept:kept],
 			fmt.Sprintf("Further warnings were left out (%d); review the changes with show_changes.", more))

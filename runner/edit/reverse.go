@@ -11,10 +11,10 @@ import (
 
 // Reverse plans the undoing of a committed Plan. It refuses, naming the file, if one has changed since.
 func (p *Plan) Reverse(root *files.Root) (*Plan, error) {
-	k := newSketch(root)
-	defer k.tree.close()
+	pl := newPlanner(root)
+	defer pl.tree.close()
 	for _, s := range slices.Backward(p.Steps) {
-		e, err := k.at(s.Path)
+		e, err := pl.entryAt(s.Path)
 		if err != nil {
 			return nil, err
 		}
@@ -33,19 +33,19 @@ func (p *Plan) Reverse(root *files.Root) (*Plan, error) {
 			// The patch left the mode alone, so a later change to it stays.
 			e.after, e.after.Hash = now, s.Before.Hash
 		}
-		k.contents[s.Before.Hash] = p.contents[s.Before.Hash]
+		pl.contents[s.Before.Hash] = p.contents[s.Before.Hash]
 	}
 	// A folder that the patch made goes too, unless something else is in it by now.
 	for _, s := range slices.Backward(p.Steps) {
-		if e := k.entries[s.Path]; s.After.Kind == folder && e.after.Kind == folder {
-			if left, err := k.remaining(s.Path); err != nil {
+		if e := pl.entries[s.Path]; s.After.Kind == folder && e.after.Kind == folder {
+			if left, err := pl.remaining(s.Path); err != nil {
 				return nil, err
 			} else if len(left) == 0 {
 				e.after = node{}
 			}
 		}
 	}
-	reversed, err := k.plan()
+	reversed, err := pl.plan()
 	if inTheWay, ok := errors.AsType[*api.Error](err); ok && inTheWay.Code == api.InvalidPatch {
 		if name, ok := inTheWay.Details["path"].(string); ok {
 			return nil, changedSince(name)

@@ -15,8 +15,8 @@ import (
 	"devspace/runner/files"
 )
 
-// Rollback restores each path that still holds what the plan put there, and
-// removes every temporary file. It does what it can, and gives the first failure.
+// Rollback restores each path that still holds what the plan put there, and removes every temporary file. It goes on
+// after a failure, and returns the first one.
 func (t *Transaction) Rollback() error {
 	var failure error
 	for i, s := range slices.Backward(t.plan.Steps) {
@@ -26,11 +26,11 @@ func (t *Transaction) Rollback() error {
 		} else {
 			err = t.restoreFile(i, s, failure == nil)
 		}
-		// A folder that is gone, or a name that is taken, is someone else's doing.
+		// A missing folder or a taken name means that someone else changed the path, so it is left alone.
 		if err != nil && !missing(err) && !errors.Is(err, os.ErrExist) {
 			failure = cmp.Or(failure, explain(s.Path, err))
 		}
-		Checkpoint("restored", s.Path)
+		t.crashHook("restored", s.Path)
 	}
 	return cmp.Or(failure, explain(".", t.Sync()))
 }
@@ -39,28 +39,29 @@ func (t *Transaction) restoreFolder(i int, s step) error {
 	if i >= t.reached {
 		return nil
 	}
-	t.tree.trim()
-	target, err := t.tree.spot(s.Path)
+	t.tree.limitOpen()
+	target, err := t.tree.locate(s.Path)
 	if err != nil {
 		return err
 	}
-	if now, err := target.look(); err != nil || now.Kind != s.After.Kind {
+	if now, err := target.load(); err != nil || now.Kind != s.After.Kind {
 		return err
 	}
 	t.dirty[path.Dir(s.Path)] = true
 	return t.setFolder(target, s.Path, s.Before)
 }
 
-// restoreFile gives up on a file whose place is taken only if final, since an earlier failure may be the cause.
+// restoreFile undoes a step on a file or link. If the old file cannot go back, it is kept under another name, but only
+// if final is set: after an earlier failure, a later rollback may still succeed.
 func (t *Transaction) restoreFile(i int, s step, final bool) error {
-	draft, spare, err := t.temporaries(i)
+	draft, spare, err := t.tempFiles(i)
 	if err != nil {
 		return err
 	}
 	if err := draft.remove(); err != nil {
 		return err
 	}
-	target, err := t.tree.spot(s.Path)
+	target, err := t.tree.locate(s.Path)
 	blocked := missing(err)
 	if err == nil {
 		t.dirty[path.Dir(s.Path)] = true
@@ -69,59 +70,59 @@ func (t *Transaction) restoreFile(i int, s step, final bool) error {
 	if err != nil && !missing(err) && !errors.Is(err, errChanged) && !errors.Is(err, os.ErrExist) {
 		return err
 	}
-	held, err := spare.look()
+	held, err := spare.load()
 	switch {
 	case err != nil || held.Kind == absent:
 		return err
-	case s.is(held.node, s.After) || s.is(held.node, s.Before) && !blocked:
+	case s.matches(held.node, s.After) || s.matches(held.node, s.Before) && !blocked:
 		return spare.remove()
 	case !final:
 		return nil
 	}
-	// It is the only copy, and its place holds someone else's work.
-	return t.keep(i, spare, "a file could not go back to its place, so it was kept under another name")
+	// The spare is the only copy of its contents, and someone else's work is at its path.
+	return t.keepSpare(i, spare, "a file could not go back to its place, so it was kept under another name")
 }
 
-// keep gives the file at a step's spare a lasting name nearby, and logs why.
-func (t *Transaction) keep(i int, spare spot, why string) error {
+// keepSpare renames a step's spare to a permanent name in the same folder, and logs why.
+func (t *Transaction) keepSpare(i int, spare location, why string) error {
 	s := t.plan.Steps[i]
-	kept := spot{spare.dir, fmt.Sprintf("%.40s.kept-%.8s-%d", path.Base(s.Path), t.name, i)}
-	t.log.Warn(why, "project", t.plan.Root, "path", s.Path, "kept", path.Join(s.Home, kept.name))
-	return spare.renameToVacant(kept)
+	kept := location{spare.dir, fmt.Sprintf("%.40s.kept-%.8s-%d", path.Base(s.Path), t.name, i)}
+	t.log.Warn(why, "project", t.plan.Root, "path", s.Path, "kept", path.Join(s.TempDir, kept.name))
+	return spare.renameNoReplace(kept)
 }
 
-// swapBack undoes one step if the target is still ours. It reports whether a folder is in the file's way.
-func (t *Transaction) swapBack(i int, s step, target, draft, spare spot) (blocked bool, err error) {
-	held, err := spare.look()
+// swapBack undoes one step if the target still holds what the step put there. blocked means that it is now a folder.
+func (t *Transaction) swapBack(i int, s step, target, draft, spare location) (blocked bool, err error) {
+	held, err := spare.load()
 	if err != nil {
 		return false, err
 	}
-	// An outside edit is at the spare if a crash came between a swap and its check.
-	displaced := held.Kind != absent && !s.is(held.node, s.Before) && !s.is(held.node, s.After)
+	// After a crash between a swap and its check, the spare may hold a file that someone else edited.
+	displaced := held.Kind != absent && !s.matches(held.node, s.Before) && !s.matches(held.node, s.After)
 	if i >= t.reached && !displaced {
 		return false, nil
 	}
-	now, err := target.look()
+	now, err := target.load()
 	if err != nil {
 		return false, err
 	}
-	ours := s.is(now.node, s.After)
+	ours := s.matches(now.node, s.After)
 	switch {
-	case displaced && (ours || s.is(now.node, s.Before)):
-		_, err = swap(target, spare, now.node, held.node, s.Path, nil)
+	case displaced && (ours || s.matches(now.node, s.Before)):
+		_, err = t.swap(target, spare, now.node, held.node, s.Path, nil)
 	case ours:
-		if s.Before.hasContent() && !s.is(held.node, s.Before) {
+		if s.Before.hasContent() && !s.matches(held.node, s.Before) {
 			// The old file is gone: something cleaned the Project, or the file system has no exchange.
 			err = t.rewrite(s.Before, draft, spare)
 		}
 		if err == nil {
-			_, err = swap(target, spare, now.node, s.Before, s.Path, nil)
+			_, err = t.swap(target, spare, now.node, s.Before, s.Path, nil)
 		}
 	}
 	return now.Kind == folder, err
 }
 
-func (t *Transaction) rewrite(n node, draft, spare spot) error {
+func (t *Transaction) rewrite(n node, draft, spare location) error {
 	f, err := draft.create(n, t.plan.contents[n.Hash])
 	if f != nil {
 		err = syncAndClose(f)
@@ -129,20 +130,20 @@ func (t *Transaction) rewrite(n node, draft, spare spot) error {
 	if err != nil {
 		return errors.Join(err, draft.remove())
 	}
-	Checkpoint("rewritten", draft.name)
+	t.crashHook("rewritten", draft.name)
 	return draft.rename(spare)
 }
 
 // OpenRoot opens the Plan's Project for recovery, and refuses a disk that is not mounted.
 func (p *Plan) OpenRoot() (*files.Root, error) {
-	away := api.Errorf(api.ProjectUnavailable, "Its folder cannot be opened, or its disk is not mounted.")
+	unavailable := api.Errorf(api.ProjectUnavailable, "Its folder cannot be opened, or its disk is not mounted.")
 	root, err := files.Open(p.Root, nil)
 	if err != nil {
-		return nil, away
+		return nil, unavailable
 	}
 	t := newTree(root)
 	defer t.close()
-	// Inode numbers do not last on every file system, so only an empty stranger is taken for a mount point.
+	// Some file systems renumber inodes, so another inode means a bare mount point only if the folder is also empty.
 	inode, err := t.rootInode()
 	if err == nil && inode != p.RootInode {
 		if _, err = t.open["."].Readdirnames(1); !errors.Is(err, io.EOF) {
@@ -151,7 +152,7 @@ func (p *Plan) OpenRoot() (*files.Root, error) {
 	}
 	if err != nil {
 		_ = root.Close()
-		return nil, away
+		return nil, unavailable
 	}
 	return root, nil
 }

@@ -19,27 +19,29 @@ type target struct {
 	name string
 	// self is what is at the path, which may be a link.
 	self *entry
-	// through is what a read of the path shows. It is nil, and denied says why, for a link that may not be followed.
-	through *entry
-	denied  error
+	// followed is the file that a read of the path shows. For a link that may not be followed it is nil, and denied
+	// says why.
+	followed *entry
+	denied   error
 }
 
 // current is the entry that an edit of the path changes.
 func (t *target) current() (*entry, error) {
 	if t.self.after.Kind == link && t.self.origin == t.self.path {
-		return t.through, t.denied
+		return t.followed, t.denied
 	}
 	return t.self, nil
 }
 
 // targets resolves every path of a patch against the Project as it is now.
-func (k *sketch) targets(p patch.Patch) (map[string]*target, error) {
-	root := k.tree.root
+func (pl *planner) targets(p patch.Patch) (map[string]*target, error) {
+	root := pl.tree.root
 	// The Git folder may be elsewhere in the Project, with .git a link to it.
 	gitDir, _ := root.Resolve(".git")
 	check := func(name, resolved string) error {
 		if !utf8.ValidString(resolved) {
-			return api.Errorf(api.PathDenied, "%s has a name that is not UTF-8.", patch.Quote(name)).Advise("Change it with a command.")
+			return api.Errorf(api.PathDenied, "%s has a name that is not UTF-8.", patch.Quote(name)).
+				Advise("Change it with a command.")
 		}
 		if gitDir != "" && paths.Within(resolved, gitDir) {
 			resolved = ".git"
@@ -54,7 +56,7 @@ func (k *sketch) targets(p patch.Patch) (map[string]*target, error) {
 	}
 	targets := map[string]*target{}
 	for _, given := range p.Paths() {
-		resolved, err := k.resolve(given, removed)
+		resolved, err := pl.resolve(given, removed)
 		if err != nil {
 			return nil, err
 		}
@@ -68,11 +70,11 @@ func (k *sketch) targets(p patch.Patch) (map[string]*target, error) {
 		if err := check(given, resolved); err != nil {
 			return nil, err
 		}
-		if t.self, err = k.at(resolved); err != nil {
+		if t.self, err = pl.entryAt(resolved); err != nil {
 			return nil, err
 		}
-		if t.through = t.self; t.self.before.Kind == link {
-			t.through, t.denied = k.follow(t, check)
+		if t.followed = t.self; t.self.before.Kind == link {
+			t.followed, t.denied = pl.follow(t, check)
 		} else if err := t.self.checkSize(t.name); err != nil {
 			return nil, err
 		}
@@ -81,15 +83,15 @@ func (k *sketch) targets(p patch.Patch) (map[string]*target, error) {
 	return targets, nil
 }
 
-func (k *sketch) follow(t *target, check func(name, resolved string) error) (*entry, error) {
-	resolved, err := k.tree.root.Resolve(t.self.path)
+func (pl *planner) follow(t *target, check func(name, resolved string) error) (*entry, error) {
+	resolved, err := pl.tree.root.Resolve(t.self.path)
 	if err == nil {
 		err = check(t.name, resolved)
 	}
 	if err != nil {
 		return nil, err
 	}
-	e, err := k.at(resolved)
+	e, err := pl.entryAt(resolved)
 	if err == nil {
 		err = e.checkSize(t.name)
 	}
@@ -106,14 +108,14 @@ func (e *entry) checkSize(name string) error {
 	return nil
 }
 
-// resolve follows the links on the way to a path, but for one that the patch removes.
-func (k *sketch) resolve(name string, removed map[string]bool) (string, error) {
-	resolved, err := k.tree.root.ResolveParent(name)
+// resolve follows the links among a path's folders, except a link that the patch removes.
+func (pl *planner) resolve(name string, removed map[string]bool) (string, error) {
+	resolved, err := pl.tree.root.ResolveParent(name)
 	if clean := path.Clean(name); filepath.IsLocal(clean) && resolved != clean && len(clean) <= 4096 {
 		for i, c := range clean {
 			if c == '/' && removed[clean[:i]] {
-				above, err := k.tree.root.ResolveParent(clean[:i])
-				if e := k.entries[above]; err == nil && e != nil && e.before.Kind == link {
+				above, err := pl.tree.root.ResolveParent(clean[:i])
+				if e := pl.entries[above]; err == nil && e != nil && e.before.Kind == link {
 					return above + clean[i:], nil
 				}
 			}
@@ -140,13 +142,13 @@ func refuseGit(name, resolved string) error {
 	return nil
 }
 
-// checkVersions holds every target to the state that the patch's author saw.
-func (k *sketch) checkVersions(paths []string, targets map[string]*target, ifMatch api.Expected) error {
-	// Either side may spell a path in its own way.
+// checkVersions refuses the patch unless every target is as its author saw it.
+func (pl *planner) checkVersions(paths []string, targets map[string]*target, ifMatch api.Expected) error {
+	// The patch and ifMatch may spell the same path differently.
 	byFile := map[string]string{}
 	if slices.ContainsFunc(paths, func(given string) bool { _, ok := ifMatch.ByPath[given]; return !ok }) {
 		for name, hash := range ifMatch.ByPath {
-			if resolved, err := k.tree.root.ResolveParent(name); err == nil {
+			if resolved, err := pl.tree.root.ResolveParent(name); err == nil {
 				byFile[resolved] = hash
 			}
 		}
@@ -179,8 +181,8 @@ func (k *sketch) checkVersions(paths []string, targets map[string]*target, ifMat
 
 func (t *target) checkVersion(want string) error {
 	var now node
-	if t.through != nil && t.through.before.Kind == file {
-		now = t.through.before
+	if t.followed != nil && t.followed.before.Kind == file {
+		now = t.followed.before
 	}
 	conflict := func(why string) *api.Error {
 		return api.Errorf(api.VersionConflict, "%s %s.", patch.Quote(t.name), why).With("path", t.name)
@@ -193,10 +195,11 @@ func (t *target) checkVersion(want string) error {
 	case want == "":
 		return conflict("already exists, but ifMatch is null for it").
 			Advise("Read it and give its version to change or replace it, or use another path.")
-	case t.through.before.Kind == folder || t.through.before.Kind == special:
+	case t.followed.before.Kind == folder || t.followed.before.Kind == special:
 		return refuse(t.name, "is not a regular file")
 	case now.Kind == absent:
-		return conflict("does not exist, but ifMatch gives a version for it").Advise("Check the path, or give null for a new file.")
+		return conflict("does not exist, but ifMatch gives a version for it").
+			Advise("Check the path, or give null for a new file.")
 	}
 	return conflict("has changed since the version in ifMatch")
 }

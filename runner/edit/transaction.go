@@ -18,9 +18,6 @@ import (
 	"devspace/runner/patch"
 )
 
-// Checkpoint is called wherever a crash leaves a different state on disk. Tests set it, to crash or interfere there.
-var Checkpoint = func(event, path string) {}
-
 // parallelSyncs lets a file system commit many files at once.
 const parallelSyncs = 16
 
@@ -28,14 +25,14 @@ var errChanged = errors.New("changed by someone else")
 
 // Transaction is one run of a Plan.
 //
-// A step has two temporary names. Its draft may be half written and is always
-// ours. Its spare is always whole: the file about to go in, or the one that came
-// out. The old files wait there for the commit, so a rollback needs no room.
+// Each step uses two temporary files. The new contents are written to the "draft", which may be incomplete and is
+// always safe to delete. It is then renamed to the "spare", which is exchanged with the target. So a spare is always a
+// complete file, new or old. Old files stay there until the commit, so a rollback needs no free space.
 type Transaction struct {
 	plan *Plan
 	tree *tree
 	name string
-	// reached is the number of steps that may have been made.
+	// reached is the number of steps that may have taken effect. Recovery must assume that all did.
 	reached int
 	// dirty are the folders whose entries changed.
 	dirty  map[string]bool
@@ -47,18 +44,16 @@ type Transaction struct {
 	// heldOpen are the files that were replaced although another program kept them open for writing.
 	heldOpen []string
 	log      *slog.Logger
+	// crashHook is called wherever a crash would leave a different state on disk, so that tests can crash there.
+	crashHook func(event, path string)
 }
 
-// Transaction takes up a Plan under a name that no other run has. It must be closed.
-func (p *Plan) Transaction(root *files.Root, name string, log *slog.Logger) *Transaction {
-	t := &Transaction{
-		plan: p, tree: newTree(root), name: name, reached: len(p.Steps), log: log,
-		dirty: map[string]bool{}, mtimes: map[string]int64{}, moved: map[string]bool{},
+// Transaction sets up a run of the Plan. name must be unique, since it names the temporary files. Close it after use.
+func (p *Plan) Transaction(root *files.Root, name string, log *slog.Logger, crashHook func(_, _ string)) *Transaction {
+	return &Transaction{
+		plan: p, tree: newTree(root), name: name, reached: len(p.Steps), log: log, crashHook: crashHook,
+		dirty: map[string]bool{}, mtimes: map[string]int64{}, moved: p.movedPaths(),
 	}
-	for _, s := range p.Steps {
-		t.moved[s.MovedFrom] = true
-	}
-	return t
 }
 
 // Close releases the open folders.
@@ -73,24 +68,24 @@ func (t *Transaction) Run() error {
 		return err
 	}
 	for i, s := range t.plan.Steps {
-		if err := t.make(i, s); err != nil {
+		if err := t.runStep(i, s); err != nil {
 			return explain(s.Path, err)
 		}
-		Checkpoint("made", s.Path)
+		t.crashHook("made", s.Path)
 	}
 	if err := t.Sync(); err != nil {
 		return explain(".", err)
 	}
-	Checkpoint("synced", "")
+	t.crashHook("synced", "")
 	return t.checkOldFiles()
 }
 
-func (t *Transaction) temporaries(i int) (draft, spare spot, err error) {
-	t.tree.trim()
-	home := t.plan.Steps[i].Home
-	base, err := t.tree.spot(path.Join(home, fmt.Sprintf(".devspace-%s-%d", t.name, i)))
+func (t *Transaction) tempFiles(i int) (draft, spare location, err error) {
+	t.tree.limitOpen()
+	home := t.plan.Steps[i].TempDir
+	base, err := t.tree.locate(path.Join(home, fmt.Sprintf(".devspace-%s-%d", t.name, i)))
 	t.dirty[home] = true
-	return spot{base.dir, base.name + ".draft"}, spot{base.dir, base.name + ".spare"}, err
+	return location{base.dir, base.name + ".draft"}, location{base.dir, base.name + ".spare"}, err
 }
 
 func (t *Transaction) writeDrafts(syncs *errgroup.Group) error {
@@ -98,7 +93,7 @@ func (t *Transaction) writeDrafts(syncs *errgroup.Group) error {
 		if !s.After.hasContent() {
 			continue
 		}
-		draft, _, err := t.temporaries(i)
+		draft, _, err := t.tempFiles(i)
 		var f *os.File
 		if err == nil {
 			f, err = draft.create(s.After, t.plan.contents[s.After.Hash])
@@ -112,19 +107,19 @@ func (t *Transaction) writeDrafts(syncs *errgroup.Group) error {
 			}
 			syncs.Go(func() error { return explain(s.Path, syncAndClose(f)) })
 		}
-		Checkpoint("drafted", s.Path)
+		t.crashHook("drafted", s.Path)
 	}
 	return nil
 }
 
 func syncAndClose(f *os.File) error { return errors.Join(f.Sync(), f.Close()) }
 
-func (t *Transaction) make(i int, s step) error {
-	draft, spare, err := t.temporaries(i)
+func (t *Transaction) runStep(i int, s step) error {
+	draft, spare, err := t.tempFiles(i)
 	if err != nil {
 		return err
 	}
-	target, err := t.tree.spot(s.Path)
+	target, err := t.tree.locate(s.Path)
 	if err != nil {
 		return err
 	}
@@ -140,17 +135,17 @@ func (t *Transaction) make(i int, s step) error {
 		if err := draft.rename(spare); err != nil {
 			return err
 		}
-		Checkpoint("readied", s.Path)
+		t.crashHook("readied", s.Path)
 	}
-	moved, err := t.swapUnwritten(target, spare, s)
+	moved, err := t.swapWhenClosed(target, spare, s)
 	if moved {
 		t.reached = i + 1
 	}
 	return err
 }
 
-func (t *Transaction) setFolder(target spot, name string, to node) error {
-	t.tree.forget(name)
+func (t *Transaction) setFolder(target location, name string, to node) error {
+	t.tree.closeFolder(name)
 	if to.Kind == absent {
 		return unix.Unlinkat(target.dir, target.name, unix.AT_REMOVEDIR)
 	}
@@ -161,19 +156,19 @@ func (t *Transaction) setFolder(target spot, name string, to node) error {
 	return err
 }
 
-// swap puts in, which is at spare, in the place of out, which is at target.
-// If something other than out comes out, or wanted says that a writer is opening it, it goes straight back.
-func swap(target, spare spot, out, in node, name string, wanted func() bool) (moved bool, err error) {
+// swap exchanges the node out, at target, with the node in, at spare. Either may be absent. It exchanges them back if
+// the target turns out not to have been out, or if a program is opening leased, which may be nil, for writing.
+func (t *Transaction) swap(target, spare location, out, in node, name string, leased *os.File) (moved bool, err error) {
 	putBack := func() error { return renameWith(spare, target, exchange) }
 	switch {
 	case out.Kind == absent:
-		err = spare.renameToVacant(target)
+		err = spare.renameNoReplace(target)
 		return err == nil, err
 	case in.Kind == absent:
-		err, putBack = target.rename(spare), func() error { return spare.renameToVacant(target) }
+		err, putBack = target.rename(spare), func() error { return spare.renameNoReplace(target) }
 	default:
 		if err = renameWith(spare, target, exchange); unsupported(err) {
-			if err = target.holds(out); err == nil {
+			if err = target.verify(out); err == nil {
 				err = spare.rename(target)
 			}
 			return err == nil, err
@@ -182,11 +177,11 @@ func swap(target, spare spot, out, in node, name string, wanted func() bool) (mo
 	if err != nil {
 		return false, err
 	}
-	Checkpoint("swapped", name)
-	if wanted != nil && wanted() {
+	t.crashHook("swapped", name)
+	if leased != nil && writerWaits(leased) {
 		return putBack() != nil, errOpenForWriting
 	}
-	if err = spare.holds(out); err != nil {
+	if err = spare.verify(out); err != nil {
 		return putBack() != nil, err
 	}
 	return true, nil
@@ -195,7 +190,7 @@ func swap(target, spare spot, out, in node, name string, wanted func() bool) (mo
 // Sync makes the changes to folders durable, with one sync for each.
 func (t *Transaction) Sync() error {
 	for name := range t.dirty {
-		t.tree.trim()
+		t.tree.limitOpen()
 		dir, err := t.tree.folder(name)
 		if err == nil {
 			err = dir.Sync()
@@ -209,63 +204,60 @@ func (t *Transaction) Sync() error {
 	return nil
 }
 
-// Tidy removes the old files once the transaction is committed, but for one that was written meanwhile.
-func (t *Transaction) Tidy() error {
+// Cleanup removes the old files after the commit. One that was written meanwhile is kept under another name.
+func (t *Transaction) Cleanup() error {
 	for i, s := range t.plan.Steps {
 		if !s.Before.hasContent() {
 			continue
 		}
-		_, spare, err := t.temporaries(i)
-		if err == nil && t.writtenLate(s, spare) {
-			err = t.keep(i, spare, "a file was written while a patch replaced it, so the old one was kept")
+		_, spare, err := t.tempFiles(i)
+		if err == nil && t.writtenAfterSwap(s, spare) {
+			err = t.keepSpare(i, spare, "a file was written while a patch replaced it, so the old one was kept")
 		} else if err == nil {
 			err = spare.remove()
 		}
 		if err != nil && !missing(err) {
 			return explain(s.Path, err)
 		}
-		Checkpoint("tidied", s.Path)
+		t.crashHook("tidied", s.Path)
 	}
 	return nil
 }
 
-// explain words a failure to change a path.
+// explain turns a failure to change a path into a message for the model.
 func explain(name string, err error) error {
 	if err == nil {
 		return nil
 	}
 	errno, _ := errors.AsType[unix.Errno](err)
-	quoted := patch.Quote(name)
-	var refusal *api.Error
+	fail := func(code api.Code, format string, args ...any) *api.Error {
+		return api.Errorf(code, format, append([]any{patch.Quote(name)}, args...)...).With("path", name)
+	}
 	switch {
 	case errors.Is(err, errChanged), errors.Is(err, errOpenForWriting), missing(err),
 		errors.Is(err, os.ErrExist), errno == unix.EISDIR:
-		refusal = api.Errorf(api.VersionConflict, "%s was changed by something else during this call.", quoted)
+		return fail(api.VersionConflict, "%s was changed by something else during this call.")
 	case errors.Is(err, errOwner):
-		refusal = api.Errorf(api.PathDenied, "%s belongs to another user, and the runner cannot rewrite it under that owner.", quoted).
+		return fail(api.PathDenied, "%s belongs to another user, and the runner cannot rewrite it under that owner.").
 			Advise("Ask the user to take ownership of the file.")
 	case errors.Is(err, os.ErrPermission), errno == unix.EROFS, errno == unix.EBUSY, errno == unix.EXDEV:
-		refusal = api.Errorf(api.PathDenied, "%s cannot be changed: %v.", quoted, errno).
+		return fail(api.PathDenied, "%s cannot be changed: %v.", errno).
 			Advise("Ask the user to make the file readable and its folder writable, then repeat the same call.")
 	case errno == unix.ENAMETOOLONG, errno == unix.EILSEQ, errno == unix.EINVAL:
-		refusal = api.Errorf(api.PathDenied, "%s is not a name that the file system takes: %v.", quoted, errno).Advise("Use another name.")
+		return fail(api.PathDenied, "%s is not a name that the file system takes: %v.", errno).Advise("Use another name.")
 	case disk.IsFull(err):
-		refusal = api.Errorf(api.ToolFailed, "The Project's disk is full, so there is no room to write %s: %v.",
-			quoted, errno).Advise("Ask the user to free disk space, then repeat the same call.")
+		return fail(api.ToolFailed, "The Project's disk is full, so there is no room to write %s: %v.", errno).
+			Advise("Ask the user to free disk space, then repeat the same call.")
 	case errno == unix.EFBIG:
-		refusal = api.Errorf(api.ToolFailed, "There is no room to write %s: %v.", quoted, errno).
+		return fail(api.ToolFailed, "There is no room to write %s: %v.", errno).
 			Advise("Ask the user to raise the limit on the size of files, then repeat the same call.")
-	default:
-		refusal = api.Errorf(api.ToolFailed, "%s could not be changed because the file system failed.", quoted)
-		if errno != 0 {
-			refusal = api.Errorf(api.ToolFailed, "%s could not be changed: %v.", quoted, errno)
-		}
-		return &Fault{Refusal: refusal.With("path", name), Cause: err}
+	case errno != 0:
+		return &Fault{fail(api.ToolFailed, "%s could not be changed: %v.", errno), err}
 	}
-	return refusal.With("path", name)
+	return &Fault{fail(api.ToolFailed, "%s could not be changed because the file system failed."), err}
 }
 
-// Fault is a failure of the file system that nobody expected. Its Cause may name host paths, so it is only for a log.
+// Fault is an unexpected failure of the file system. Its Cause may name host paths, so it is only for the log.
 type Fault struct {
 	Refusal *api.Error
 	Cause   error

@@ -16,6 +16,9 @@ import (
 
 const maxOpenFolders = 64
 
+// readFlags has O_NONBLOCK so that the open cannot hang if the file was replaced by a FIFO.
+const readFlags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY
+
 // tree reaches a Project's files through open folders, so that no link is ever followed.
 type tree struct {
 	root *files.Root
@@ -24,8 +27,8 @@ type tree struct {
 
 func newTree(root *files.Root) *tree { return &tree{root: root, open: map[string]*os.File{}} }
 
-// spot is a name in an open folder. It is good until the next trim.
-type spot struct {
+// location is a name in an open folder, as the *at system calls take it. It is valid until the next limitOpen.
+type location struct {
 	dir  int
 	name string
 }
@@ -41,23 +44,23 @@ func (t *tree) folder(name string) (*os.File, error) {
 	return dir, err
 }
 
-func (t *tree) spot(name string) (spot, error) {
+func (t *tree) locate(name string) (location, error) {
 	dir, err := t.folder(path.Dir(name))
 	if err != nil {
-		return spot{}, err
+		return location{}, err
 	}
-	return spot{int(dir.Fd()), path.Base(name)}, nil
+	return location{int(dir.Fd()), path.Base(name)}, nil
 }
 
-func (t *tree) forget(name string) {
+func (t *tree) closeFolder(name string) {
 	if dir := t.open[name]; dir != nil {
 		_ = dir.Close()
 		delete(t.open, name)
 	}
 }
 
-// trim bounds the open descriptors.
-func (t *tree) trim() {
+// limitOpen closes the cached folders if there are too many, so that a large patch cannot run out of descriptors.
+func (t *tree) limitOpen() {
 	if len(t.open) > maxOpenFolders {
 		t.close()
 	}
@@ -65,7 +68,7 @@ func (t *tree) trim() {
 
 func (t *tree) close() {
 	for name := range t.open {
-		t.forget(name)
+		t.closeFolder(name)
 	}
 }
 
@@ -74,22 +77,23 @@ func missing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
 }
 
-// sight is what was seen at a spot. A file past MaxFileBytes has neither content nor Hash.
-type sight struct {
+// fileState is what a location holds now. A file larger than MaxFileBytes has neither content nor Hash.
+type fileState struct {
 	node
 	content []byte
 	mtimeNs int64
 }
 
-func (s spot) look() (sight, error) {
+func (s location) load() (fileState, error) {
 	var stat unix.Stat_t
 	if err := unix.Fstatat(s.dir, s.name, &stat, unix.AT_SYMLINK_NOFOLLOW); missing(err) {
-		return sight{}, nil
+		return fileState{}, nil
 	} else if err != nil {
-		return sight{}, err
+		return fileState{}, err
 	}
 	mode := uint32(stat.Mode) //nolint:unconvert // Mode has 16 bits on macOS.
-	seen := sight{node: node{Kind: special, Mode: mode & 0o7777, UID: int(stat.Uid), GID: int(stat.Gid)}, mtimeNs: stat.Mtim.Nano()}
+	seen := fileState{mtimeNs: stat.Mtim.Nano()}
+	seen.node = node{Kind: special, Mode: mode & 0o7777, UID: int(stat.Uid), GID: int(stat.Gid)}
 	var err error
 	switch mode & unix.S_IFMT {
 	case unix.S_IFDIR:
@@ -99,7 +103,7 @@ func (s spot) look() (sight, error) {
 		var n int
 		n, err = unix.Readlinkat(s.dir, s.name, target)
 		seen.Kind, seen.content = link, target[:max(n, 0)]
-		seen.Hash = hashOf(seen.content)
+		seen.Hash = files.Hash(seen.content)
 	case unix.S_IFREG:
 		if seen.Kind = file; stat.Size <= MaxFileBytes {
 			err = s.read(&seen, stat.Size)
@@ -108,9 +112,8 @@ func (s spot) look() (sight, error) {
 	return seen, err
 }
 
-func (s spot) read(seen *sight, size int64) error {
-	// O_NONBLOCK, so that a FIFO put in the file's place cannot stall the open.
-	f, err := s.openFile(unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+func (s location) read(seen *fileState, size int64) error {
+	f, err := s.openFile(readFlags, 0)
 	if err != nil {
 		return err
 	}
@@ -120,12 +123,13 @@ func (s spot) read(seen *sight, size int64) error {
 		return err
 	}
 	if content.Len() <= MaxFileBytes {
-		seen.content, seen.Hash, seen.Attrs = content.Bytes(), hashOf(content.Bytes()), attributes(int(f.Fd()))
+		seen.content, seen.Hash, seen.Attrs = content.Bytes(), files.Hash(content.Bytes()), attributes(int(f.Fd()))
 	}
 	return nil
 }
 
-// attributes gives the extended attributes that can be read, less those that vouch for the old contents.
+// attributes returns the extended attributes that can be read. It leaves out security.* ones, such as capabilities and
+// signatures, which are valid only for the old contents.
 func attributes(fd int) map[string][]byte {
 	if size, err := unix.Flistxattr(fd, nil); err != nil || size == 0 {
 		return nil
@@ -143,7 +147,7 @@ func attributes(fd int) map[string][]byte {
 	return attrs
 }
 
-func (s spot) openFile(flags int, mode uint32) (*os.File, error) {
+func (s location) openFile(flags int, mode uint32) (*os.File, error) {
 	for {
 		fd, err := unix.Openat(s.dir, s.name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, mode)
 		if err == nil {
@@ -155,7 +159,7 @@ func (s spot) openFile(flags int, mode uint32) (*os.File, error) {
 	}
 }
 
-func (s spot) exists() (bool, error) {
+func (s location) exists() (bool, error) {
 	err := unix.Fstatat(s.dir, s.name, new(unix.Stat_t), unix.AT_SYMLINK_NOFOLLOW)
 	if missing(err) {
 		return false, nil
@@ -163,18 +167,18 @@ func (s spot) exists() (bool, error) {
 	return err == nil, err
 }
 
-// remove looks first, since a read-only file system refuses even to remove what is not there.
-func (s spot) remove() error {
+// remove ignores a missing file. It checks first, because a read-only file system answers EROFS even then.
+func (s location) remove() error {
 	if there, err := s.exists(); !there {
 		return err
 	}
 	return unix.Unlinkat(s.dir, s.name, 0)
 }
 
-func (s spot) rename(to spot) error { return unix.Renameat(s.dir, s.name, to.dir, to.name) }
+func (s location) rename(to location) error { return unix.Renameat(s.dir, s.name, to.dir, to.name) }
 
-// renameToVacant fails with EEXIST rather than replace anything.
-func (s spot) renameToVacant(to spot) error {
+// renameNoReplace fails with EEXIST rather than replace anything.
+func (s location) renameNoReplace(to location) error {
 	if err := renameWith(s, to, noReplace); !unsupported(err) {
 		return err
 	}

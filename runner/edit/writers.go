@@ -1,51 +1,47 @@
 package edit
 
-// A descriptor follows the old file out of its place, so what another program writes through it would be lost.
-// This file makes a step wait while its file is open for writing, and notices a write that got through.
+// A program that has a file open keeps writing to the old inode after we replace it, and those writes are lost. So a
+// step waits while its file is open for writing, and checks afterwards for a write that still got through.
 
 import (
 	"errors"
 	"fmt"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"devspace/runner/patch"
 )
 
 const (
-	// writerPatience is how long one transaction waits, in all, for other programs to close its files.
-	writerPatience = time.Second
-	writerPoll     = 2 * time.Millisecond
+	// maxWriterWait is how long one transaction waits, in all, for other programs to close its files.
+	maxWriterWait = time.Second
+	writerPoll    = 2 * time.Millisecond
 )
 
 var errOpenForWriting = errors.New("open for writing in another program")
 
-// carriesOn reports whether a step takes away a file that lives on, at this path or another.
-// Whoever writes to a file that is being deleted loses that anyway.
-func (t *Transaction) carriesOn(s step) bool {
+// keepsFile reports whether the step's old file is rewritten or moved. Writes to a file that is being deleted need no
+// protection.
+func (t *Transaction) keepsFile(s step) bool {
 	return s.Before.Kind == file && (s.After.hasContent() || t.moved[s.Path])
 }
 
-// swapUnwritten is swap, at a moment when no other program has the old file open for writing.
-// A program that keeps its file open, as a server does its log, must not block every patch, so the wait has an end.
-func (t *Transaction) swapUnwritten(target, spare spot, s step) (moved bool, err error) {
-	if !t.carriesOn(s) {
-		return swap(target, spare, s.Before, s.After, s.Path, nil)
-	}
-	for {
-		moved, err = swapLeased(target, spare, s)
+// swapWhenClosed waits until no other program has the old file open for writing, and then swaps it. The wait is
+// bounded, because a server that keeps its log open must not block every patch.
+func (t *Transaction) swapWhenClosed(target, spare location, s step) (moved bool, err error) {
+	for t.keepsFile(s) {
+		moved, err = t.swapLeased(target, spare, s)
 		if moved || !errors.Is(err, errOpenForWriting) {
 			return moved, err
 		}
-		if t.waited >= writerPatience {
+		if t.waited >= maxWriterWait {
 			t.heldOpen = append(t.heldOpen, s.Path)
-			return swap(target, spare, s.Before, s.After, s.Path, nil)
+			break
 		}
-		Checkpoint("waiting", s.Path)
+		t.crashHook("waiting", s.Path)
 		time.Sleep(writerPoll)
 		t.waited += writerPoll
 	}
+	return t.swap(target, spare, s.Before, s.After, s.Path, nil)
 }
 
 // writerWarnings names the files that were replaced while another program had them open for writing.
@@ -61,8 +57,8 @@ func (t *Transaction) writerWarnings() []string {
 		"Restart that program, or what it writes from now on is lost."}
 }
 
-func swapLeased(target, spare spot, s step) (moved bool, err error) {
-	old, err := target.openFile(unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+func (t *Transaction) swapLeased(target, spare location, s step) (moved bool, err error) {
+	old, err := target.openFile(readFlags, 0)
 	if err != nil {
 		return false, err
 	}
@@ -71,41 +67,41 @@ func swapLeased(target, spare spot, s step) (moved bool, err error) {
 		return false, err
 	}
 	defer dropLease(old)
-	// Checking first keeps the new file out of sight if it would only be taken back, with whatever was written to it.
-	if err := target.holds(s.Before); err != nil {
+	// Check before the swap too: if it had to be reverted, anything written to the new file meanwhile would be lost.
+	if err := target.verify(s.Before); err != nil {
 		return false, err
 	}
 	if writerWaits(old) {
 		return false, errOpenForWriting
 	}
-	return swap(target, spare, s.Before, s.After, s.Path, func() bool { return writerWaits(old) })
+	return t.swap(target, spare, s.Before, s.After, s.Path, old)
 }
 
-// holds fails with errChanged if something other than n is at the spot.
-func (s spot) holds(n node) error {
-	seen, err := s.look()
+// verify fails with errChanged if the location holds something other than n.
+func (s location) verify(n node) error {
+	seen, err := s.load()
 	if err == nil && (!seen.sameContent(n) || seen.Mode != n.Mode) {
 		return errChanged
 	}
 	return err
 }
 
-// writtenLate reports whether the old file of a step was written after it left its place.
-func (t *Transaction) writtenLate(s step, spare spot) bool {
-	if !t.carriesOn(s) {
+// writtenAfterSwap reports whether the step's old file, now at spare, has been written to since the swap.
+func (t *Transaction) writtenAfterSwap(s step, spare location) bool {
+	if !t.keepsFile(s) {
 		return false
 	}
-	seen, err := spare.look()
+	seen, err := spare.load()
 	return err == nil && seen.Kind == file && !seen.sameContent(s.Before)
 }
 
-// checkOldFiles is the last look before the commit. It catches a writer that no lease held back.
+// checkOldFiles is the last check before the commit. It catches a writer that no lease stopped.
 func (t *Transaction) checkOldFiles() error {
 	for i, s := range t.plan.Steps {
-		if !t.carriesOn(s) {
+		if !t.keepsFile(s) {
 			continue
 		}
-		if _, spare, err := t.temporaries(i); err == nil && t.writtenLate(s, spare) {
+		if _, spare, err := t.tempFiles(i); err == nil && t.writtenAfterSwap(s, spare) {
 			return explain(s.Path, errChanged)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
 	"io"
 	"io/fs"
 	"strconv"
@@ -26,16 +26,17 @@ func Text(raw []byte) (text string, valid bool) {
 	return string(shown), valid && !brokenUTF16(raw, shown)
 }
 
+// Hash returns the ContentHash of a file with these bytes.
+func Hash(raw []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(raw)) }
+
 // Version identifies a file by its raw bytes.
 func Version(raw []byte, info fs.FileInfo) *api.FileVersion {
-	sum := sha256.Sum256(raw)
 	// An embedded file has no time.
 	var mtime int64
 	if !info.ModTime().IsZero() {
 		mtime = info.ModTime().UnixNano()
 	}
-	hash := "sha256:" + hex.EncodeToString(sum[:])
-	return &api.FileVersion{ContentHash: hash, MtimeNs: strconv.FormatInt(max(mtime, 0), 10)}
+	return &api.FileVersion{ContentHash: Hash(raw), MtimeNs: strconv.FormatInt(max(mtime, 0), 10)}
 }
 
 // bomDecoder decodes input as its BOM says, and passes input without a BOM through.

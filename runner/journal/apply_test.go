@@ -204,6 +204,9 @@ func TestModeOwnerAndAttributes(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("writes files of 16 MiB")
+	}
 	full := "a\n" + strings.Repeat("x", edit.MaxFileBytes-2)
 	w := newWorld(t, contents{"full": full, "over": full + "x", "link": "-> over"})
 	w.patched("*** Update File: full\n-a\n+b")

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
-	"devspace/runner/edit"
 	"devspace/runner/files"
 	"devspace/runner/patch"
 )
@@ -60,7 +59,7 @@ func runChild(encoded string) {
 	if todo.OpenFiles > 0 {
 		check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: todo.OpenFiles, Max: todo.OpenFiles}))
 	}
-	edit.Checkpoint = func(event, path string) {
+	crashHook := func(event, path string) {
 		if todo.KillAt--; todo.KillAt == 0 || todo.KillOn == event+" "+path {
 			die()
 		}
@@ -70,7 +69,7 @@ func runChild(encoded string) {
 			check(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1, Max: 1}))
 		}
 	}
-	j, err := Open(todo.Journal, noLog)
+	j, err := open(todo.Journal, noLog, crashHook)
 	check(err)
 	check(j.Ready(todo.Project))
 	root, err := files.Open(todo.Project, nil)
@@ -160,6 +159,9 @@ func TestKilledAtEveryStep(t *testing.T) {
 }
 
 func TestKilledAtEveryStepOfRecovery(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts a process for every crash point")
+	}
 	for _, first := range []string{"swapped m", "swapped u", "ran ", "cleaned", "committed "} {
 		crashes := 0
 		for n := 1; ; n++ {
@@ -191,6 +193,9 @@ func TestKilledAtEveryStepOfRecovery(t *testing.T) {
 }
 
 func TestUndoKilledAtEveryStep(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts a process for every crash point")
+	}
 	for n := 1; ; n++ {
 		w := newWorld(t, oldTree)
 		id := w.patched(everyStep)

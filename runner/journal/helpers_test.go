@@ -178,11 +178,10 @@ func (w *world) phase(a api.Attempt) api.Phase {
 	return outcome.Phase
 }
 
-// when runs act once, at a checkpoint.
+// when runs act once, at a crash point.
 func (w *world) when(event, path string, act func()) {
-	previous, done := edit.Checkpoint, false
-	w.Cleanup(func() { edit.Checkpoint = previous })
-	edit.Checkpoint = func(e, p string) {
+	previous, done := w.crashHook, false
+	w.crashHook = func(e, p string) {
 		if previous(e, p); !done && e == event && p == path {
 			done = true
 			act()

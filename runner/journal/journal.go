@@ -1,10 +1,8 @@
-// Package journal is the runner's evidence of its effects.
+// Package journal records the runner's effects on disk, so that each attempt runs at most once, even across crashes.
 //
-// An attempt is acted on at most once. A command's claim is durable before it
-// starts, and a claim without a receipt reads as unknown. A patch's plan is
-// durable before the first file changes, and its receipt is the commit point:
-// a plan without one is rolled back before its Project is served again, so a
-// patch is never unknown. Memory holds only what is in flight or unrecovered.
+// A command's claim is durable before it starts, and a claim without a receipt has an unknown outcome. A patch's plan
+// is durable before the first file changes, and its receipt is the commit point. A plan without a receipt is rolled
+// back before its Project is served again, so a patch's outcome is always known.
 package journal
 
 import (
@@ -31,20 +29,26 @@ const (
 type Journal struct {
 	dir, store string
 	log        *slog.Logger
-	// inFlight maps an attempt's id to a channel that closes when its holder is done.
-	inFlight sync.Map
-	// unsettled maps the name of a transaction that is neither finished nor rolled back to its *unsettled.
-	unsettled sync.Map
+	// locks maps each name that lock holds to a channel that is closed on release.
+	locks sync.Map
+	// unrecovered maps the name of each transaction that is neither finished nor rolled back to its Project's folder.
+	unrecovered sync.Map
 	// undoBytes is at least the size of the undo folder.
 	undoBytes atomic.Int64
 	undoLimit int64
 	trimming  sync.Mutex
+	// crashHook is called wherever a crash would leave a different state on disk, so that tests can crash there.
+	crashHook func(event, path string)
 }
 
 // Open opens or makes the journal in dir, which no other process may use, and
 // recovers interrupted patches. A Project that cannot be recovered is left to Ready.
 func Open(dir string, log *slog.Logger) (*Journal, error) {
-	j := &Journal{dir: dir, log: log, undoLimit: maxUndoBytes}
+	return open(dir, log, func(_, _ string) {})
+}
+
+func open(dir string, log *slog.Logger, crashHook func(event, path string)) (*Journal, error) {
+	j := &Journal{dir: dir, log: log, undoLimit: maxUndoBytes, crashHook: crashHook}
 	for _, step := range []func() error{j.openStore, j.recoverAll, j.trimUndo} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("open the journal: %w", err)
@@ -63,7 +67,7 @@ func (j *Journal) openStore() error {
 		if there, _ := exists(j.path(name)); there {
 			continue
 		}
-		// Without its evidence this is another store, also if a crash comes next.
+		// With records lost, the journal needs a new name. The old one is removed first, in case a crash follows.
 		if name != undoDir && j.store != "" {
 			j.store = ""
 			if err := errors.Join(os.Remove(j.path(storeFile)), syncPath(j.dir)); err != nil {

@@ -5,8 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
-	"io/fs"
 	"os"
 
 	"devspace/runner/api"
@@ -22,16 +22,16 @@ const (
 	undoSuffix = ".undo"
 )
 
-// Apply applies a patch wholly or not at all, and at most once for the attempt.
+// Apply applies a patch atomically, and at most once for the attempt.
 // The caller holds the root's lock.
 func (j *Journal) Apply(root *files.Root, a api.Attempt, p patch.Patch, options edit.Options) (api.PatchResult, error) {
-	return firstTime(j, a, func() (api.PatchResult, error) {
+	return unlessRecorded(j, a, func() (api.PatchResult, error) {
 		result, err := j.apply(root, a.ID, p, options)
 		if err == nil {
 			return result, nil
 		}
 		if j.logFault(err); api.CodeOf(err) != api.OutcomeUnknown {
-			j.void(a.ID)
+			j.markVoid(a.ID)
 		}
 		return api.PatchResult{}, err
 	})
@@ -44,11 +44,9 @@ func (j *Journal) logFault(err error) {
 	}
 }
 
-// void spends the attempt of a patch that had no effect. Resolve makes that durable before it answers from it.
-func (j *Journal) void(id string) {
-	if err := os.WriteFile(j.path(attemptsDir, id+voidSuffix), nil, 0o600); err != nil {
-		j.log.Warn("could not record how an attempt ended", "attempt", id, "error", err)
-	}
+// markVoid records that a patch had no effect. It does not sync: Resolve does, before it answers from the record.
+func (j *Journal) markVoid(id string) {
+	j.warnUnrecorded(id, os.WriteFile(j.path(attemptsDir, id+voidSuffix), nil, 0o600))
 }
 
 func (j *Journal) apply(
@@ -70,12 +68,12 @@ func (j *Journal) apply(
 
 // Describe gives the diff of an applied patch, for as long as it is kept.
 func (j *Journal) Describe(attemptID string) (api.AppliedPatch, error) {
-	release, err := j.hold(context.Background(), attemptID)
+	release, err := j.lockAttempt(context.Background(), attemptID)
 	if err != nil {
 		return api.AppliedPatch{}, err
 	}
 	defer release()
-	plan, undone, err := j.applied(attemptID)
+	plan, undone, err := j.committedPlan(attemptID)
 	described := api.AppliedPatch{Kept: plan != nil, Undone: undone}
 	if plan != nil {
 		described.Diff, described.Truncated = plan.Diff()
@@ -87,7 +85,7 @@ func (j *Journal) Describe(attemptID string) (api.AppliedPatch, error) {
 // The caller holds the root's lock.
 func (j *Journal) Undo(root *files.Root, attemptID string) (err error) {
 	defer func() { j.logFault(err) }()
-	release, err := j.hold(context.Background(), attemptID)
+	release, err := j.lockAttempt(context.Background(), attemptID)
 	if err != nil {
 		return err
 	}
@@ -95,13 +93,14 @@ func (j *Journal) Undo(root *files.Root, attemptID string) (err error) {
 	if err := j.Ready(root.Dir()); err != nil {
 		return err
 	}
-	plan, undone, err := j.applied(attemptID)
+	plan, undone, err := j.committedPlan(attemptID)
 	switch {
 	case err != nil || undone:
 		return err
 	case plan == nil:
-		return api.Errorf(api.NotFound, "This patch can no longer be undone, because the old contents of its files are no longer kept.")
-	case plan.Dir() != root.Dir():
+		return api.Errorf(api.NotFound,
+			"This patch can no longer be undone, because the old contents of its files are no longer kept.")
+	case plan.Root != root.Dir():
 		return api.Errorf(api.InvalidInput, "This patch was applied to another folder.")
 	}
 	reversed, err := plan.Reverse(root)
@@ -111,8 +110,8 @@ func (j *Journal) Undo(root *files.Root, attemptID string) (err error) {
 	return j.transact(root, attemptID+undoSuffix, reversed, func(*edit.Transaction) any { return api.None{} })
 }
 
-// applied gives the plan of a committed patch, or nil if it is not kept.
-func (j *Journal) applied(id string) (plan *edit.Plan, undone bool, err error) {
+// committedPlan gives the plan of a committed patch, or nil if it is not kept.
+func (j *Journal) committedPlan(id string) (plan *edit.Plan, undone bool, err error) {
 	receipt, err := j.receipt(id + undoSuffix)
 	if err != nil {
 		return nil, false, err
@@ -120,35 +119,37 @@ func (j *Journal) applied(id string) (plan *edit.Plan, undone bool, err error) {
 	data, err := os.ReadFile(j.path(undoDir, id))
 	if err == nil {
 		plan, err = edit.Decode(data)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		err = nil
 	}
-	return plan, receipt != nil, err
+	if unlessMissing(err) != nil {
+		return nil, false, fmt.Errorf("read a patch's undo data: %w", err)
+	}
+	return plan, receipt != nil, nil
 }
 
 // transact stores a plan, runs it and commits it by writing its receipt.
 func (j *Journal) transact(root *files.Root, name string, plan *edit.Plan, receipt func(*edit.Transaction) any) error {
 	if err := j.begin(name, plan); err != nil {
-		return j.unrecorded(errors.Join(err, j.discard(name)))
+		return j.writeFailure(errors.Join(err, j.discard(name)))
 	}
-	edit.Checkpoint("planned", "")
-	t := plan.Transaction(root, name, j.log)
+	j.crashHook("planned", "")
+	t := plan.Transaction(root, name, j.log, j.crashHook)
 	defer t.Close()
 	failure := t.Run()
 	if failure == nil {
-		edit.Checkpoint("ran", "")
+		j.crashHook("ran", "")
 		receiptPath := j.path(pendingDir, name+receiptSuffix)
-		if err := writeSynced(receiptPath, func(w io.Writer) error { return json.NewEncoder(w).Encode(receipt(t)) }); err != nil {
-			// It may have reached the disk all the same, and must not outlive a rollback.
+		err := writeSynced(receiptPath, func(w io.Writer) error { return json.NewEncoder(w).Encode(receipt(t)) })
+		if err != nil {
+			// The receipt may be on disk despite the error. It must be gone before a rollback starts.
 			if stuck := errors.Join(unlessMissing(os.Remove(receiptPath)), syncPath(j.path(pendingDir))); stuck != nil {
-				j.postpone(name, plan.Dir(), errors.Join(err, stuck))
+				j.recoverLater(name, plan.Root, errors.Join(err, stuck))
 				return api.Errorf(api.OutcomeUnknown, "The runner's disk failed while the patch was being committed.")
 			}
-			failure = j.unrecorded(err)
+			failure = j.writeFailure(err)
 		}
 	}
-	if err := j.settle(name, t, plan.Dir(), failure == nil); err != nil {
-		j.postpone(name, plan.Dir(), err)
+	if err := j.finish(name, t, plan.Root, failure == nil); err != nil {
+		j.recoverLater(name, plan.Root, err)
 		if failure != nil {
 			return unavailable(err)
 		}
@@ -156,13 +157,13 @@ func (j *Journal) transact(root *files.Root, name string, plan *edit.Plan, recei
 	return failure
 }
 
-// begin makes a plan durable. The empty receipt shares the folder's sync, which saves the commit one.
+// begin makes a plan durable. It also creates the empty receipt, so that the commit need not sync the folder again.
 func (j *Journal) begin(name string, plan *edit.Plan) error {
 	if err := os.WriteFile(j.path(pendingDir, name+receiptSuffix), nil, 0o600); err != nil {
 		return err
 	}
 	err := writeSynced(j.path(pendingDir, name), func(w io.Writer) error {
-		edit.Checkpoint("planning", "")
+		j.crashHook("planning", "")
 		buffered := bufio.NewWriterSize(w, 32<<10)
 		return errors.Join(plan.Encode(buffered), buffered.Flush())
 	})

@@ -1,10 +1,10 @@
 package journal
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -14,51 +14,42 @@ import (
 	"devspace/runner/edit"
 )
 
-// unsettled is a transaction that could be neither finished nor rolled back.
-type unsettled struct {
-	dir string
-	sync.Mutex
-	done bool
-}
-
 // Ready refuses a Project that an interrupted patch has left half changed,
 // after trying again to recover it. With no such patch it touches no disk.
 func (j *Journal) Ready(projectDir string) error {
-	var failure error
-	j.unsettled.Range(func(name, value any) bool {
-		if u := value.(*unsettled); u.concerns(projectDir) {
-			if err := j.retry(name.(string), u); err != nil {
-				failure = unavailable(err)
+	for name, dir := range j.unrecovered.Range {
+		if affects(dir.(string), projectDir) {
+			if err := j.retry(name.(string)); err != nil {
+				return unavailable(err)
 			}
 		}
-		return failure == nil
-	})
-	return failure
-}
-
-// concerns allows for one Project inside another. An inner one that is gone holds up no other.
-func (u *unsettled) concerns(projectDir string) bool {
-	if paths.Within(projectDir, u.dir) {
-		return true
-	}
-	if !paths.Within(u.dir, projectDir) {
-		return false
-	}
-	there, _ := exists(u.dir)
-	return there
-}
-
-func (j *Journal) retry(name string, u *unsettled) error {
-	u.Lock()
-	defer u.Unlock()
-	if !u.done {
-		if _, err := j.recover(name); err != nil {
-			return err
-		}
-		u.done = true
-		j.unsettled.Delete(name)
 	}
 	return nil
+}
+
+// affects reports whether a half-applied patch in dir concerns a Project. Projects can nest, but an inner one whose
+// folder is gone does not block the outer one.
+func affects(dir, projectDir string) bool {
+	if paths.Within(dir, projectDir) && dir != projectDir {
+		there, _ := exists(dir)
+		return there
+	}
+	return paths.Within(projectDir, dir)
+}
+
+// retry tries again to recover a transaction, unless another call has just done so.
+func (j *Journal) retry(name string) error {
+	// The attempt's own lock would not do: the caller may hold it.
+	release, _ := j.lock(context.Background(), "recover "+name) // fails only when its context ends
+	defer release()
+	if _, waiting := j.unrecovered.Load(name); !waiting {
+		return nil
+	}
+	_, err := j.recover(name)
+	if err == nil {
+		j.unrecovered.Delete(name)
+	}
+	return err
 }
 
 func unavailable(cause error) error {
@@ -68,14 +59,15 @@ func unavailable(cause error) error {
 	} else if disk.IsFull(cause) {
 		why = "The disk of the runner's state folder is full."
 	}
-	return api.Errorf(api.ProjectUnavailable, "The Project is closed until an interrupted patch can be cleared up. %s", why).
+	return api.Errorf(api.ProjectUnavailable,
+		"The Project is closed until an interrupted patch can be cleared up. %s", why).
 		Advise("Ask the user to put that right, then repeat the same call; recovery runs by itself.")
 }
 
-func (j *Journal) postpone(name, dir string, cause error) {
+func (j *Journal) recoverLater(name, dir string, cause error) {
 	j.logFault(cause)
 	j.log.Warn("an interrupted patch cannot be recovered yet", "project", dir, "attempt", name, "error", cause)
-	j.unsettled.Store(name, &unsettled{dir: dir})
+	j.unrecovered.Store(name, dir)
 }
 
 func (j *Journal) recoverAll() error {
@@ -91,37 +83,37 @@ func (j *Journal) recoverAll() error {
 		}
 		seen[name] = true
 		if dir, err := j.recover(name); err != nil && dir == "" {
-			return err // nothing says which Project to hold back
+			return err // the plan is unreadable, so we cannot tell which Project to close
 		} else if err != nil {
-			j.postpone(name, dir, err)
+			j.recoverLater(name, dir, err)
 		}
 	}
 	return nil
 }
 
-// recover settles a transaction from what is on disk. It gives the Project's folder, if it could read the plan.
+// recover finishes or rolls back a transaction from what is on disk. dir is its Project's folder, if the plan was read.
 func (j *Journal) recover(name string) (dir string, err error) {
 	receipt, err := j.receipt(name)
 	if err != nil {
 		return "", err
 	}
 	if receipt != nil {
-		// The crash may have come before its sync.
+		// The crash may have come between the receipt's write and its sync.
 		if err := unlessMissing(syncPath(j.path(pendingDir, name+receiptSuffix))); err != nil {
 			return "", err
 		}
 	} else if !strings.HasSuffix(name, undoSuffix) {
-		j.void(name)
+		j.markVoid(name)
 	}
 	data, err := os.ReadFile(j.path(pendingDir, name))
 	if unlessMissing(err) != nil {
 		return "", err
 	}
 	plan, err := edit.Decode(data)
-	if errors.Is(err, edit.ErrTorn) {
-		// Either no file was touched yet, or all that is left to do is to file the receipt.
+	if errors.Is(err, edit.ErrIncomplete) {
+		// The plan is half written, so no file was touched; or it has moved on, and only the receipt is left.
 		if receipt != nil {
-			if err := j.fileReceipt(name); err != nil {
+			if err := j.archiveReceipt(name); err != nil {
 				return "", err
 			}
 		}
@@ -131,48 +123,49 @@ func (j *Journal) recover(name string) (dir string, err error) {
 	}
 	root, err := plan.OpenRoot()
 	if err != nil {
-		return plan.Dir(), err
+		return plan.Root, err
 	}
 	defer root.Close()
-	t := plan.Transaction(root, name, j.log)
+	t := plan.Transaction(root, name, j.log, j.crashHook)
 	defer t.Close()
-	return plan.Dir(), j.settle(name, t, plan.Dir(), receipt != nil)
+	return plan.Root, j.finish(name, t, plan.Root, receipt != nil)
 }
 
-// settle is the one way in which a transaction ends, after success, an error or a crash.
-func (j *Journal) settle(name string, t *edit.Transaction, dir string, committed bool) error {
+// finish cleans up after a committed transaction, and rolls back any other. Recovery uses it too.
+func (j *Journal) finish(name string, t *edit.Transaction, dir string, committed bool) error {
 	if !committed {
 		if err := t.Rollback(); err != nil {
 			return err
 		}
-		edit.Checkpoint("rolled back", "")
+		j.crashHook("rolled back", "")
 		return j.discard(name)
 	}
-	edit.Checkpoint("committed", "")
-	if err := t.Tidy(); err != nil {
+	j.crashHook("committed", "")
+	if err := t.Cleanup(); err != nil {
 		return err
 	}
-	// A power cut must not keep the old files and lose the plan that names them. One file system keeps the order by itself.
+	// After a power cut, old files must not reappear without the plan that names them. A single file system keeps these
+	// changes in order by itself; across two, a sync is needed.
 	if !sameDevice(dir, j.dir) {
 		if err := t.Sync(); err != nil {
 			return err
 		}
 	}
-	if err := j.fileReceipt(name); err != nil {
+	if err := j.archiveReceipt(name); err != nil {
 		return err
 	}
-	edit.Checkpoint("filed", "")
+	j.crashHook("filed", "")
 	if strings.HasSuffix(name, undoSuffix) {
 		return os.Remove(j.path(pendingDir, name))
 	}
 	return j.keepForUndo(name)
 }
 
-func (j *Journal) fileReceipt(name string) error {
+func (j *Journal) archiveReceipt(name string) error {
 	return unlessMissing(os.Rename(j.path(pendingDir, name+receiptSuffix), j.path(attemptsDir, name)))
 }
 
-// discard durably forgets a plan: were it to come back, it would roll back a later patch that wrote the same.
+// discard removes a plan and syncs. If the plan came back after a crash, it could roll back a later, identical patch.
 func (j *Journal) discard(name string) error {
 	return errors.Join(
 		unlessMissing(os.Remove(j.path(pendingDir, name+receiptSuffix))),

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// attemptLife is the age up to which an attempt without a record has provably not arrived.
+	// attemptLife is how long the lack of a record proves that an attempt never arrived.
 	attemptLife = 8 * 24 * time.Hour
-	// recordLife is longer, since the server's clock dates an attempt and ours its record.
+	// recordLife is longer, to allow for a difference between the server's clock and ours.
 	recordLife = attemptLife + 2*24*time.Hour
 
 	maxUndoBytes = 256 << 20
@@ -21,16 +21,15 @@ const (
 
 // Sweep drops what is past its retention, and tries again to recover interrupted patches.
 func (j *Journal) Sweep() error {
-	j.unsettled.Range(func(name, u any) bool {
-		_ = j.retry(name.(string), u.(*unsettled)) // logged when it was postponed, and Ready tells whoever asks
-		return true
-	})
+	for name := range j.unrecovered.Range {
+		_ = j.retry(name.(string)) // the failure is already logged, and Ready reports it
+	}
 	return errors.Join(j.trimUndo(), eachFile(j.path(attemptsDir), func(info fs.FileInfo) error {
 		if time.Since(info.ModTime()) <= recordLife {
 			return nil
 		}
-		// Without its receipt, a committed patch that is still to be tidied would be rolled back.
-		if _, waiting := j.unsettled.Load(info.Name()); waiting {
+		// Recovery would roll back a committed patch if its receipt were gone.
+		if _, waiting := j.unrecovered.Load(info.Name()); waiting {
 			return nil
 		}
 		return unlessMissing(os.Remove(j.path(attemptsDir, info.Name())))
@@ -55,7 +54,8 @@ func (j *Journal) keepForUndo(name string) error {
 
 func undoCost(info fs.FileInfo) int64 { return max(info.Size(), minUndoBytes) }
 
-// trimUndo drops the expired plans. Past the limit it drops the oldest too, and a tenth more so as not to run after every patch.
+// trimUndo drops the expired plans. Over the limit it also drops the oldest, down to 90% of the limit, so that it need
+// not run after every patch.
 func (j *Journal) trimUndo() error {
 	j.trimming.Lock()
 	defer j.trimming.Unlock()

@@ -8,7 +8,7 @@ import (
 // maxUnderColumns bounds the line that names a hunk's enclosing definition.
 const maxUnderColumns = 120
 
-// blocks tells the blocks of a file by indentation, whatever its language.
+// blocks finds the blocks of a file by indentation, whatever its language.
 type blocks struct {
 	doc  *document
 	ends map[int]int
@@ -20,8 +20,8 @@ func newBlocks(doc *document, budget *int) *blocks {
 	return &blocks{doc: doc, ends: map[int]int{}, budget: budget}
 }
 
-// measure gives a line's indentation in columns, and its text without space at either end.
-func measure(line string) (depth int, text string) {
+// splitIndent gives a line's indentation in columns, and its text without space at either end.
+func splitIndent(line string) (depth int, text string) {
 	for _, c := range indentOf(line) {
 		if depth++; c == '\t' {
 			depth = (depth + 7) &^ 7
@@ -30,12 +30,12 @@ func measure(line string) (depth int, text string) {
 	return depth, strings.TrimSpace(line)
 }
 
-// isComment also holds for a preprocessor line. Both may start at the margin inside any block.
+// isComment also accepts a preprocessor line. Both may be unindented inside any block.
 func isComment(text string) bool {
 	return text[0] == '#' || strings.HasPrefix(text, "//") || strings.HasPrefix(text, "/*")
 }
 
-// continuesBlock holds for a line that belongs to the block above although it is not indented: "}", ") error {", "{".
+// continuesBlock reports whether a line belongs to the block above without being indented, like "}" or ") error {".
 func continuesBlock(text string) bool {
 	switch word, _, _ := strings.Cut(text, " "); word {
 	case "end", "fi", "done", "esac", "where":
@@ -44,7 +44,7 @@ func continuesBlock(text string) bool {
 	return strings.IndexByte(")]}", text[0]) >= 0 || text == "{" || strings.HasPrefix(text, "</")
 }
 
-// togglesLongString holds for a line that opens or closes a string of several lines.
+// togglesLongString reports whether a line opens or closes a string of several lines.
 func togglesLongString(text string) bool {
 	backticks := strings.Count(text, "`") - strings.Count(text, "'`'") - strings.Count(text, "\"`\"")
 	return (backticks+strings.Count(text, `"""`)+strings.Count(text, "'''"))%2 == 1
@@ -62,13 +62,13 @@ func (b *blocks) end(opener int) int {
 }
 
 func (b *blocks) scan(opener int) int {
-	depth, first := measure(b.doc.line(opener))
+	depth, first := splitIndent(b.doc.line(opener))
 	inBraces, inString, hasBody, end := strings.HasSuffix(first, "{"), false, false, opener+1
 lines:
 	for i := opener + 1; i < b.doc.count() && *b.budget > 0; i++ {
 		line := b.doc.line(i)
 		*b.budget -= 1 + len(line)/8
-		indent, text := measure(line)
+		indent, text := splitIndent(line)
 		switch {
 		case text == "":
 			if end == i {
@@ -118,29 +118,29 @@ func (b *blocks) isDefinition(at int, text string) bool {
 		methodDefinition.MatchString(text) && strings.Count(text, "(") == strings.Count(text, ")")
 }
 
-// under gives the first line of the innermost definition around a line that has the given index and indentation.
+// enclosing gives the first line of the innermost definition around a line that has the given index and indentation.
 // With no definition around it, that is the outermost block, such as a top-level key in YAML.
-func (b *blocks) under(at, depth int) string {
+func (b *blocks) enclosing(at, depth int) string {
 	outermost := ""
 	for i := min(at, b.doc.count()) - 1; i >= 0 && depth > 0 && *b.budget > 0; i-- {
 		*b.budget--
-		indent, text := measure(b.doc.line(i))
-		if text == "" || indent >= depth || isComment(text) || continuesBlock(text) || b.isInterruption(i, text) ||
+		indent, text := splitIndent(b.doc.line(i))
+		if text == "" || indent >= depth || isComment(text) || continuesBlock(text) || b.isFalseOpener(i, text) ||
 			b.end(i) < at {
 			continue
 		}
-		if depth = indent; b.isDefinition(i, clip(text, 1000)) {
-			return shown(clip(text, maxUnderColumns))
+		if depth = indent; b.isDefinition(i, shorten(text, 1000)) {
+			return collapseInvalid(shorten(text, maxUnderColumns))
 		}
 		if outermost = text; controlStatement.MatchString(text) {
 			outermost = ""
 		}
 	}
-	return shown(clip(outermost, maxUnderColumns))
+	return collapseInvalid(shorten(outermost, maxUnderColumns))
 }
 
-// isInterruption holds for a line that only looks like the start of a block: the end of a long string, or a label.
-func (b *blocks) isInterruption(at int, text string) bool {
+// isFalseOpener reports whether a line only seems to open a block: a label, or the end of a long string.
+func (b *blocks) isFalseOpener(at int, text string) bool {
 	if togglesLongString(text) {
 		return true
 	}

@@ -16,7 +16,7 @@ const (
 	nearestLines   = 12
 	nearestColumns = 300
 	maxDrift       = 3
-	// maxVotes bounds the search for the closest lines; the rarest lines vote first.
+	// maxVotes bounds the work of bestStart, in which each matching line votes for a start, the rarest first.
 	maxVotes = 2_000_000
 )
 
@@ -56,9 +56,9 @@ func (pl *placer) reject(p *placement, err *api.Error) {
 	}
 	if pl.budget <= 0 {
 		err = invalid("%s is too repetitive for hunk %d to be placed quickly; "+
-			"send fewer hunks at a time, each with a distinctive line.", Quote(pl.path), p.number)
+			"send fewer hunks at a time, each with a distinctive line.", Quote(p.path), p.number)
 	}
-	pl.bad.Explained = append(pl.bad.Explained, err.With("path", pl.path).With("hunk", p.number))
+	pl.bad.Explained = append(pl.bad.Explained, err.With("path", p.path).With("hunk", p.number))
 }
 
 // failure gives the bad hunks so far, or nil.
@@ -72,12 +72,9 @@ func (pl *placer) failure() error {
 	return &pl.bad
 }
 
-func (pl *placer) ambiguous(p *placement, starts []int) *api.Error {
-	var lines []int
-	for _, at := range starts {
-		lines = append(lines, at+1)
-	}
-	return invalid("Hunk %d of %s fits in more than one place, at %s.", p.number, Quote(pl.path), listLines(lines)).
+func (p *placement) ambiguous(starts []int) *api.Error {
+	lines := lineNumbers(starts)
+	return p.refuse("fits in more than one place, at %s", listLines(lines)).
 		Advise(`Add context lines, or an "@@ line" anchor that names a line above the right place, and call again.`).
 		With("candidateLines", lines)
 }
@@ -87,17 +84,19 @@ func (pl *placer) missingAnchor(p *placement, anchor string, from int) *api.Erro
 		return errUnexplained
 	}
 	if at := pl.lineStarting(anchor, 0, pl.doc.count(), false); at >= 0 {
-		return invalid("The anchor %s of hunk %d of %s is at line %d, above an earlier anchor or hunk; put them in the file's order.",
-			excerpt(anchor), p.number, Quote(pl.path), at+1).With("nearest", pl.doc.nearest(at, 1))
+		return invalid("The anchor %s of hunk %d of %s is at line %d, above an earlier anchor or hunk; "+
+			"put them in the file's order.", excerpt(anchor), p.number, Quote(p.path), at+1).
+			With("nearest", pl.doc.nearest(at, 1))
 	}
-	return invalid("The anchor %s of hunk %d is not a line of %s, nor the start of one; copy it from the file or leave it out.",
-		excerpt(anchor), p.number, Quote(pl.path)).With("nearest", pl.doc.nearest(pl.meantBy(anchor, from), 1))
+	return invalid("The anchor %s of hunk %d is not a line of %s, nor the start of one; "+
+		"copy it from the file or leave it out.", excerpt(anchor), p.number, Quote(p.path)).
+		With("nearest", pl.doc.nearest(pl.closestToAnchor(anchor, from), 1))
 }
 
-// meantBy gives the line that holds the longest start of an anchor, if that is more than half of it, and else the one most like it.
-// Authors get a declaration's name right, and shorten or misremember what follows.
-func (pl *placer) meantBy(anchor string, from int) int {
-	anchor = clip(strings.TrimSpace(anchor), nearestColumns)
+// closestToAnchor returns the line that contains the longest prefix of an anchor, if that is over half of it, and
+// otherwise the most similar line. Authors tend to get a declaration's name right and what follows wrong.
+func (pl *placer) closestToAnchor(anchor string, from int) int {
+	anchor = shorten(strings.TrimSpace(anchor), nearestColumns)
 	best, held, count := -1, len(anchor)/2, pl.doc.count()
 	for n := range count {
 		at := (from + n) % count
@@ -106,20 +105,19 @@ func (pl *placer) meantBy(anchor string, from int) int {
 		}
 	}
 	if best < 0 {
-		return pl.mostLike(anchor, from)
+		return pl.mostSimilarLine(anchor, from)
 	}
 	return best
 }
 
-// misfit explains a hunk that fits nowhere from an index on.
-func (pl *placer) misfit(p *placement, old []string, from int) *api.Error {
+// explainNoMatch explains a hunk that fits nowhere from an index on.
+func (pl *placer) explainNoMatch(p *placement, old []string, from int) *api.Error {
 	if !pl.explaining() {
 		return errUnexplained
 	}
-	subject := fmt.Sprintf("Hunk %d of %s", p.number, Quote(pl.path))
 	count := pl.doc.count()
 	if count == 0 {
-		return invalid(`%s expects lines, but the file is empty; give it only "+" lines.`, subject).With("nearest", Nearest{Line: 1})
+		return p.refuse(`expects lines, but the file is empty; give it only "+" lines`).With("nearest", Nearest{Line: 1})
 	}
 	run := pl.pattern(old, folded)
 	if at := run.last(0, count); at >= 0 {
@@ -127,14 +125,15 @@ func (pl *placer) misfit(p *placement, old []string, from int) *api.Error {
 		if at >= from && p.atEnd {
 			why = "but is marked as the end of the file, which that is not"
 		}
-		return invalid("%s fits at line %d, %s.", subject, at+1, why).With("nearest", pl.doc.nearest(at, len(old)))
+		return p.refuse("fits at line %d, %s", at+1, why).With("nearest", pl.doc.nearest(at, len(old)))
 	}
-	start := pl.mostAgreeing(run, from)
+	start := pl.bestStart(run, from)
 	if start < 0 {
 		longest := slices.MaxFunc(old, func(a, b string) int { return len(a) - len(b) })
-		start = max(0, pl.mostLike(longest, from)-slices.Index(old, longest))
+		start = max(0, pl.mostSimilarLine(longest, from)-slices.Index(old, longest))
 	}
-	// A line too many or too few makes the rest of a hunk vote for a start that is a little off.
+	// If the hunk has a line too many or too few, the start found is a little off. Prefer a nearby match of its first
+	// line.
 	if opening := pl.pattern(old[:1], folded); strings.TrimSpace(old[0]) != "" && !opening.fitsAt(start) {
 		if at := opening.last(start-maxDrift, start+maxDrift); at >= 0 {
 			start = at
@@ -149,13 +148,13 @@ func (pl *placer) misfit(p *placement, old []string, from int) *api.Error {
 		has = fmt.Sprintf("line %d is %s", start+same+1, excerpt(pl.doc.line(start+same)))
 	}
 	skipped := max(0, same-nearestLines/2)
-	return invalid("%s fits nowhere: at the closest place it expects %s, but %s.", subject, excerpt(old[same]), has).
+	return p.refuse("fits nowhere: at the closest place it expects %s, but %s", excerpt(old[same]), has).
 		Advise("Copy the context and removed lines exactly from nearest.text or a fresh read, and call again.").
 		With("nearest", pl.doc.nearest(start+skipped, len(old)-skipped+1))
 }
 
-// mostAgreeing gives the start at which the most lines of a run are in place, or -1 if none is.
-func (pl *placer) mostAgreeing(run pattern, from int) int {
+// bestStart gives the start at which the most lines of a run are in place, or -1 if none is.
+func (pl *placer) bestStart(run pattern, from int) int {
 	x := pl.index(folded)
 	var voters []int
 	for i, id := range run.ids {
@@ -183,8 +182,8 @@ func (pl *placer) mostAgreeing(run pattern, from int) int {
 	return slices.Index(votes, most)
 }
 
-// mostLike gives the line that shares the most pairs of bytes with text, preferring those from an index on.
-func (pl *placer) mostLike(text string, from int) int {
+// mostSimilarLine gives the line that shares the most pairs of bytes with text, preferring those from an index on.
+func (pl *placer) mostSimilarLine(text string, from int) int {
 	text = strings.TrimSpace(text)
 	var pairs [256][256]bool
 	for i := 1; i < len(text); i++ {
@@ -209,7 +208,7 @@ func (pl *placer) mostLike(text string, from int) int {
 func (d *document) nearest(start, length int) Nearest {
 	var lines []string
 	for i := start; i < min(start+min(length, nearestLines), d.count()); i++ {
-		lines = append(lines, shown(clip(d.line(i), nearestColumns)))
+		lines = append(lines, collapseInvalid(shorten(d.line(i), nearestColumns)))
 	}
 	return Nearest{Line: start + 1, Text: strings.Join(lines, "\n")}
 }

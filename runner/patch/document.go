@@ -12,13 +12,13 @@ const byteOrderMark = "\uFEFF"
 // document is a file as lines, in a form that gives back every byte.
 type document struct {
 	bom string
-	// wide is set for UTF-16, whose odd last byte, if it has one, is in tail.
-	wide interface {
+	// utf16 is the byte order of a UTF-16 file, and otherwise nil. tail is its odd last byte, if it has one.
+	utf16 interface {
 		binary.ByteOrder
 		binary.AppendByteOrder
 	}
 	tail string
-	// text is UTF-8, but for stray bytes and lone surrogates, which it keeps.
+	// text is UTF-8, except that invalid bytes and lone surrogates are kept.
 	text string
 	// starts has the offset of each line, and then the end of the text.
 	starts []int32
@@ -32,13 +32,13 @@ func decode(raw []byte) *document {
 	case strings.HasPrefix(d.text, byteOrderMark):
 		d.bom, d.text = byteOrderMark, d.text[len(byteOrderMark):]
 	case strings.HasPrefix(d.text, "\xff\xfe"):
-		d.wide = binary.LittleEndian
+		d.utf16 = binary.LittleEndian
 	case strings.HasPrefix(d.text, "\xfe\xff"):
-		d.wide = binary.BigEndian
+		d.utf16 = binary.BigEndian
 	}
-	if d.wide != nil {
+	if d.utf16 != nil {
 		even := len(raw) &^ 1
-		d.bom, d.tail, d.text = string(raw[:2]), string(raw[even:]), d.narrow(raw[2:even])
+		d.bom, d.tail, d.text = string(raw[:2]), string(raw[even:]), d.decodeUTF16(raw[2:even])
 	}
 	return d.split()
 }
@@ -60,13 +60,13 @@ func (d *document) split() *document {
 	return d
 }
 
-// narrow is our own because the libraries replace a lone surrogate, which must survive.
-func (d *document) narrow(raw []byte) string {
+// decodeUTF16 keeps lone surrogates, as WTF-8. The libraries replace them, which would change the file.
+func (d *document) decodeUTF16(raw []byte) string {
 	text := make([]byte, 0, len(raw)/2)
 	for ; len(raw) > 0; raw = raw[2:] {
-		r := rune(d.wide.Uint16(raw))
+		r := rune(d.utf16.Uint16(raw))
 		if len(raw) >= 4 {
-			if pair := utf16.DecodeRune(r, rune(d.wide.Uint16(raw[2:]))); pair != utf8.RuneError {
+			if pair := utf16.DecodeRune(r, rune(d.utf16.Uint16(raw[2:]))); pair != utf8.RuneError {
 				r, raw = pair, raw[2:]
 			}
 		}
@@ -82,7 +82,7 @@ func (d *document) narrow(raw []byte) string {
 // encode gives the bytes of the file with text in place of its own.
 func (d *document) encode(text string) []byte {
 	raw := append(make([]byte, 0, len(d.bom)+len(text)), d.bom...)
-	if d.wide == nil {
+	if d.utf16 == nil {
 		return append(raw, text...)
 	}
 	for text != "" {
@@ -91,9 +91,9 @@ func (d *document) encode(text string) []byte {
 			r, size = 0xD000|rune(text[1]&0x3F)<<6|rune(text[2]&0x3F), 3
 		}
 		if high, low := utf16.EncodeRune(r); high != utf8.RuneError {
-			raw, r = d.wide.AppendUint16(raw, uint16(high)), low
+			raw, r = d.utf16.AppendUint16(raw, uint16(high)), low
 		}
-		raw, text = d.wide.AppendUint16(raw, uint16(r)), text[size:]
+		raw, text = d.utf16.AppendUint16(raw, uint16(r)), text[size:]
 	}
 	return append(raw, d.tail...)
 }
@@ -115,11 +115,7 @@ func (d *document) end(i int) string {
 	if i < 0 || i >= d.count() {
 		return ""
 	}
-	return d.endOf(d.span(i, i+1))
-}
-
-func (d *document) endOf(text string) string {
-	switch {
+	switch text := d.span(i, i+1); {
 	case d.crOnly && strings.HasSuffix(text, "\r"):
 		return "\r"
 	case strings.HasSuffix(text, "\r\n"):

@@ -16,29 +16,24 @@ type doubt struct {
 	others []int
 }
 
-// refusal is the answer to a hunk in doubt, for a caller that would rather send it again.
-func (d *doubt) refusal(p *placement, path string) *api.Error {
-	lines := []int{p.start + 1}
-	for _, at := range d.others {
-		lines = append(lines, at+1)
-	}
-	slices.Sort(lines)
-	return invalid("Hunk %d of %s fits at %s, but its place is in doubt because %s.",
-		p.number, Quote(path), listLines(lines), d.reason).
+// doubtRefusal is the error for a hunk in doubt, under Options.RefuseDoubtful.
+func (p *placement) doubtRefusal() *api.Error {
+	lines := lineNumbers(append([]int{p.start}, p.doubt.others...))
+	return p.refuse("fits at %s, but its place is in doubt because %s", listLines(lines), p.doubt.reason).
 		Advise(`Add context lines, or "@@ line" anchors that name the class and function around the right place, `+
 			"and call again.").
 		With("candidateLines", lines)
 }
 
-// warning tells where a hunk in doubt went. shift is the lines that earlier hunks added, less those that they removed.
-func (d *doubt) warning(p *placement, path string, went api.HunkPlace, shift int) string {
-	text := fmt.Sprintf("Hunk %d of %s went to line %d", p.number, Quote(path), went.Line)
+// doubtWarning says where a hunk in doubt went. shift is the net number of lines that earlier hunks added.
+func (p *placement) doubtWarning(went api.HunkPlace, shift int) string {
+	text := fmt.Sprintf("Hunk %d of %s went to line %d", p.number, Quote(p.path), went.Line)
 	if went.Under != "" {
 		text += fmt.Sprintf(", under %q", went.Under)
 	}
-	text += "; check that this is the right place, because " + d.reason
+	text += "; check that this is the right place, because " + p.doubt.reason
 	var lines []int
-	for _, at := range d.others {
+	for _, at := range p.doubt.others {
 		if at > p.start {
 			at += p.growth()
 		}
@@ -48,6 +43,14 @@ func (d *doubt) warning(p *placement, path string, went api.HunkPlace, shift int
 		text += ". It also fits at " + listLines(lines)
 	}
 	return text + "."
+}
+
+// lineNumbers turns indexes into sorted line numbers.
+func lineNumbers(indexes []int) (lines []int) {
+	for _, at := range slices.Sorted(slices.Values(indexes)) {
+		lines = append(lines, at+1)
+	}
+	return lines
 }
 
 func listLines(lines []int) string {
@@ -69,8 +72,8 @@ type anchorCheck struct {
 	others []int
 }
 
-// checkAnchors sets the doubt of a hunk that is not under its anchors, or would be elsewhere too.
-// next is the index at which the following hunk starts.
+// checkAnchors marks a hunk as in doubt if it is outside its anchors' blocks, or also fits under another line that
+// matches them. next is the index at which the following hunk starts.
 func (pl *placer) checkAnchors(p *placement, next int) {
 	if len(p.anchors) == 0 || p.numbered && (p.start == p.index || p.start == pl.expected(p)) {
 		return
@@ -161,7 +164,7 @@ func (pl *placer) linesLike(anchor string, sample, from, to int) []int {
 	var lines []int
 	strictest := noOuterSpace
 	if indentOf(anchor) != "" {
-		strictest = noTrailingSpace // its author gave the indentation, and means it
+		strictest = noTrailingSpace // the author gave the indentation, so it must match
 	}
 	for l := strictest; l < levels; l++ {
 		if run := pl.pattern([]string{anchor}, l); run.fitsAt(sample) {

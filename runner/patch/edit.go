@@ -6,12 +6,12 @@ import (
 	"unicode/utf8"
 )
 
-// Content gives the bytes of an added file. Over a text file it keeps that
-// file's encoding and line ends, which the patch's author may not have seen.
-func (f File) Content(replaced []byte) []byte {
+// Content returns the bytes of an added file. When it replaces a text file, it keeps that file's encoding and line
+// ends, which the patch's author may not have seen. A legacy encoding cannot be kept, and the Report says so.
+func (f File) Content(replaced []byte) ([]byte, Report) {
 	doc := decode(replaced)
 	if doc.binary() {
-		return []byte(f.content)
+		return []byte(f.content), Report{}
 	}
 	text := f.content
 	if doc.bom != "" {
@@ -20,7 +20,7 @@ func (f File) Content(replaced []byte) []byte {
 	if end := doc.end(0); end != "" && !strings.Contains(text, "\r\n") {
 		text = strings.ReplaceAll(text, "\n", end)
 	}
-	return doc.encode(text)
+	return doc.encode(text), Report{Warnings: f.conversionWarning(doc)}
 }
 
 // Options say how Edit treats a patch's faults.
@@ -42,59 +42,57 @@ func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
 	if err != nil {
 		return nil, Report{}, err
 	}
-	w := writer{doc: doc, lastEnd: cmp.Or(doc.end(0), "\n"), hasStrays: !utf8.ValidString(doc.text)}
+	w := writer{doc: doc, lastEnd: cmp.Or(doc.end(0), "\n"), hasInvalidBytes: !utf8.ValidString(doc.text)}
 	w.converts = !doc.crOnly && f.convertsLineEnds()
 	w.out.Grow(len(doc.text) + len(doc.text)/16)
-	unended := doc.count() > 0 && doc.end(doc.count()-1) == ""
+	noFinalNewline := doc.count() > 0 && doc.end(doc.count()-1) == ""
 	for _, p := range placements {
 		var ok bool
-		if p.lines, ok = p.inFileStyle(doc, p.reindented(doc)); !ok {
-			return nil, Report{}, invalid("Hunk %d of %s is not indented as the file is, and its new lines would mix "+
-				"tabs and spaces.", p.number, Quote(f.Path)).With("path", f.Path).With("hunk", p.number).
+		if p.lines, ok = p.inFileIndentation(doc); !ok {
+			return nil, Report{}, p.refuse("is not indented as the file is, and its new lines would mix tabs and spaces").
 				With("nearest", doc.nearest(p.start, len(p.run.ids))).
 				Advise("Indent every line of the hunk as nearest.text is, with the same tabs or spaces, and call again.")
 		}
 		if !w.apply(p) {
-			return nil, Report{}, invalid("Hunk %d of %s adds U+FFFD, which a read shows in place of bytes that are "+
-				"not valid text, so those bytes would be lost.",
-				p.number, Quote(f.Path)).With("path", f.Path).With("hunk", p.number).
+			return nil, Report{}, p.refuse("adds U+FFFD, which a read shows in place of bytes that are not valid text, " +
+				"so those bytes would be lost").
 				Advise("Leave the words that hold U+FFFD as they are, or convert the file to UTF-8 with a command first.")
 		}
-		if p.oldUnended != p.newUnended {
-			unended = p.newUnended
+		if p.oldNoNewline != p.newNoNewline {
+			noFinalNewline = p.newNoNewline
 		}
 	}
 	w.copyTo(doc.count())
-	if !unended {
+	if !noFinalNewline {
 		w.endLine()
 	}
 	text := w.out.String()
 	warning, err := f.checkLineEnds(doc, placements, text, w.converts)
-	if err = cmp.Or(err, f.keepsOneEncoding(doc, placements, text)); err != nil {
+	if err = cmp.Or(err, checkOneEncoding(doc, placements, text)); err != nil {
 		return nil, Report{}, err
 	}
-	report := f.report(placements, splitLines(text))
+	report := newReport(placements, splitLines(text))
 	if warning != "" {
 		report.Warnings = append(report.Warnings, warning)
 	}
 	return doc.encode(text), report, nil
 }
 
-// writer builds the edited text. It holds back each line's end, since the last may have to go without.
+// writer builds the edited text. It writes a line's end only when the next line comes, since the last may have none.
 type writer struct {
 	doc *document
 	out strings.Builder
 	// next is the first line of the file not yet copied or removed.
-	next      int
-	lastEnd   string
-	open      bool
-	hasStrays bool
+	next            int
+	lastEnd         string
+	pendingEnd      bool
+	hasInvalidBytes bool
 	// converts is set if new lines end as they do in the patch.
 	converts bool
 }
 
 func (w *writer) endLine() {
-	if w.open {
+	if w.pendingEnd {
 		w.out.WriteString(w.lastEnd)
 	}
 }
@@ -103,7 +101,7 @@ func (w *writer) endLine() {
 func (w *writer) write(line, end string) {
 	w.endLine()
 	w.out.WriteString(line)
-	w.lastEnd, w.open = cmp.Or(end, w.lastEnd), true
+	w.lastEnd, w.pendingEnd = cmp.Or(end, w.lastEnd), true
 }
 
 func (w *writer) copyTo(index int) {
@@ -119,13 +117,13 @@ func (w *writer) copyTo(index int) {
 	w.next = index
 }
 
-// apply writes one hunk. It fails if a new line has U+FFFD for bytes that cannot be told.
+// apply writes one hunk. It fails if a new line has a U+FFFD whose original bytes are unknown.
 func (w *writer) apply(p *placement) bool {
-	var strays strayWords
-	if w.hasStrays {
-		strays = strayWords{}
+	var words invalidWords
+	if w.hasInvalidBytes {
+		words = invalidWords{}
 		for i := p.start; i < p.end(); i++ {
-			strays.learn(w.doc.line(i))
+			words.addLine(w.doc.line(i))
 		}
 	}
 	// The lines from replaced up to at were removed, and no new line stands for them yet.
@@ -143,13 +141,13 @@ func (w *writer) apply(p *placement) bool {
 			w.next = at
 			continue
 		}
-		if w.hasStrays {
+		if w.hasInvalidBytes {
 			var ok bool
-			if text, ok = strays.restore(text); !ok {
+			if text, ok = words.restore(text); !ok {
 				return false
 			}
 		}
-		if !w.open && w.doc.bom != "" {
+		if !w.pendingEnd && w.doc.bom != "" {
 			text = strings.TrimPrefix(text, byteOrderMark)
 		}
 		end := ""

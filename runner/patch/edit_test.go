@@ -46,8 +46,8 @@ var edits = []struct {
 	{"CR alone", "a\rb\r", update(" a\n-b\n+B\n+C"), "a\rB\rC\r", false},
 	{"empty file", "", update("+a"), "a\n", false},
 	{"emptied file", "\uFEFFa\n", update("-a"), "\uFEFF", false},
-	{"unended stays so", "a\r\nb", update(" b\n+c"), "a\r\nb\r\nc", false},
-	{"unended loses its last line", "a\nb", update("-b"), "a", false},
+	{"noFinalNewline stays so", "a\r\nb", update(" b\n+c"), "a\r\nb\r\nc", false},
+	{"noFinalNewline loses its last line", "a\nb", update("-b"), "a", false},
 	{"diff ends the last line", "a", unified("@@ -1 +1 @@\n-a\n\\ No newline at end of file\n+a"), "a\n", false},
 	{"diff unends the last line", "a\n", unified("@@ -1 +1 @@\n-a\n+a\n\\ No newline at end of file"), "a", false},
 	{"diff shows the BOM", "\uFEFFa\n", unified("@@ -1 +1 @@\n-\uFEFFa\n+\uFEFFb"), "\uFEFFb\n", false},
@@ -156,7 +156,7 @@ func TestAddedFileKeepsTheFormOfTheOneItReplaces(t *testing.T) {
 		t.Fatal(err)
 	}
 	for replaced, want := range map[string]string{"": "a\n", "\uFEFFx\r\n": "\uFEFFa\r\n", "\xff\xfex\x00": "\xff\xfea\x00\n\x00", "\x00\r\n": "a\n"} {
-		if got := string(p.Files[0].Content([]byte(replaced))); got != want {
+		if got, _ := p.Files[0].Content([]byte(replaced)); string(got) != want {
 			t.Errorf("over %q: got %q, want %q", replaced, got, want)
 		}
 	}

@@ -42,7 +42,8 @@ func parseEnvelope(in *input) ([]File, error) {
 			in.next++ // envelopes in a row are one patch
 			continue
 		} else if !ok {
-			return nil, in.fail(`is %s where "*** Add File: path", "*** Update File: path" or "*** Delete File: path" should be`, excerpt(line))
+			return nil, in.fail(`is %s where "*** Add File: path", "*** Update File: path" or `+
+				`"*** Delete File: path" should be`, excerpt(line))
 		}
 		crlf := strings.HasSuffix(in.lines[in.next], "\r")
 		in.next++
@@ -102,8 +103,7 @@ func readUpdate(in *input, f *File, headerIndent string) error {
 		f.Operation, f.MoveTo = Move, strings.TrimSpace(to)
 		in.next++
 	}
-	if strings.HasPrefix(in.peek(0), "--- ") && strings.HasPrefix(in.peek(1), "+++ ") && strings.HasPrefix(in.peek(2), "@@") &&
-		strings.HasSuffix(in.peek(0), f.Path) {
+	if atFileNames(in) && strings.HasPrefix(in.peek(2), "@@") && strings.HasSuffix(in.peek(0), f.Path) {
 		in.next += 2 // a unified diff's header, which says nothing new
 	}
 	var r hunkReader
@@ -134,7 +134,7 @@ func readUpdate(in *input, f *File, headerIndent string) error {
 	return nil
 }
 
-// atMarker tells a marker, which may be padded, from context that only quotes one.
+// atMarker reports whether the next line is a marker. An indented one may instead be context that quotes a marker.
 func atMarker(in *input, headerIndent string) bool {
 	line, next := in.peek(0), in.peek(1)
 	trimmed := strings.TrimSpace(line)

@@ -17,11 +17,11 @@ type input struct {
 
 var heredoc = regexp.MustCompile(`^(?:[\w./-]+\s*)?<<-?\s*['"]?(\w+)['"]?$`)
 
-// unwrap splits a patch into lines, less the code fence, heredoc and indentation around it.
+// unwrap splits a patch into lines, and removes any code fence, heredoc and indentation around it.
 func unwrap(text string) *input {
 	text = strings.TrimPrefix(text, byteOrderMark)
 	if strings.Count(text, "\r\n") == strings.Count(text, "\n") {
-		// Otherwise the CRs are the file's own, which a new file keeps.
+		// Every line has a CR, so the transport added them. If only some do, they are the file's own.
 		text = strings.ReplaceAll(text, "\r\n", "\n")
 	}
 	in := &input{lines: strings.Split(text, "\n")}
@@ -90,17 +90,17 @@ var numberedHeader = regexp.MustCompile(`^@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d{1
 // hunkReader gathers one hunk.
 type hunkReader struct {
 	hunk
-	// blanks are empty lines not yet known to be context; at a hunk's end they only separate.
+	// blanks counts pending empty lines. They are context if the hunk goes on, and only spacing if it ends.
 	blanks int
-	// oldLeft and newLeft are what the header's counts still promise. They may be wrong.
+	// oldLeft and newLeft are the lines still to come according to the header's counts, which may be wrong.
 	oldLeft, newLeft int
-	// headed is set after an "@@" line, and spaceless once the hunk has opened with context that lacks its space.
-	headed, spaceless bool
+	// hasHeader is set after an "@@" line. bareContext is set if the hunk's first context line lacks its space.
+	hasHeader, bareContext bool
 }
 
 // header takes a line that starts with "@@".
 func (r *hunkReader) header(line string) {
-	r.headed = true
+	r.hasHeader = true
 	if m := numberedHeader.FindStringSubmatch(line); m != nil {
 		number := func(digits string) int {
 			if n, err := strconv.Atoi(digits); err == nil {
@@ -129,8 +129,8 @@ func (r *hunkReader) take(in *input) error {
 	case strings.HasPrefix(line, `\ `) && len(r.lines) > 0:
 		r.keepBlanks()
 		side := r.lines[len(r.lines)-1][0]
-		r.oldUnended = r.oldUnended || side != '+'
-		r.newUnended = r.newUnended || side != '-'
+		r.oldNoNewline = r.oldNoNewline || side != '+'
+		r.newNoNewline = r.newNoNewline || side != '-'
 		r.atEnd = true
 	case line[0] == ' ' || line[0] == '-' || line[0] == '+':
 		if last := len(r.lines) - 1; line[0] == '+' && last >= 0 && r.lines[last][0] == '+' {
@@ -145,9 +145,9 @@ func (r *hunkReader) take(in *input) error {
 			r.crlf[len(r.lines)] = true
 		}
 		r.add(line)
-	case r.spaceless || r.headed && len(r.lines) == 0:
-		// In a hunk that began well, such a line may have lost a "+" or a "-" instead.
-		r.spaceless = true
+	case r.bareContext || r.hasHeader && len(r.lines) == 0:
+		// Only in such a hunk is this context. In any other, the line may have lost a "+" or a "-".
+		r.bareContext = true
 		r.keepBlanks()
 		r.add(" " + line)
 	default:
@@ -173,14 +173,14 @@ func (r *hunkReader) add(line string) {
 	}
 }
 
-// finish hands the hunk to f. Anchors with no lines yet stay, to stack.
+// finish adds the hunk to f. If it has no lines yet, its anchors stay and apply to the next one.
 func (r *hunkReader) finish(f *File) {
 	if r.numbered && r.oldLeft > 0 && r.oldLeft == r.newLeft && r.oldLeft <= r.blanks {
-		r.blanks = r.oldLeft // the counts vouch for them
+		r.blanks = r.oldLeft // the header's counts show that these are context
 		r.keepBlanks()
 	}
 	if !r.numbered && len(r.gaps) == len(r.old()) {
-		r.hunk = r.gapsAdded() // empty lines alone locate nothing
+		r.hunk = r.gapsAdded() // context of only empty lines could not locate the hunk
 	}
 	if r.blanks = 0; len(r.lines) > 0 {
 		f.hunks = append(f.hunks, r.hunk)

@@ -13,17 +13,17 @@ func (d *document) isLegacy() bool {
 	if d.bom != "" {
 		return false
 	}
-	valid, stray := 0, 0
+	valid, invalidBytes := 0, 0
 	for i, r := range d.text {
 		switch {
 		case r == utf8.RuneError && !strings.HasPrefix(d.text[i:], replacement):
-			stray++
+			invalidBytes++
 		case r >= utf8.RuneSelf:
 			valid++
 		}
 	}
 	// ISO-2022-JP has only ASCII bytes, and switches to Japanese with this escape.
-	return stray > 0 && stray >= valid || valid == 0 && strings.Contains(d.text, "\x1b$B")
+	return invalidBytes > 0 && invalidBytes >= valid || valid == 0 && strings.Contains(d.text, "\x1b$B")
 }
 
 // newCharacter gives the first character outside ASCII that a hunk adds, and did not copy from its old lines.
@@ -46,32 +46,29 @@ func (h hunk) newCharacter() (rune, bool) {
 	return 0, false
 }
 
-// keepsOneEncoding refuses hunks that put UTF-8 beside text in a legacy encoding.
-func (f File) keepsOneEncoding(doc *document, placements []*placement, edited string) error {
+// checkOneEncoding refuses hunks that put UTF-8 beside text in a legacy encoding.
+func checkOneEncoding(doc *document, placements []*placement, edited string) error {
 	if !doc.isLegacy() || utf8.ValidString(edited) && !strings.Contains(edited, "\x1b$B") {
 		return nil
 	}
 	for _, p := range placements {
 		if r, found := p.newCharacter(); found {
-			return invalid("Hunk %d of %s adds %q (%U) as UTF-8, but the file is in another encoding, "+
-				"so it would hold two.", p.number, Quote(f.Path), r, r).With("path", f.Path).With("hunk", p.number).
+			return p.refuse("adds %q (%U) as UTF-8, but the file is in another encoding, so it would hold two", r, r).
 				Advise("Add only ASCII, or use a command such as iconv to convert the file to UTF-8 and back.")
 		}
 	}
 	return nil
 }
 
-// ReportOver tells what adding the file does to the encoding of the text file that it replaces.
-func (f File) ReportOver(replaced []byte) Report {
-	doc := decode(replaced)
-	isWide := func(r rune) bool { return r >= utf8.RuneSelf }
-	if doc.binary() || !doc.isLegacy() || !strings.ContainsFunc(f.content, isWide) {
-		return Report{}
+// conversionWarning warns if the added file replaces one in a legacy encoding with UTF-8.
+func (f File) conversionWarning(replaced *document) []string {
+	if !replaced.isLegacy() || !strings.ContainsFunc(f.content, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return nil
 	}
 	warning := fmt.Sprintf("%s was in another encoding and is now UTF-8; check that what reads it expects that.",
 		Quote(f.Path))
 	if strings.Contains(f.content, replacement) {
 		warning += " It now holds U+FFFD, which a read shows in place of the old characters."
 	}
-	return Report{Warnings: []string{warning}}
+	return []string{warning}
 }

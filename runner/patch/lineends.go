@@ -16,8 +16,8 @@ func (h hunk) side(kind byte) (texts []string, crlf []bool) {
 	return texts, crlf
 }
 
-// convertsLineEnds reports whether the hunks change line ends and nothing else. Only then do the patch's own line ends
-// count: among other changes, a CR that is there on one side only is more often a slip than a wish.
+// convertsLineEnds reports whether the hunks change line ends and nothing else. Only then are the patch's own line ends
+// used: among other changes, a CR on one side only is usually an accident.
 func (f File) convertsLineEnds() bool {
 	converts := false
 	for _, h := range f.hunks {

@@ -21,7 +21,7 @@ const (
 // key is equal for lines that match at this level.
 func (l level) key(line string) string {
 	if !utf8.ValidString(line) || strings.Contains(line, replacement) {
-		line = shown(line)
+		line = collapseInvalid(line)
 	}
 	// A diff made by Git shows the BOM, which a read does not.
 	line = strings.TrimPrefix(line, byteOrderMark)
@@ -31,12 +31,12 @@ func (l level) key(line string) string {
 	case noOuterSpace:
 		return strings.TrimSpace(line)
 	case folded:
-		return strings.TrimSpace(strings.Map(plain, line))
+		return strings.TrimSpace(strings.Map(foldPunctuation, line))
 	}
 	return line
 }
 
-func plain(r rune) rune {
+func foldPunctuation(r rune) rune {
 	switch {
 	case r < utf8.RuneSelf:
 		return r
@@ -102,7 +102,7 @@ func (m *matcher) index(l level) *index {
 	return x
 }
 
-// pattern is a run of lines, ready to be found at one level.
+// pattern is a sequence of lines, prepared for a search at one level.
 type pattern struct {
 	m     *matcher
 	level level
@@ -137,7 +137,7 @@ func (p pattern) fitsAt(start int) bool {
 	return true
 }
 
-// within gives the places of the rarest line for runs that start from low to high.
+// within returns the indexes of the rarest line that could belong to a match starting from low to high.
 func (p pattern) within(low, high int) []int32 {
 	from, _ := slices.BinarySearch(p.places, int32(low+p.offset))
 	to, _ := slices.BinarySearch(p.places, int32(high+p.offset+1))
@@ -154,7 +154,7 @@ func (p pattern) first(low, high int) int {
 	return -1
 }
 
-// last is first, from the other end.
+// last is like first, but searches backward.
 func (p pattern) last(low, high int) int {
 	for _, place := range slices.Backward(p.within(low, high)) {
 		if start := int(place) - p.offset; p.m.budget > 0 && p.fitsAt(start) {
@@ -164,7 +164,7 @@ func (p pattern) last(low, high int) int {
 	return -1
 }
 
-// all gives the first starts from low to high at which the run fits, up to a number.
+// all returns up to most starts from low to high at which the run fits, in order.
 func (p pattern) all(low, high, most int) []int {
 	var starts []int
 	for at := p.first(low, high); at >= 0 && len(starts) < most; at = p.first(at+1, high) {
@@ -173,7 +173,7 @@ func (p pattern) all(low, high, most int) []int {
 	return starts
 }
 
-// around gives the starts from low to high that are closest to an index, up to a number on each side of it.
+// around returns the starts from low to high that are closest to index, up to most on each side.
 func (p pattern) around(index, low, high, most int) []int {
 	var starts []int
 	for at := p.last(low, min(index-1, high)); at >= 0 && len(starts) < most; at = p.last(low, at-1) {

@@ -49,16 +49,17 @@ type hunk struct {
 	lines []string
 	// crlf has the indexes in lines of those that the patch ends with CRLF.
 	crlf map[int]bool
-	// gaps are the indexes in lines of the empty lines between two additions: context, or additions that lost their "+".
+	// gaps are the indexes in lines of empty lines between two additions. Each is context, or an addition that lost its
+	// "+".
 	gaps []int
-	// numbered hunks come with the index in the file at which their author saw them.
+	// numbered is set if the "@@" line has line numbers. index is then the hunk's first line, counted from 0.
 	numbered bool
 	index    int
 	// heading is the text after a numbered hunk's second "@@".
 	heading string
 	atEnd   bool
-	// oldUnended and newUnended record "\ No newline at end of file" for each side.
-	oldUnended, newUnended bool
+	// oldNoNewline and newNoNewline record "\ No newline at end of file" for each side.
+	oldNoNewline, newNoNewline bool
 }
 
 // Paths lists the touched paths as the patch spells them, each once, both ends of a move included.
@@ -115,8 +116,8 @@ func (f File) validate() error {
 		}
 	}
 	if f.Operation == Update && f.Executable == nil && !slices.ContainsFunc(f.hunks, hunk.changes) {
-		return invalid(`The update of %s changes nothing; give it a hunk with lines that start with "-" or "+".`, Quote(f.Path)).
-			With("path", f.Path)
+		return invalid(`The update of %s changes nothing; give it a hunk with lines that start with "-" or "+".`,
+			Quote(f.Path)).With("path", f.Path)
 	}
 	return nil
 }
@@ -146,7 +147,7 @@ func (h hunk) gapsAdded() hunk {
 	return h
 }
 
-// Quote names a patch's path in a message, without repeating a host path or a flood.
+// Quote formats a path for a message. It hides the folders of a host path, and shortens a very long one.
 func Quote(name string) string {
 	if path.IsAbs(name) {
 		name = "…/" + path.Base(name)
@@ -154,9 +155,9 @@ func Quote(name string) string {
 	return excerpt(name)
 }
 
-func excerpt(text string) string { return strconv.Quote(clip(text, 200)) }
+func excerpt(text string) string { return strconv.Quote(shorten(text, 200)) }
 
-func clip(text string, characters int) string {
+func shorten(text string, characters int) string {
 	if cut := fmt.Sprintf("%.*s", characters, text); len(cut) < len(text) {
 		return cut + "…"
 	}

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,13 +11,16 @@ import (
 // placement is where one hunk goes.
 type placement struct {
 	hunk
+	// path and number name the hunk in messages.
+	path   string
 	number int
 	// run is the hunk's old lines. It is empty for additions alone.
 	run pattern
-	// start is the first index at which the hunk fits, until ties are settled; latest is the last.
+	// start is the first index at which the hunk fits and latest the last. breakTies then moves start to the final
+	// place.
 	start, latest int
-	// floor is the index that earlier hunks must end by: that of a new anchor, or else latest.
-	floor int
+	// anchorLimit is the index after the hunk's first new anchor. Earlier hunks must end by it.
+	anchorLimit int
 	// pinned hunks have only one place: an anchor or the file's end decides.
 	pinned bool
 	// anchorLines has the index at which each anchor was found.
@@ -26,16 +30,15 @@ type placement struct {
 
 // growth is the number of lines that the hunk adds, less those that it removes.
 func (p *placement) growth() int {
-	growth := 0
-	for _, line := range p.lines {
-		switch line[0] {
-		case '+':
-			growth++
-		case '-':
-			growth--
-		}
-	}
-	return growth
+	removed, _ := p.side('-')
+	added, _ := p.side('+')
+	return len(added) - len(removed)
+}
+
+// refuse returns an error about the hunk. format completes the sentence "Hunk N of PATH".
+func (p *placement) refuse(format string, args ...any) *api.Error {
+	return invalid("Hunk %d of %s %s.", p.number, Quote(p.path), fmt.Sprintf(format, args...)).
+		With("path", p.path).With("hunk", p.number)
 }
 
 func (p *placement) end() int { return p.start + len(p.run.ids) }
@@ -52,14 +55,14 @@ func (p *placement) changesEnd() int {
 // placer walks forward through a file, hunk by hunk.
 type placer struct {
 	*matcher
-	path     string
 	previous *placement
 	// scope maps the previous hunk's anchors to their lines, for a hunk that names them again.
 	scope map[string]int
-	// spent are anchors that start no line further on, so that naming one in every hunk costs one search.
-	spent  map[string]bool
-	blocks *blocks
-	// headings has the lines that start with each heading, and lastUnder the line of each anchor that last held a hunk.
+	// exhausted has the anchors that start no later line, so that repeating one in every hunk costs only one search.
+	exhausted map[string]bool
+	blocks    *blocks
+	// headings caches the lines that start with each heading. lastUnder has the line at which each anchor last held a
+	// hunk.
 	headings        map[string][]int
 	lastUnder       map[string]int
 	earlierProblems int
@@ -73,10 +76,12 @@ func (f File) place(doc *document, options Options) ([]*placement, error) {
 	for i := range written {
 		written[i] = i
 	}
-	// Going only forward, a hunk whose number says that it is further up could land on a twin below.
+	// The search only moves forward, so numbered hunks that are out of order could land on identical lines further
+	// down. Try them sorted first.
 	byLine := func(a, b int) int { return f.hunks[a].index - f.hunks[b].index }
-	if !slices.ContainsFunc(f.hunks, func(h hunk) bool { return !h.numbered }) && !slices.IsSortedFunc(written, byLine) {
-		if placed, err := f.placeInOrder(m, slices.SortedStableFunc(slices.Values(written), byLine), options); err == nil {
+	sorted := slices.SortedStableFunc(slices.Values(written), byLine)
+	if !slices.ContainsFunc(f.hunks, func(h hunk) bool { return !h.numbered }) && !slices.Equal(sorted, written) {
+		if placed, err := f.placeInOrder(m, sorted, options); err == nil {
 			return placed, nil
 		}
 	}
@@ -87,13 +92,13 @@ func (f File) place(doc *document, options Options) ([]*placement, error) {
 func (f File) placeInOrder(m *matcher, order []int, options Options) ([]*placement, error) {
 	doc := m.doc
 	pl := &placer{
-		matcher: m, path: f.Path, previous: &placement{}, spent: map[string]bool{}, blocks: newBlocks(doc, &m.budget),
+		matcher: m, previous: &placement{}, exhausted: map[string]bool{}, blocks: newBlocks(doc, &m.budget),
 		headings: map[string][]int{}, lastUnder: map[string]int{}, earlierProblems: options.EarlierProblems,
 	}
 	var placed, appended []*placement
 	for _, i := range order {
 		h := f.hunks[i]
-		p := &placement{hunk: h, number: i + 1, floor: doc.count()}
+		p := &placement{hunk: h, path: f.Path, number: i + 1, anchorLimit: doc.count()}
 		if len(h.anchors) == 0 && (!h.numbered || h.atEnd) && len(h.old()) == 0 {
 			p.start = doc.count()
 			appended = append(appended, p)
@@ -112,23 +117,23 @@ func (f File) placeInOrder(m *matcher, order []int, options Options) ([]*placeme
 		if p.latest = p.start; !p.pinned {
 			p.latest = max(p.start, p.run.last(p.start+1, limit-len(p.run.ids)))
 		}
-		limit = min(p.floor, p.latest)
+		limit = min(p.anchorLimit, p.latest)
 	}
-	if pl.settle(placed); options.RefuseDoubtful {
+	if pl.finalize(placed); options.RefuseDoubtful {
 		for _, p := range placed {
 			if p.doubt != nil {
-				pl.reject(p, p.doubt.refusal(p, f.Path))
+				pl.reject(p, p.doubtRefusal())
 			}
 		}
 	}
 	return append(placed, appended...), pl.failure()
 }
 
-// settle gives each hunk its final place, and then notes which are in doubt.
-func (pl *placer) settle(placed []*placement) {
+// finalize gives each hunk its final place, and then notes which are in doubt.
+func (pl *placer) finalize(placed []*placement) {
 	pl.previous = &placement{}
 	for _, p := range placed {
-		if err := pl.settleTies(p); err != nil || pl.budget <= 0 {
+		if err := pl.breakTies(p); err != nil || pl.budget <= 0 {
 			pl.reject(p, err)
 		}
 		if pl.previous = p; pl.budget <= 0 {
@@ -161,20 +166,20 @@ func (pl *placer) placeEarliest(p *placement) *api.Error {
 		case anchor >= 0:
 			p.start = anchor + 1
 		default:
-			// Authors take the end of a file for one more line, so one too many is no sign of a mistake.
+			// Authors often count the final newline as one more line, so being one past the end is not suspicious.
 			if p.start = min(p.index, pl.doc.count()); p.index > p.start+1 {
 				p.doubt = &doubt{reason: "it has no context, and its line number is past the end of the file"}
 			}
 		}
 		if p.start < pl.previous.changesEnd() {
-			return invalid("Hunk %d of %s adds lines above a change by the hunk before it; put hunks in the file's order.", p.number, Quote(pl.path))
+			return p.refuse("adds lines above a change by the hunk before it; put hunks in the file's order")
 		}
 		return nil
 	}
 	if pl.find(p, old, anchor) {
 		return nil
 	}
-	// Authors take the end of a file for one more, empty line.
+	// Authors often mistake the final newline for an empty last line, so try without it.
 	if last := len(p.lines) - 1; p.lines[last] == " " && len(old) > 1 {
 		shorter := *p
 		shorter.lines, shorter.atEnd, shorter.pinned = p.lines[:last], true, true
@@ -191,7 +196,7 @@ func (pl *placer) placeEarliest(p *placement) *api.Error {
 			return nil
 		}
 	}
-	return pl.misfit(p, old, max(anchor, pl.previous.changesEnd()))
+	return pl.explainNoMatch(p, old, max(anchor, pl.previous.changesEnd()))
 }
 
 // find sets the first place of a hunk, at the strictest level that has one.
@@ -232,7 +237,7 @@ func (pl *placer) followAnchors(p *placement) (int, *api.Error) {
 			return 0, pl.missingAnchor(p, anchor, from)
 		}
 		if found >= from {
-			p.floor = min(p.floor, found+1)
+			p.anchorLimit = min(p.anchorLimit, found+1)
 		}
 		at, scope[anchor], p.anchorLines = found, found, append(p.anchorLines, found)
 	}
@@ -245,7 +250,7 @@ func (pl *placer) followAnchors(p *placement) (int, *api.Error) {
 func (pl *placer) findAnchor(anchor string, from int, nested bool) int {
 	strictest := exact
 	if nested && anchor == strings.TrimSpace(anchor) {
-		// Its author left the indentation out, and does not mean a later line that has none.
+		// The author left the indentation out, so a later unindented line must not win over this one.
 		strictest = noOuterSpace
 	}
 	for l := strictest; l < levels; l++ {
@@ -253,10 +258,10 @@ func (pl *placer) findAnchor(anchor string, from int, nested bool) int {
 			return at
 		}
 	}
-	if pl.spent[anchor] {
+	if pl.exhausted[anchor] {
 		return -1
 	}
 	at := pl.lineStarting(anchor, from, pl.doc.count(), true)
-	pl.spent[anchor] = at < 0
+	pl.exhausted[anchor] = at < 0
 	return at
 }

@@ -31,8 +31,8 @@ func TestNoOtherByteMoves(t *testing.T) {
 			}
 			before = append(before, sampleLine{fmt.Sprintf("%s %d%s", word, i, pick(r, "", " ")), pick(r, ends...)})
 		}
-		unended := r.IntN(3) == 0
-		if unended {
+		noFinalNewline := r.IntN(3) == 0
+		if noFinalNewline {
 			before[len(before)-1].end = ""
 		}
 
@@ -74,7 +74,7 @@ func TestNoOtherByteMoves(t *testing.T) {
 				i++
 			}
 		}
-		if unended && len(after) > 0 {
+		if noFinalNewline && len(after) > 0 {
 			after[len(after)-1].end = ""
 		}
 

@@ -25,7 +25,7 @@ type Report struct {
 	MoreWarnings int
 }
 
-func (f File) report(placements []*placement, edited *document) Report {
+func newReport(placements []*placement, edited *document) Report {
 	var r Report
 	budget := 1_000_000 + 8*len(edited.text)
 	blocks, shift := newBlocks(edited, &budget), 0
@@ -37,7 +37,7 @@ func (f File) report(placements []*placement, edited *document) Report {
 			offset, depth := p.firstChange()
 			at := p.start + shift + offset
 			// A hunk that only removes the last lines is reported at the line that is now last.
-			went = api.HunkPlace{Line: max(1, min(at+1, edited.count())), Under: blocks.under(at, depth)}
+			went = api.HunkPlace{Line: max(1, min(at+1, edited.count())), Under: blocks.enclosing(at, depth)}
 		}
 		if listed {
 			r.Hunks = append(r.Hunks, went)
@@ -46,7 +46,7 @@ func (f File) report(placements []*placement, edited *document) Report {
 			r.HunkCount++
 		}
 		if warned {
-			r.Warnings = append(r.Warnings, p.doubt.warning(p, f.Path, went, shift))
+			r.Warnings = append(r.Warnings, p.doubtWarning(went, shift))
 		} else if p.doubt != nil {
 			r.MoreWarnings++
 		}
@@ -60,7 +60,7 @@ func (p *placement) firstChange() (offset, depth int) {
 	offset = max(0, slices.IndexFunc(p.lines, func(line string) bool { return line[0] != ' ' }))
 	for _, line := range p.lines[offset:] {
 		if strings.TrimSpace(line[1:]) != "" {
-			depth, _ = measure(line[1:])
+			depth, _ = splitIndent(line[1:])
 			break
 		}
 	}

@@ -11,8 +11,8 @@ import (
 // gitHeadingBytes is the length from which Git may have cut a hunk's heading, even within a word.
 const gitHeadingBytes = 78
 
-// settleTies picks among the places that leave room for all the other hunks, or refuses to.
-func (pl *placer) settleTies(p *placement) *api.Error {
+// breakTies picks among the places that leave room for all the other hunks, or refuses to.
+func (pl *placer) breakTies(p *placement) *api.Error {
 	if p.latest == p.start {
 		return nil
 	}
@@ -22,7 +22,7 @@ func (pl *placer) settleTies(p *placement) *api.Error {
 		return nil
 	}
 	if !p.numbered {
-		return pl.ambiguous(p, p.run.all(p.start, p.latest, maxCandidates))
+		return p.ambiguous(p.run.all(p.start, p.latest, maxCandidates))
 	}
 	expected := pl.expected(p)
 	for _, want := range []int{p.index, expected} {
@@ -43,7 +43,7 @@ func (pl *placer) settleTies(p *placement) *api.Error {
 	slices.SortStableFunc(places, func(a, b int) int { return distance(a) - distance(b) })
 	places = places[:min(len(places), maxCandidates)]
 	if len(places) < 2 || distance(places[0]) == distance(places[1]) {
-		return pl.ambiguous(p, slices.Sorted(slices.Values(places)))
+		return p.ambiguous(places)
 	}
 	p.start = places[0]
 	p.doubt = &doubt{reason: "its line numbers are not exact, and only they chose among its places",
@@ -51,7 +51,7 @@ func (pl *placer) settleTies(p *placement) *api.Error {
 	return nil
 }
 
-// expected gives the index of a numbered hunk, were it off by as much as the hunk before.
+// expected returns where a numbered hunk would start if its numbers were off by as much as the previous hunk's.
 func (pl *placer) expected(p *placement) int {
 	if pl.previous.numbered {
 		return p.index + pl.previous.start - pl.previous.index

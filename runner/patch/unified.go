@@ -25,14 +25,16 @@ func parseUnified(in *input) ([]File, error) {
 	for in.more() {
 		line := in.peek(0)
 		if !strings.HasPrefix(line, "diff --git ") && !atFileNames(in) {
-			// Mail headers, messages and statistics may surround a diff, but a change must not pass for one.
+			// Skip mail headers, messages and statistics, but never something that looks like a change.
 			switch {
 			case strings.HasPrefix(line, "@@"):
-				return nil, in.fail(`starts a hunk of no file; put "*** Begin Patch" and "*** Update File: path" before it, and "*** End Patch" after`)
+				return nil, in.fail(`starts a hunk of no file; put "*** Begin Patch" and "*** Update File: path" ` +
+					`before it, and "*** End Patch" after`)
 			case strings.HasPrefix(line, "Binary files "):
 				return nil, in.fail("changes a binary file, which a patch can only move or delete")
 			case strings.HasPrefix(line, markerPrefix):
-				return nil, in.fail("is a marker, but the patch does not start with %q; remove what comes before that line", beginMarker)
+				return nil, in.fail("is a marker, but the patch does not start with %q; "+
+					"remove what comes before that line", beginMarker)
 			}
 			in.next++
 			continue
@@ -196,7 +198,7 @@ func readNewFile(in *input, f *File) error {
 			return in.fail(`is %s, but each line of a new file starts with "+"`, excerpt(line))
 		}
 	}
-	if f.content = content.String(); f.HasHunks() && f.hunks[len(f.hunks)-1].newUnended {
+	if f.content = content.String(); f.HasHunks() && f.hunks[len(f.hunks)-1].newNoNewline {
 		f.content = strings.TrimSuffix(f.content, "\n")
 	}
 	f.hunks = nil

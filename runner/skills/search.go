@@ -54,7 +54,7 @@ func Search(root *files.Root, settings api.ContextSettings, query api.SkillQuery
 	page := api.SkillPage{Skills: []api.SkillSummary{}, Total: len(hits)}
 	room := query.Workspace.Room()
 	if query.Offset == 0 {
-		page.Skipped = clip.FitList(found.skipped[:min(len(found.skipped), maxSkipped)], room/3)
+		page.Skipped = clip.Items(found.skipped[:min(len(found.skipped), maxSkipped)], room/3)
 		page.MoreSkipped = len(found.skipped) - len(page.Skipped)
 	}
 	room -= clip.JSONSize(page)
@@ -62,7 +62,7 @@ func Search(root *files.Root, settings api.ContextSettings, query api.SkillQuery
 	for _, h := range hits[:min(cmp.Or(max(query.Limit, 0), defaultLimit), maxLimit, len(hits))] {
 		page.Skills = append(page.Skills, h.SkillSummary)
 	}
-	page.Skills = clip.FitList(page.Skills, room)
+	page.Skills = clip.Items(page.Skills, room)
 	return page, nil
 }
 

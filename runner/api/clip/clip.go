@@ -77,16 +77,6 @@ func FitTail[T Text](text T, room int) T {
 	return text
 }
 
-// FitList returns the longest start of list whose elements take at most room bytes as JSON.
-func FitList[T any](list []T, room int) []T {
-	for i, element := range list {
-		if room -= JSONSize(element) + len(","); room < 0 {
-			return list[:i]
-		}
-	}
-	return list
-}
-
 // JSONSize returns the length of value's compact JSON, or 0 if it has none.
 // It counts <, > and & as one byte each, because that is how a client shows them to the model.
 func JSONSize(value any) int {

@@ -8,9 +8,9 @@ import (
 // replacement is what a read shows for bytes that are not text.
 const replacement = "\uFFFD"
 
-// shown gives text with one U+FFFD for each run of stray bytes or of U+FFFD,
-// so that it does not matter how many a read showed.
-func shown(text string) string {
+// collapseInvalid replaces each run of invalid bytes or U+FFFD with one U+FFFD, so that a comparison does not depend on
+// how many a read showed.
+func collapseInvalid(text string) string {
 	var out strings.Builder
 	previous := rune(0)
 	for _, r := range text {
@@ -22,15 +22,16 @@ func shown(text string) string {
 	return out.String()
 }
 
-// strayWords maps each word that a read shows with U+FFFD to its real bytes, or to "" if they differ from place to place.
-type strayWords map[string]string
+// invalidWords maps each word that a read shows with U+FFFD to its real bytes, or to "" if there is more than one
+// answer.
+type invalidWords map[string]string
 
-func (s strayWords) learn(line string) {
+func (s invalidWords) addLine(line string) {
 	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return !inWord(r) }) {
 		if !strings.ContainsRune(word, utf8.RuneError) {
 			continue
 		}
-		key := shown(word)
+		key := collapseInvalid(word)
 		if known, seen := s[key]; seen && known != word {
 			word = ""
 		}
@@ -39,13 +40,13 @@ func (s strayWords) learn(line string) {
 }
 
 // restore puts the real bytes back into a new line whose author copied U+FFFD from a read.
-func (s strayWords) restore(line string) (restored string, ok bool) {
+func (s invalidWords) restore(line string) (restored string, ok bool) {
 	var out strings.Builder
 	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return !inWord(r) }) {
 		if !strings.Contains(word, replacement) {
 			continue
 		}
-		raw := s[shown(word)]
+		raw := s[collapseInvalid(word)]
 		if raw == "" {
 			return "", false
 		}
