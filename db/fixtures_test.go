@@ -27,7 +27,8 @@ var rowsOf = []string{`
 	INSERT INTO operations (namespace, operation_id, kind, digest, phase, project_ref, execution_id, attempt, runner_store, payload)
 		SELECT 'n', 'o', 'apply_patch', '', 'committed', 'p1', id, id, 's', '\x000a5c' FROM executions`, `
 	INSERT INTO audit_entries (happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms)
-		VALUES (now(), 'apply_patch', '', '', '', '{"a,b"}', 'ok', '', '', 1)`,
+		VALUES (now(), 'apply_patch', '', '', '', '{"a,b"}', 'ok', '', '', 1)`, `
+	UPDATE executions SET task_version_seen = 3`,
 }
 
 func external(t *testing.T) db.Options {

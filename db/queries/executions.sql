@@ -28,6 +28,9 @@ UPDATE executions SET last_used_at = now() WHERE id = ANY(@ids::uuid[]);
 -- name: SetBriefing :exec
 UPDATE executions SET briefed = $2, seen = $3, last_used_at = now() WHERE id = $1;
 
+-- name: SetTaskVersionSeen :exec
+UPDATE executions SET task_version_seen = $2 WHERE id = $1;
+
 -- name: AddSeen :exec
 UPDATE executions SET seen = seen || @seen::jsonb WHERE id = @id;
 

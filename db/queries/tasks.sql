@@ -13,7 +13,8 @@ ON CONFLICT (ref) DO UPDATE SET title = excluded.title, progress = excluded.prog
     version = excluded.version, updated_at = excluded.updated_at;
 
 -- name: AdoptTask :exec
-WITH execution AS (UPDATE executions SET task_ref = @task_ref WHERE id = @execution_id RETURNING thread_ref)
+WITH execution AS (
+    UPDATE executions SET task_ref = @task_ref, task_version_seen = @task_version WHERE id = @execution_id RETURNING thread_ref)
 UPDATE threads SET task_ref = @task_ref, title = @title, version = version + 1 WHERE ref = (SELECT thread_ref FROM execution);
 
 -- name: TrimCompletedTasks :exec

@@ -148,7 +148,7 @@ func (q *Queries) EndExecutions(ctx context.Context, ids []string) ([]string, er
 }
 
 const executionByID = `-- name: ExecutionByID :one
-SELECT e.id, e.grant_id, e.project_ref, e.thread_ref, e.task_ref, e.worktree, e.briefed, e.seen, e.loaded_skills, e.last_used_at, e.ended_at, e.released, p.ref, p.runner, p.path FROM executions e JOIN projects p ON p.ref = e.project_ref WHERE e.id = $1
+SELECT e.id, e.grant_id, e.project_ref, e.thread_ref, e.task_ref, e.worktree, e.briefed, e.seen, e.loaded_skills, e.last_used_at, e.ended_at, e.released, e.task_version_seen, p.ref, p.runner, p.path FROM executions e JOIN projects p ON p.ref = e.project_ref WHERE e.id = $1
 `
 
 type ExecutionByIDRow struct {
@@ -172,6 +172,7 @@ func (q *Queries) ExecutionByID(ctx context.Context, id string) (ExecutionByIDRo
 		&i.Execution.LastUsedAt,
 		&i.Execution.EndedAt,
 		&i.Execution.Released,
+		&i.Execution.TaskVersionSeen,
 		&i.Project.Ref,
 		&i.Project.Runner,
 		&i.Project.Path,
@@ -180,7 +181,7 @@ func (q *Queries) ExecutionByID(ctx context.Context, id string) (ExecutionByIDRo
 }
 
 const executionOfChat = `-- name: ExecutionOfChat :one
-SELECT e.id, e.grant_id, e.project_ref, e.thread_ref, e.task_ref, e.worktree, e.briefed, e.seen, e.loaded_skills, e.last_used_at, e.ended_at, e.released, p.ref, p.runner, p.path FROM chats c
+SELECT e.id, e.grant_id, e.project_ref, e.thread_ref, e.task_ref, e.worktree, e.briefed, e.seen, e.loaded_skills, e.last_used_at, e.ended_at, e.released, e.task_version_seen, p.ref, p.runner, p.path FROM chats c
 JOIN executions e ON e.id = c.execution_id JOIN projects p ON p.ref = e.project_ref
 WHERE c.key = $1
 `
@@ -206,6 +207,7 @@ func (q *Queries) ExecutionOfChat(ctx context.Context, key string) (ExecutionOfC
 		&i.Execution.LastUsedAt,
 		&i.Execution.EndedAt,
 		&i.Execution.Released,
+		&i.Execution.TaskVersionSeen,
 		&i.Project.Ref,
 		&i.Project.Runner,
 		&i.Project.Path,
@@ -447,6 +449,20 @@ type SetBriefingParams struct {
 
 func (q *Queries) SetBriefing(ctx context.Context, arg SetBriefingParams) error {
 	_, err := q.db.Exec(ctx, setBriefing, arg.ID, arg.Briefed, arg.Seen)
+	return err
+}
+
+const setTaskVersionSeen = `-- name: SetTaskVersionSeen :exec
+UPDATE executions SET task_version_seen = $2 WHERE id = $1
+`
+
+type SetTaskVersionSeenParams struct {
+	ID              string
+	TaskVersionSeen int32
+}
+
+func (q *Queries) SetTaskVersionSeen(ctx context.Context, arg SetTaskVersionSeenParams) error {
+	_, err := q.db.Exec(ctx, setTaskVersionSeen, arg.ID, arg.TaskVersionSeen)
 	return err
 }
 

@@ -23,18 +23,19 @@ type AuditEntry struct {
 }
 
 type Execution struct {
-	ID           string
-	GrantID      string
-	ProjectRef   string
-	ThreadRef    string
-	TaskRef      *string
-	Worktree     *string
-	Briefed      bool
-	Seen         []byte
-	LoadedSkills []string
-	LastUsedAt   time.Time
-	EndedAt      *time.Time
-	Released     bool
+	ID              string
+	GrantID         string
+	ProjectRef      string
+	ThreadRef       string
+	TaskRef         *string
+	Worktree        *string
+	Briefed         bool
+	Seen            []byte
+	LoadedSkills    []string
+	LastUsedAt      time.Time
+	EndedAt         *time.Time
+	Released        bool
+	TaskVersionSeen int32
 }
 
 type Operation struct {

@@ -11,18 +11,25 @@ import (
 )
 
 const adoptTask = `-- name: AdoptTask :exec
-WITH execution AS (UPDATE executions SET task_ref = $1 WHERE id = $3 RETURNING thread_ref)
+WITH execution AS (
+    UPDATE executions SET task_ref = $1, task_version_seen = $3 WHERE id = $4 RETURNING thread_ref)
 UPDATE threads SET task_ref = $1, title = $2, version = version + 1 WHERE ref = (SELECT thread_ref FROM execution)
 `
 
 type AdoptTaskParams struct {
 	TaskRef     *string
 	Title       string
+	TaskVersion int32
 	ExecutionID string
 }
 
 func (q *Queries) AdoptTask(ctx context.Context, arg AdoptTaskParams) error {
-	_, err := q.db.Exec(ctx, adoptTask, arg.TaskRef, arg.Title, arg.ExecutionID)
+	_, err := q.db.Exec(ctx, adoptTask,
+		arg.TaskRef,
+		arg.Title,
+		arg.TaskVersion,
+		arg.ExecutionID,
+	)
 	return err
 }
 

@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 	"errors"
+	"path"
 	"time"
 
 	"devspace/db/store"
@@ -35,7 +36,7 @@ type Effect[Out any] struct {
 func Perform[Out any](
 	ctx context.Context, l *Ledger, execution store.Execution, project store.Project, e Effect[Out],
 ) (done Done[Out], err error) {
-	op, unlock, err := l.Begin(ctx, e.Kind, execution.ID, e.Intent)
+	op, unlock, err := l.Begin(ctx, e.Kind, path.Join(execution.ID, e.Intent.Part), e.Intent)
 	if err != nil {
 		return done, mayHaveRun(err)
 	}

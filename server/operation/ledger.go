@@ -29,6 +29,8 @@ type Intent struct {
 	OperationID string
 	// Arguments are compared by their JSON, which must stay the same from release to release.
 	Arguments any
+	// Part names a call's second effect on a runner, which is recorded apart from the first under the same id.
+	Part string
 }
 
 // Begin takes the lock of a new operation, which is not stored yet. An id is unique within its namespace.

@@ -79,6 +79,12 @@ func deliverPage(
 		if page.Task, page.Checkpoint, err = thread.ProgressOf(ctx, q, row); err != nil {
 			return Page{}, err
 		}
+		if page.Task != nil {
+			shown := store.SetTaskVersionSeenParams{ID: ex.ID, TaskVersionSeen: page.Task.Version}
+			if err := q.SetTaskVersionSeen(ctx, shown); err != nil {
+				return Page{}, err
+			}
+		}
 	}
 	texts, end, more := instructionPage(opened.Instructions, at.Offset, ex.Workspace.Room()-clip.JSONSize(page))
 	if page.Instructions = texts; more {

@@ -36,6 +36,7 @@ type Selection struct {
 }
 
 // Select makes an execution for the caller's chat and selects it. A replay selects the same one again.
+// An intent without an id is never replayed, but a repeat of it still finishes the worktree that it began.
 func (s *Service) Select(ctx context.Context, caller Caller, intent operation.Intent, choice Choice) (Selection, error) {
 	if err := caller.requireChat(); err != nil {
 		return Selection{}, err
@@ -179,6 +180,9 @@ func (s *Service) commitSelection(
 		}
 		if selection.Page, err = deliverPage(ctx, q, caller, ex, opened, PagePosition{}); err != nil {
 			return err
+		}
+		if op.OperationID == "" {
+			return q.FreeOperation(ctx, op.ID)
 		}
 		return operation.Commit(ctx, q, op, ex.ID)
 	})

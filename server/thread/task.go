@@ -2,6 +2,7 @@ package thread
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"devspace/db/store"
@@ -41,6 +42,9 @@ type TaskSummary struct {
 type Progress struct {
 	Title, Text, Status string
 	IfMatch             int32
+	// UseVersionSeen replaces IfMatch with the version that the chat last saw.
+	// It is no part of the operation's digest, so that a save made to an earlier release still replays.
+	UseVersionSeen bool `json:"-"`
 }
 
 // SavedTask is the result of a save.
@@ -108,9 +112,16 @@ func save(ctx context.Context, q *store.Queries, ex store.Execution, progress Pr
 	if err := q.LockProject(ctx, ex.ProjectRef); err != nil {
 		return saved, err
 	}
-	task, err := currentTask(ctx, q, ex)
+	now, err := q.ExecutionByID(ctx, ex.ID) // another save may have come first
 	if err != nil {
 		return saved, err
+	}
+	task, err := taskOf(ctx, q, now.Execution)
+	if err != nil {
+		return saved, err
+	}
+	if progress.UseVersionSeen {
+		progress.IfMatch = now.Execution.TaskVersionSeen
 	}
 	if err := checkSave(ctx, q, task, progress); err != nil {
 		return saved, err
@@ -122,7 +133,7 @@ func save(ctx context.Context, q *store.Queries, ex store.Execution, progress Pr
 	}); err != nil {
 		return saved, err
 	}
-	adopt := store.AdoptTaskParams{ExecutionID: ex.ID, TaskRef: &task.Ref, Title: progress.Title}
+	adopt := store.AdoptTaskParams{ExecutionID: ex.ID, TaskRef: &task.Ref, TaskVersion: saved.Version, Title: progress.Title}
 	if err := q.AdoptTask(ctx, adopt); err != nil {
 		return saved, err
 	}
@@ -133,13 +144,12 @@ func save(ctx context.Context, q *store.Queries, ex store.Execution, progress Pr
 	return saved, AddCheckpoint(ctx, q, ex.ThreadRef, eventProgressSaved, saved)
 }
 
-// currentTask returns the execution's Task as it is now, or a new one at version 0.
-func currentTask(ctx context.Context, q *store.Queries, ex store.Execution) (store.Task, error) {
-	now, err := q.ExecutionByID(ctx, ex.ID)
-	if err != nil || now.Execution.TaskRef == nil {
-		return store.Task{Ref: newRef("task"), ProjectRef: ex.ProjectRef}, err
+// taskOf returns the execution's Task, or a new one at version 0.
+func taskOf(ctx context.Context, q *store.Queries, ex store.Execution) (store.Task, error) {
+	if ex.TaskRef == nil {
+		return store.Task{Ref: newRef("task"), ProjectRef: ex.ProjectRef}, nil
 	}
-	task, err := q.TaskByRef(ctx, *now.Execution.TaskRef)
+	task, err := q.TaskByRef(ctx, *ex.TaskRef)
 	if core.NoRows(err) || task.Status == TaskCompleted { // only completed Tasks are ever deleted
 		return task, CompletedError()
 	}
@@ -158,7 +168,7 @@ func checkSave(ctx context.Context, q *store.Queries, task store.Task, progress 
 		return conflict("This chat's Task exists, so ifMatch is needed.",
 			"Call again with the version that you last saw as ifMatch.")
 	default:
-		return conflict("The Task was saved again since that version.",
+		return conflict(fmt.Sprintf("The Task was saved again since version %d.", progress.IfMatch),
 			"Read it with project_control hydrate, merge, and call again with currentVersion as ifMatch.")
 	}
 	if task.Version > 0 || progress.Status == TaskCompleted {

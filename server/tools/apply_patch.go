@@ -46,9 +46,18 @@ Move to is optional. Start each hunk with @@, in file order, with about 3 contex
 }
 
 type patchReply struct {
-	Effects   patchEffects    `json:"effects"`
-	Warnings  []string        `json:"warnings,omitempty"`
+	patchOutcome
 	Operation *operationReply `json:"operation"`
+}
+
+// patchOutcome is what apply_patch and exec_command both say of a patch.
+type patchOutcome struct {
+	Effects  patchEffects `json:"effects"`
+	Warnings []string     `json:"warnings,omitempty"`
+}
+
+func outcomeOf(result api.PatchResult) patchOutcome {
+	return patchOutcome{patchEffects{result.Files}, result.Warnings}
 }
 
 type patchEffects struct {
@@ -79,7 +88,7 @@ func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
 	}
 	c.audited = !done.Replayed
 	op := committed(in.OperationID, done.Replayed)
-	data := patchReply{patchEffects{done.Result.Files}, done.Result.Warnings, op}
+	data := patchReply{outcomeOf(done.Result), op}
 	return reply{sentence: op.markReplay(patchSentence(done.Result)), data: data, neverCut: true}, nil
 }
 

@@ -41,6 +41,9 @@ func (s *Server) failed(ctx context.Context, c *call, answer reply, err error) *
 		failure = s.internalError(ctx, c, err)
 	}
 	c.offerProjects(ctx, failure, &fail)
+	if answer.alreadyDone != "" {
+		failure = afterEffect(failure, answer.alreadyDone)
+	}
 	fail.Error = map[string]any{
 		"code": failure.Code, "recovery": failure.Recovery(),
 		"safeToRetry": failure.Code != api.OutcomeUnknown && failure.Code != api.OperationConflict,
@@ -96,6 +99,15 @@ func (c *call) offerProjects(ctx context.Context, failure *api.Error, fail *fail
 		failure.Advice = "Call again with a projectRef from projects; " +
 			"for any other, the user must connect again and approve it."
 	}
+}
+
+// afterEffect rewords the failure of a call's second effect, so that the model does not make the first again.
+func afterEffect(failure *api.Error, done string) *api.Error {
+	if phaseOf(failure) == api.NotStarted {
+		failure.With("phase", api.Committed)
+	}
+	failure.Message = done + " " + failure.Message
+	return failure
 }
 
 // phaseOf returns how far a failed effect got. After an internal error, an earlier try may have run.

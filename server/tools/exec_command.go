@@ -32,6 +32,7 @@ var execCommand = &tool{
 		"Long output keeps its start and end. Edit files with apply_patch, not with commands.",
 	input: object(properties{
 		"operationId":      operationID,
+		"patch":            text("Applied first, as by apply_patch.", api.MaxPatchBytes),
 		"program":          name("Run without a shell."),
 		"args":             {Type: "array", Items: word},
 		"command":          {Type: "string", Description: "Run with bash -c, in place of program.", maxBytes: maxWordBytes},
@@ -43,12 +44,13 @@ var execCommand = &tool{
 		"timeoutMs":        number("End the command after this long.", 1, 0),
 		"tty":              boolean("Give it a terminal."),
 	}, "operationId"),
-	replies: []any{snapshotReply{}},
+	replies: []any{patchedSnapshotReply{}},
 	run:     typed(runCommand),
 }
 
 type commandInput struct {
 	OperationID, Program, Command, WorkingDirectory string
+	Patch                                           string
 	Args                                            []string
 	Environment                                     map[string]string
 	Stdin                                           *string
@@ -99,13 +101,17 @@ func runCommand(ctx context.Context, c *call, in commandInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	intent := operation.Intent{OperationID: in.OperationID, Arguments: request}
-	polled, err := c.commands.Exec(ctx, ex, intent, request, c.entry.Command)
-	if err != nil {
-		return reply{}, err
+	start := func(part string) (command.Polled, error) {
+		intent := operation.Intent{OperationID: in.OperationID, Arguments: request, Part: part}
+		polled, err := c.commands.Exec(ctx, ex, intent, request, c.entry.Command)
+		c.audited = err == nil && !polled.Replayed
+		return polled, err
 	}
-	c.audited = !polled.Replayed
-	return replyWithSnapshot(polled, committed(in.OperationID, polled.Replayed)), nil
+	if in.Patch != "" {
+		return patchThenStart(ctx, c, in, start)
+	}
+	polled, err := start("")
+	return replyWithSnapshot(polled, committed(in.OperationID, polled.Replayed)), err
 }
 
 const outputPrefix = "output_"
@@ -121,9 +127,12 @@ type snapshotReply struct {
 	Operation  *operationReply `json:"operation,omitempty"`
 }
 
+func snapshotOf(polled command.Polled, op *operationReply) snapshotReply {
+	return snapshotReply{polled.Snapshot, polled.Session, outputID(polled.Session), api.From(api.SourceProcess), op}
+}
+
 func replyWithSnapshot(polled command.Polled, op *operationReply) reply {
-	data := snapshotReply{polled.Snapshot, polled.Session, outputID(polled.Session), api.From(api.SourceProcess), op}
-	return reply{sentence: op.markReplay(describeSnapshot(polled.Snapshot)), data: data}
+	return reply{sentence: op.markReplay(describeSnapshot(polled.Snapshot)), data: snapshotOf(polled, op)}
 }
 
 const diskFullClause = "; some output was lost because the disk that holds the runner's state folder was full, " +

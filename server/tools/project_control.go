@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/google/uuid"
+
 	"devspace/oauth"
 	"devspace/server/command"
 	"devspace/server/operation"
@@ -20,7 +22,7 @@ var projectControl = &tool{
 		"interrupt: end all of this chat's commands.",
 	input: object(properties{
 		"action":      oneOf("", "open", "resume", "hydrate", "interrupt"),
-		"operationId": operationID,
+		"operationId": {Type: "string", Description: "Optional.", maxBytes: operationID.maxBytes},
 		"projectRef":  name("A Project's ref or label. Optional when there is one Project."),
 		"taskRef":     name("For resume, from list_projects with a projectRef."),
 		"checkoutKind": oneOf("For open. worktree works on a new Git branch from HEAD, apart from the user's files.",
@@ -39,7 +41,7 @@ type pageReply struct {
 
 type interruptReply struct {
 	Interrupted int             `json:"interrupted"`
-	Operation   *operationReply `json:"operation"`
+	Operation   *operationReply `json:"operation,omitempty"`
 }
 
 type controlInput struct {
@@ -53,23 +55,22 @@ func controlProject(ctx context.Context, c *call, in controlInput) (reply, error
 	switch in.Action {
 	case "open":
 		in.CheckoutKind = cmp.Or(in.CheckoutKind, thread.InCheckout)
-		if err := c.allowOnly(form, "action", "operationId!", "projectRef", "checkoutKind"); err != nil {
+		if err := c.allowOnly(form, "action", "operationId", "projectRef", "checkoutKind"); err != nil {
 			return reply{}, err
 		}
 		return selectProject(ctx, c, in)
 	case "resume":
-		if err := c.allowOnly(form, "action", "operationId!", "taskRef!", "projectRef"); err != nil {
+		if err := c.allowOnly(form, "action", "operationId", "taskRef!", "projectRef"); err != nil {
 			return reply{}, err
 		}
 		return selectProject(ctx, c, in)
 	case "hydrate":
-		// Hydrating needs no id, but a model that sends one anyway meant no harm.
 		if err := c.allowOnly(form, "action", "cursor", "operationId"); err != nil {
 			return reply{}, err
 		}
 		return hydrate(ctx, c, in.Cursor)
 	default:
-		if err := c.allowOnly(form, "action", "operationId!"); err != nil {
+		if err := c.allowOnly(form, "action", "operationId"); err != nil {
 			return reply{}, err
 		}
 		return interrupt(ctx, c, in)
@@ -132,7 +133,7 @@ func interrupt(ctx context.Context, c *call, in controlInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	done, err := command.Interrupt(ctx, ex, in.OperationID)
+	done, err := command.Interrupt(ctx, ex, cmp.Or(in.OperationID, uuid.NewString()))
 	if err != nil {
 		return reply{}, err
 	}

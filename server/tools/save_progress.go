@@ -19,7 +19,7 @@ var saveProgress = &tool{
 		// The limits on these two have an error code of their own.
 		"title":    {Type: "string", Description: "Up to 256 bytes.", maxBytes: math.MaxInt},
 		"progress": {Type: "string", Description: "Up to 8 KiB.", maxBytes: math.MaxInt},
-		"ifMatch":  number("The Task's current version. Leave out on the first save.", 0, math.MaxInt32),
+		"ifMatch":  number("Default: the version that this chat last saw.", 0, math.MaxInt32),
 		"status":   oneOf("", thread.TaskResumable, thread.TaskCompleted),
 	}, "operationId", "title", "progress"),
 	replies: []any{saveReply{}},
@@ -44,6 +44,7 @@ func saveTask(ctx context.Context, c *call, in saveInput) (reply, error) {
 	}
 	status := cmp.Or(in.Status, thread.TaskResumable)
 	progress := thread.Progress{Title: in.Title, Text: in.Progress, Status: status, IfMatch: in.IfMatch}
+	progress.UseVersionSeen = c.arguments["ifMatch"] == nil
 	if err := cmp.Or(progress.CheckSize(), c.projects.CheckServed(ctx, ex.Project)); err != nil {
 		return reply{}, err
 	}

@@ -61,6 +61,8 @@ type reply struct {
 	neverCut bool
 	// partial means that data goes into the failed call's result too.
 	partial bool
+	// alreadyDone is a sentence on an effect that happened before the call failed.
+	alreadyDone string
 }
 
 // call is one tool call in progress.
@@ -161,7 +163,11 @@ type operationReply struct {
 	Replayed bool      `json:"replayed,omitempty"`
 }
 
+// committed returns nil for a call that gave no id, which only project_control allows.
 func committed(id string, replayed bool) *operationReply {
+	if id == "" {
+		return nil
+	}
 	return &operationReply{ID: id, Phase: api.Committed, Replayed: replayed}
 }
 

@@ -58,7 +58,7 @@ func TestTaskLimitsHoldUnderConcurrentSaves(t *testing.T) {
 	if got := saveAtOnce(sharers, args{"ifMatch": 1}); !maps.Equal(got, map[string]int{"": 1, "project_task_revision_conflict": 5}) {
 		t.Errorf("6 saves of one version gave %v", got)
 	}
-	if r := sharers[0].fails("project_task_revision_conflict", "save_progress", saveArgs(nil)); r.number("error.currentVersion") != 2 {
+	if r := sharers[0].fails("project_task_revision_conflict", "save_progress", saveArgs(args{"ifMatch": 0})); r.number("error.currentVersion") != 2 {
 		t.Errorf("got %s", r)
 	}
 	complete := saveArgs(args{"ifMatch": 2, "status": "completed"})

@@ -1,0 +1,46 @@
+package tools
+
+import (
+	"context"
+
+	"devspace/runner/api"
+	"devspace/server/command"
+	"devspace/server/operation"
+	"devspace/server/patch"
+)
+
+// minOutputRoom is what a command's snapshot may take beside even the longest list of effects, which is never cut.
+const minOutputRoom = 4000
+
+type patchedSnapshotReply struct {
+	snapshotReply
+	patchOutcome
+}
+
+// patchThenStart is exec_command with a patch. The patch is the same operation as an apply_patch with this id, and
+// the command is a second one. So whatever is killed between them, a retry replays the patch and goes on to the command.
+func patchThenStart(
+	ctx context.Context, c *call, in commandInput, start func(part string) (command.Polled, error),
+) (reply, error) {
+	ex := c.execution
+	intent := operation.Intent{OperationID: in.OperationID, Arguments: []any{in.Patch, api.Expected{}}}
+	done, err := patch.Apply(ctx, c.projects.Queries, ex, intent, api.PatchRequest{Patch: in.Patch, RefuseDoubtful: true})
+	if err != nil {
+		return reply{}, err
+	}
+	outcome, sentence := outcomeOf(done.Result), patchSentence(done.Result)
+	room := ex.Workspace.Room()
+	ex.Workspace.AnswerBytes = max(room-resultSize(sentence, outcome), min(room, minOutputRoom))
+	polled, err := start("command")
+	if err != nil {
+		return reply{data: outcome, partial: true, alreadyDone: "The patch was applied and stands: repeating this call " +
+			"with its operationId, also with another command, does not patch again. As for the command:"}, err
+	}
+	op := committed(in.OperationID, polled.Replayed)
+	if done.Replayed && !polled.Replayed {
+		sentence = "By the earlier call with this operationId: " + sentence
+	}
+	sentence += " " + describeSnapshot(polled.Snapshot)
+	data := patchedSnapshotReply{snapshotOf(polled, op), outcome}
+	return reply{sentence: op.markReplay(sentence), data: data, neverCut: true}, nil
+}
