@@ -9,7 +9,7 @@ import (
 	"devspace/runner/api"
 	"devspace/runner/git"
 	"devspace/runner/journal"
-	"devspace/runner/process"
+	"devspace/runner/sandbox"
 )
 
 func (r *Runner) startCommand(ctx context.Context, request api.CommandRequest) (api.None, error) {
@@ -22,7 +22,7 @@ func (r *Runner) startCommand(ctx context.Context, request api.CommandRequest) (
 		if err := c.gate([]string{workDir}); err != nil {
 			return api.None{}, err
 		}
-		place := process.Place{
+		place := sandbox.Place{
 			Project: ws.Project, Checkout: c.Dir(), WorkDir: filepath.Join(c.Dir(), workDir),
 			Hidden: c.hidden, Sandbox: r.sandboxFor(ws.Policy.Sandbox),
 		}
@@ -44,7 +44,8 @@ func (c checkout) workingDirectory(name string) (string, error) {
 	}
 	dir, err := c.OpenDir(resolved)
 	if err != nil {
-		return "", api.Errorf(api.SpawnFailed, "The workingDirectory %.200q is not a folder in the Project that can be opened.", name)
+		return "", api.Errorf(api.SpawnFailed,
+			"The workingDirectory %.200q is not a folder in the Project that can be opened.", name)
 	}
 	return resolved, dir.Close()
 }
@@ -54,10 +55,6 @@ func (r *Runner) pollCommand(ctx context.Context, request api.PollRequest) (api.
 		return api.PollAnswer{}, err
 	}
 	return r.processes.Poll(ctx, request)
-}
-
-func (r *Runner) confirmPoll(_ context.Context, request api.ConfirmRequest) (api.None, error) {
-	return api.None{}, r.processes.Confirm(request)
 }
 
 func (r *Runner) readOutput(ctx context.Context, request api.OutputRequest) (api.OutputPage, error) {
@@ -76,10 +73,11 @@ func (r *Runner) writeInput(ctx context.Context, request api.InputRequest) (api.
 	})
 }
 
-// interrupt checks no root: stopping one's own commands must work after the root is gone.
+// interrupt does not check the Project's root, so that a chat can stop its commands after the root was removed.
 func (r *Runner) interrupt(ctx context.Context, request api.InterruptRequest) (api.Interrupted, error) {
 	return journal.Once(r.journal, request.Attempt, func() (api.Interrupted, error) {
-		count, err := r.processes.Interrupt(context.WithoutCancel(ctx), request.Workspace.Execution, request.Workspace.Policy.Limits.Grace)
+		ws := request.Workspace
+		count, err := r.processes.Interrupt(context.WithoutCancel(ctx), ws.Execution, ws.Policy.Limits.Grace)
 		return api.Interrupted{Interrupted: count}, err
 	})
 }

@@ -137,7 +137,7 @@ func (r *Runner) route() {
 
 	link.Handle(r.ServeMux, api.StartCommand, r.startCommand)
 	link.Handle(r.ServeMux, api.PollCommand, r.pollCommand)
-	link.Handle(r.ServeMux, api.ConfirmPoll, r.confirmPoll)
+	link.Handle(r.ServeMux, api.ConfirmPoll, noResult(r.processes.Confirm))
 	link.Handle(r.ServeMux, api.WriteInput, r.writeInput)
 	link.Handle(r.ServeMux, api.ReadOutput, r.readOutput)
 	link.Handle(r.ServeMux, api.Interrupt, r.interrupt)

@@ -118,7 +118,7 @@ type InputRequest struct {
 	ExpectedRevision *int      `json:"expectedRevision,omitempty"`
 }
 
-// InputReceipt says where the output stood that no snapshot had shown when the input was sent.
+// InputReceipt holds the first offset that no snapshot had shown when the input was sent. A replay starts there.
 type InputReceipt struct {
 	From int64 `json:"from"`
 }
@@ -185,7 +185,7 @@ type LiveCommand struct {
 	Status string `json:"status"`
 }
 
-// WatchRequest waits up to Wait for output past Offset. It moves no snapshot.
+// WatchRequest waits up to Wait for output past Offset. It does not change where the next snapshot starts.
 type WatchRequest struct {
 	CommandID
 	Offset int64         `json:"offset"`

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"devspace/runner/api"
@@ -18,11 +19,10 @@ import (
 )
 
 const (
-	// How long a supervisor may take to answer.
-	answerPatience = 20 * time.Second
-	// The file that holds the offset which snapshots have reached.
+	supervisorTimeout = 20 * time.Second
+	// This file holds the offset at which the next snapshot starts.
 	shownName = "shown"
-	// The file whose presence says that the output was removed.
+	// This file exists once the output has been removed.
 	expiredName = "expired"
 )
 
@@ -38,17 +38,18 @@ type command struct {
 	changed chan struct{}
 	conn    net.Conn
 
+	// asking allows one request at a time, because a state carries only the latest answer.
 	asking sync.Mutex
 
-	// reading guards the rest, and the output files against removal.
-	reading   sync.Mutex
-	shown     int64
-	exitShown bool
-	expired   bool
+	// reading is held to change the fields below, and keeps expire from removing output during a poll.
+	reading            sync.Mutex
+	shown              atomic.Int64
+	exitShown, expired atomic.Bool
 }
 
 func (m *Manager) newCommand(id api.CommandID) *command {
-	return &command{id: id, folder: filepath.Join(m.dir, id.Execution, strconv.FormatInt(id.Session, 10)), changed: make(chan struct{})}
+	folder := filepath.Join(m.dir, id.Execution, strconv.FormatInt(id.Session, 10))
+	return &command{id: id, folder: folder, changed: make(chan struct{})}
 }
 
 // current gives the state, and a channel that closes when it changes.
@@ -65,7 +66,7 @@ func (c *command) set(state wire.State, conn net.Conn) {
 	c.state, c.conn, c.changed = state, conn, make(chan struct{})
 }
 
-// await gives the first state that is wanted or final, or the last one with the context's error.
+// await returns the first state that is wanted or Done. If ctx ends first, it returns the latest and ctx's error.
 func (c *command) await(ctx context.Context, wanted func(wire.State) bool) (wire.State, error) {
 	for {
 		state, changed := c.current()
@@ -103,21 +104,21 @@ func (c *command) send(ctx context.Context, request wire.Request) error {
 	if err != nil || state.Done {
 		return err
 	}
-	_ = conn.SetWriteDeadline(time.Now().Add(answerPatience))
+	_ = conn.SetWriteDeadline(time.Now().Add(supervisorTimeout))
 	if err = json.NewEncoder(conn).Encode(request); err != nil {
-		_ = conn.Close() // half a request would spoil the next; follow connects again
+		_ = conn.Close() // a half-written request would corrupt the next one; follow reconnects
 	}
 	return err
 }
 
-// ask gives the state that answers a request, or errNoAnswer with the last state there is.
+// ask sends a request and returns the state that answers it, or else the latest state and errNoAnswer.
 func (c *command) ask(ctx context.Context, request wire.Request) (wire.State, error) {
-	ctx, cancel := context.WithTimeout(ctx, answerPatience)
+	ctx, cancel := context.WithTimeout(ctx, supervisorTimeout)
 	defer cancel()
 	c.asking.Lock()
 	defer c.asking.Unlock()
 	request.ID = time.Now().UnixNano()
-	_ = c.send(ctx, request) // then no answer comes
+	_ = c.send(ctx, request) // a failure shows below, as a missing answer
 	state, _ := c.await(ctx, func(state wire.State) bool { return state.Answered == request.ID })
 	if state.Answered != request.ID {
 		return state, errNoAnswer
@@ -125,27 +126,23 @@ func (c *command) ask(ctx context.Context, request wire.Request) (wire.State, er
 	return state, nil
 }
 
-// source opens the output. A state taken before it is never ahead of it.
+// source opens the output. Take state first, so that the output holds at least what state counts.
 func (c *command) source(state wire.State, room int) (output.Source, error) {
 	reader, err := spool.Open(c.folder, state.Written)
 	if errors.Is(err, os.ErrNotExist) {
-		err = api.Errorf(api.UnknownSession, "The command with sessionId %d has been removed with its execution.", c.id.Session)
+		err = api.Errorf(api.UnknownSession,
+			"The command with sessionId %d has been removed with its execution.", c.id.Session)
 	}
 	return output.Source{Reader: reader, Final: state.Done, Room: room}, err
 }
 
-func (c *command) shownOffset() int64 {
-	c.reading.Lock()
-	defer c.reading.Unlock()
-	return c.shown
-}
-
-// saveShown needs c.reading. The offset only grows, so its digits always cover the last ones.
+// saveShown moves the start of the next snapshot forward. The caller holds c.reading.
+// The file is not truncated, since a larger number always overwrites all digits of a smaller one.
 func (c *command) saveShown(offset int64) error {
-	if offset <= c.shown {
+	if offset <= c.shown.Load() {
 		return nil
 	}
-	c.shown = offset
+	c.shown.Store(offset)
 	file, err := os.OpenFile(filepath.Join(c.folder, shownName), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -154,24 +151,10 @@ func (c *command) saveShown(offset int64) error {
 	return errors.Join(err, file.Close())
 }
 
-// loadMarks restores what saveShown and expire left.
-func (c *command) loadMarks() {
-	digits, _ := os.ReadFile(filepath.Join(c.folder, shownName))
-	c.shown, _ = strconv.ParseInt(string(digits), 10, 64)
-	_, err := os.Stat(filepath.Join(c.folder, expiredName))
-	c.expired = err == nil
-}
-
 // expire removes a finished command's output, and keeps its ending.
 func (c *command) expire() error {
 	c.reading.Lock()
 	defer c.reading.Unlock()
-	c.expired = true
+	c.expired.Store(true)
 	return errors.Join(spool.Remove(c.folder), os.WriteFile(filepath.Join(c.folder, expiredName), nil, 0o600))
-}
-
-func (c *command) isExpired() bool {
-	c.reading.Lock()
-	defer c.reading.Unlock()
-	return c.expired
 }

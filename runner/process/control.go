@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"devspace/runner/api"
@@ -15,11 +14,10 @@ import (
 	"devspace/runner/process/wire"
 )
 
-// How long a call waits for trees to end. Their supervisors go on to kill them whether or not anyone waits.
-const stopPatience = 30 * time.Second
+// How long a call waits for commands to stop. Their supervisors kill them even if the call has returned.
+const stopTimeout = 30 * time.Second
 
-// Write sends input to a command, closes its input or interrupts it. The input
-// is queued, so a program that does not read holds nobody up.
+// Write sends input to a command, closes its input or interrupts it. It does not wait for the command to read.
 func (m *Manager) Write(ctx context.Context, req api.InputRequest) (api.InputReceipt, error) {
 	c, err := m.find(req.Workspace.Execution, req.Session)
 	if err != nil {
@@ -28,18 +26,21 @@ func (m *Manager) Write(ctx context.Context, req api.InputRequest) (api.InputRec
 	if len(req.Chars) > api.MaxInputBytes {
 		return api.InputReceipt{}, inputTooLong("chars", len(req.Chars))
 	}
-	receipt := api.InputReceipt{From: c.shownOffset()}
-	input := wire.Input{Data: []byte(req.Chars), Close: req.CloseStdin, Interrupt: req.Interrupt, Expected: req.ExpectedRevision}
+	receipt := api.InputReceipt{From: c.shown.Load()}
+	input := wire.Input{
+		Data: []byte(req.Chars), Close: req.CloseStdin, Interrupt: req.Interrupt, Expected: req.ExpectedRevision,
+	}
 	before, _ := c.current()
-	state, err := c.ask(context.WithoutCancel(ctx), wire.Request{Input: &input, Grace: req.Workspace.Policy.Limits.Grace})
+	state, err := c.ask(ctx, wire.Request{Input: &input, Grace: req.Workspace.Policy.Limits.Grace})
 	refusal := state.Refusal
 	if err != nil {
 		if !state.Done || !before.Done && state.Abandoned {
 			return receipt, api.Errorf(api.OutcomeUnknown, "The command's supervisor did not confirm the input.")
 		}
-		// It was done before the input came. To close or interrupt it is then no mistake.
+		// The command ended before the input arrived. Closing or interrupting it is harmless, but chars would be lost.
 		if refusal = input.CheckRevision(state.Revision); refusal == nil && req.Chars != "" {
-			refusal = api.Errorf(api.UnknownSession, "The command with sessionId %d has exited, and takes no more input.", req.Session).
+			refusal = api.Errorf(api.UnknownSession,
+				"The command with sessionId %d has exited, and takes no more input.", req.Session).
 				Advise("Call read_process_output with that sessionId to see how it ended.")
 		}
 	}
@@ -52,7 +53,7 @@ func (m *Manager) Write(ctx context.Context, req api.InputRequest) (api.InputRec
 // Interrupt ends every process of an execution, and counts the commands that had one.
 func (m *Manager) Interrupt(ctx context.Context, execution string, grace time.Duration) (int, error) {
 	commands := m.liveCommands(execution)
-	return len(commands), stop(context.WithoutCancel(ctx), commands, grace)
+	return len(commands), stop(ctx, commands, grace)
 }
 
 // Stop ends every process of one command.
@@ -66,7 +67,7 @@ func (m *Manager) Stop(ctx context.Context, id api.CommandID) error {
 
 // End ends executions for good: their processes, their containers and their output.
 func (m *Manager) End(ctx context.Context, req api.EndRequest) error {
-	executions := slices.DeleteFunc(slices.Clone(req.Executions), func(execution string) bool { return !isName(execution) })
+	executions := slices.DeleteFunc(slices.Clone(req.Executions), func(id string) bool { return !isFolderName(id) })
 	m.mu.Lock()
 	for _, execution := range executions {
 		m.ended[execution] = time.Now()
@@ -79,7 +80,7 @@ func (m *Manager) End(ctx context.Context, req api.EndRequest) error {
 	m.sandbox.Remove(ctx, executions)
 	for _, execution := range executions {
 		if m.busy(execution) {
-			// It stays in the holdings, so that the server asks again.
+			// Sweep goes on listing it, so the server will ask again.
 			problems = errors.Join(problems, errors.New("an execution's processes have not ended yet"))
 		} else {
 			problems = errors.Join(problems, m.forget(execution))
@@ -110,23 +111,15 @@ func (m *Manager) Shutdown(ctx context.Context) error {
 	return stop(ctx, m.liveCommands(), 0)
 }
 
-// stop fails only if a supervisor could not be told.
+// stop ends commands and waits for them. It fails only if the request did not reach a supervisor.
 func stop(ctx context.Context, commands []*command, grace time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, stopPatience)
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
-	problems := make([]error, len(commands))
-	var all sync.WaitGroup
-	for i, c := range commands {
-		all.Go(func() { problems[i] = panics.Catch(func() error { return c.stop(ctx, grace) }) })
-	}
-	all.Wait()
-	return errors.Join(problems...)
-}
-
-func (c *command) stop(ctx context.Context, grace time.Duration) error {
-	err := c.send(ctx, wire.Request{Stop: true, Grace: grace})
-	if state, _ := c.await(ctx, done); !state.Done && err != nil {
-		return fmt.Errorf("stopping session %d: %w", c.id.Session, err)
-	}
-	return nil
+	return panics.Each(commands, func(c *command) error {
+		err := c.send(ctx, wire.Request{Stop: true, Grace: grace})
+		if state, _ := c.await(ctx, done); !state.Done && err != nil {
+			return fmt.Errorf("stopping session %d: %w", c.id.Session, err)
+		}
+		return nil
+	})
 }

@@ -23,7 +23,7 @@ const doomedRunnerVariable = "TEST_DOOMED_RUNNER"
 type orders struct {
 	Dir      string
 	Engine   sandbox.Options
-	Place    Place
+	Place    sandbox.Place
 	Requests []api.CommandRequest
 }
 

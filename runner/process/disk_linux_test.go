@@ -17,8 +17,8 @@ import (
 func TestAFullStateDiskIsNamed(t *testing.T) {
 	t.Parallel()
 	const cause = "state folder is full"
-	refused(t, wire.RecordsRefusal(&fs.PathError{Path: os.TempDir(), Err: unix.EDQUOT}), api.SpawnFailed, cause)
-	refused(t, wire.RecordsRefusal(&fs.PathError{Path: os.TempDir(), Err: unix.EROFS}), api.SpawnFailed, "read-only")
+	refused(t, wire.FolderError(&fs.PathError{Path: os.TempDir(), Err: unix.EDQUOT}), api.SpawnFailed, cause)
+	refused(t, wire.FolderError(&fs.PathError{Path: os.TempDir(), Err: unix.EROFS}), api.SpawnFailed, "read-only")
 
 	c := newChat(t)
 	if unix.Mount("tmpfs", c.dir, "tmpfs", 0, "size=64k") != nil {

@@ -1,13 +1,13 @@
 package process
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -18,16 +18,20 @@ import (
 	"devspace/runner/process/wire"
 )
 
-// The shortest limit on a socket's path, which is macOS's.
+// The longest path that a socket may have on macOS. Linux allows slightly more.
 const maxSocketPath = 103
 
 // adopt takes over a command that an earlier runner started.
 func (m *Manager) adopt(c *command) {
-	c.loadMarks()
+	digits, _ := os.ReadFile(filepath.Join(c.folder, shownName))
+	shown, _ := strconv.ParseInt(string(digits), 10, 64)
+	c.shown.Store(shown)
+	_, err := os.Stat(filepath.Join(c.folder, expiredName))
+	c.expired.Store(err == nil)
 	m.mu.Lock()
 	m.register(c)
 	m.mu.Unlock()
-	if m.settle(c) {
+	if m.finishIfExited(c) {
 		return
 	}
 	if state, err := wire.Load(c.folder); err == nil {
@@ -42,7 +46,9 @@ func (m *Manager) follow(c *command, conn net.Conn) {
 	delay := backoff.Delay{First: time.Millisecond, Max: time.Second}
 	for {
 		finished := false
-		panics.Log(m.log, "following a command", func() { finished = conn != nil && m.listen(c, conn) || m.settle(c) })
+		panics.Log(m.log, "following a command", func() {
+			finished = conn != nil && m.readStates(c, conn) || m.finishIfExited(c)
+		})
 		if finished {
 			return
 		}
@@ -51,8 +57,8 @@ func (m *Manager) follow(c *command, conn net.Conn) {
 	}
 }
 
-// listen reads states until the connection ends, and tells whether the last one came.
-func (m *Manager) listen(c *command, conn net.Conn) bool {
+// readStates reads states until the connection ends, and reports whether the command is done.
+func (m *Manager) readStates(c *command, conn net.Conn) bool {
 	defer conn.Close()
 	for states := json.NewDecoder(conn); ; {
 		var state wire.State
@@ -66,30 +72,30 @@ func (m *Manager) listen(c *command, conn net.Conn) bool {
 			return true
 		}
 		c.set(state, conn)
-		m.store.account(c, state)
+		m.store.updateSize(c, state)
 	}
 }
 
-// settle finishes a command from its folder, unless its supervisor lives.
-func (m *Manager) settle(c *command) bool {
-	lock, err := wire.Lock(c.folder)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+// finishIfExited finishes a command from its state file if its supervisor has exited, and reports whether it had.
+func (m *Manager) finishIfExited(c *command) bool {
+	lock := wire.FolderLock(c.folder)
+	if locked, err := lock.TryLock(); !locked && !errors.Is(err, fs.ErrNotExist) {
 		return false
 	}
 	defer lock.Close()
-	heard, _ := c.current()
+	received, _ := c.current()
 	state, err := wire.Load(c.folder)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && !heard.Started:
+	case errors.Is(err, fs.ErrNotExist) && !received.Started:
 		m.log.Warn("a supervisor died before it started its command", "session", c.id.Session)
-		state.Done, state.Refusal = true, api.Errorf(api.SpawnFailed, "The command's supervisor ended before it could start the command.").
-			Advise("Repeat the same call.")
+		state.Done, state.Refusal = true, api.Errorf(api.SpawnFailed,
+			"The command's supervisor ended before it could start the command.").Advise("Repeat the same call.")
 	case !state.Done:
-		if heard.Started {
-			state = heard
+		if received.Started {
+			state = received
 		}
 		if state.Group > 1 {
-			// Its leader lived a moment ago, so the number is still the command's.
+			// The group's leader was alive a moment ago, so its id cannot have been reused yet.
 			_ = syscall.Kill(-state.Group, syscall.SIGKILL)
 		}
 		state.Abandon()
@@ -99,18 +105,18 @@ func (m *Manager) settle(c *command) bool {
 			written.Close()
 		}
 		m.log.Warn("a supervisor died before its command was done", "session", c.id.Session)
-		_ = wire.Save(c.folder, state) // else the next runner draws the same conclusion
+		_ = wire.Save(c.folder, state) // if this fails, the next runner comes to the same result
 	}
 	m.finish(c, state)
 	return true
 }
 
-// finish frees a command's place, and only then tells those who wait for it.
+// finish removes a command from the live ones before it wakes its waiters, so that they can start another at once.
 func (m *Manager) finish(c *command, state wire.State) {
 	if !state.Started {
 		_ = os.RemoveAll(c.folder)
-	} else if !c.isExpired() {
-		m.store.account(c, state)
+	} else if !c.expired.Load() {
+		m.store.updateSize(c, state)
 	}
 	m.sandbox.Touch(c.id.Execution, state.DoneAt)
 	m.mu.Lock()
@@ -122,7 +128,7 @@ func (m *Manager) finish(c *command, state wire.State) {
 	c.set(state, nil)
 }
 
-// dial reaches a socket whose path may be too long to name, through a short link to its folder.
+// dial connects to a Unix socket. If its path is too long, it goes through a temporary link to its folder.
 func dial(socket string) (net.Conn, error) {
 	if len(socket) > maxSocketPath {
 		short, err := os.MkdirTemp("/tmp", "devspace-")
@@ -135,5 +141,5 @@ func dial(socket string) (net.Conn, error) {
 		}
 		socket = filepath.Join(short, "c", filepath.Base(socket))
 	}
-	return new(net.Dialer).DialContext(context.Background(), "unix", socket)
+	return net.Dial("unix", socket)
 }

@@ -52,7 +52,7 @@ type chat struct {
 	dir       string
 	engine    sandbox.Options
 	workspace api.Workspace
-	place     Place
+	place     sandbox.Place
 	sessions  *atomic.Int64
 }
 
@@ -64,7 +64,7 @@ func newChat(t testing.TB) *chat {
 		// Longer than any socket's path.
 		dir:    filepath.Join(t.TempDir(), strings.Repeat("состояние", 12)),
 		engine: sandbox.Options{Installation: "test-" + rand.Text(), Supervisor: supervisorPath},
-		place:  Place{Project: project, Checkout: project, WorkDir: project, Sandbox: api.DefaultSandbox},
+		place:  sandbox.Place{Project: project, Checkout: project, WorkDir: project, Sandbox: api.DefaultSandbox},
 		workspace: api.Workspace{Execution: rand.Text(), Policy: api.Policy{Limits: api.Limits{
 			Processes: 32, OutputBytes: 64 << 20, StorageBytes: 1 << 30, OutputTTL: time.Hour, Runtime: 5 * time.Minute, Grace: 300 * time.Millisecond,
 		}}},
@@ -116,7 +116,7 @@ func (c *chat) poll(session int64, wait time.Duration) api.Snapshot {
 	c.Helper()
 	answer := c.pollUnconfirmed(session, wait)
 	if answer.Confirm != nil {
-		must(c, c.Confirm(api.ConfirmRequest{CommandID: c.id(session), Shown: *answer.Confirm}))
+		must(c, c.Confirm(c.Context(), api.ConfirmRequest{CommandID: c.id(session), Shown: *answer.Confirm}))
 	}
 	return answer.Snapshot
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -12,8 +13,8 @@ import (
 	"devspace/runner/process/wire"
 )
 
-// A launcher starts supervisors. After the first it keeps a spare, which waits
-// on its connection and so exits when the runner does.
+// A launcher starts supervisors. After the first it keeps a spare one running, so that the
+// next command starts sooner. The spare exits when its connection to the runner closes.
 type launcher struct {
 	path string
 
@@ -22,14 +23,14 @@ type launcher struct {
 	closed bool
 }
 
-// launch hands a spec to a supervisor, and with engine to one for a container. After an error nothing runs.
+// launch sends a spec to a supervisor. engine is the stream into a container, or nil. After an error nothing runs.
 func (l *launcher) launch(spec wire.Spec, engine *os.File) (net.Conn, error) {
 	if engine == nil {
 		l.mu.Lock()
 		spare := l.spare
 		l.spare = nil
 		l.mu.Unlock()
-		if spare != nil && instruct(spare, spec) == nil {
+		if spare != nil && sendSpec(spare, spec) == nil {
 			return spare, nil
 		}
 	}
@@ -37,11 +38,11 @@ func (l *launcher) launch(spec wire.Spec, engine *os.File) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return conn, instruct(conn, spec)
+	return conn, sendSpec(conn, spec)
 }
 
-func instruct(conn net.Conn, spec wire.Spec) error {
-	// With no newline after it, a write that fails has left the spec incomplete.
+func sendSpec(conn net.Conn, spec wire.Spec) error {
+	// No newline follows the spec. A failed write then always leaves it incomplete, so the command cannot have run.
 	message, err := json.Marshal(spec)
 	if err == nil {
 		_, err = conn.Write(message)
@@ -52,11 +53,11 @@ func instruct(conn net.Conn, spec wire.Spec) error {
 	return err
 }
 
-func (l *launcher) replenish() {
+func (l *launcher) startSpare() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.spare == nil && !l.closed {
-		l.spare, _ = l.spawn(nil) // the next launch meets the error again
+		l.spare, _ = l.spawn(nil) // the next launch tries again and reports the error
 	}
 }
 
@@ -76,28 +77,24 @@ func (l *launcher) spawn(engine *os.File) (net.Conn, error) {
 	}
 	defer ours.Close()
 	defer theirs.Close()
-	// It must not hold the runner's own output open: whoever reads that would wait for it.
-	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	if err != nil {
-		return nil, err
+	// Its output goes to /dev/null. If it kept the runner's open, whoever reads that would wait for it too.
+	supervisor := &exec.Cmd{
+		Path: l.path, Args: []string{l.path, wire.RoleSupervise}, Env: slices.DeleteFunc(os.Environ(), isOwnSetting),
+		Stdin: theirs, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	defer null.Close()
-	role, files := wire.RoleSupervise, []*os.File{theirs, null, null}
 	if engine != nil {
-		role, files = wire.RoleRelay, append(files, engine)
+		supervisor.Args[1], supervisor.ExtraFiles = wire.RoleRelay, []*os.File{engine}
 	}
-	supervisor, err := os.StartProcess(l.path, []string{l.path, role}, &os.ProcAttr{
-		Env: slices.DeleteFunc(os.Environ(), isOwnSetting), Files: files, Sys: &syscall.SysProcAttr{Setsid: true},
-	})
-	if err != nil {
+	if err := supervisor.Start(); err != nil {
 		return nil, err
 	}
-	go func() { _, _ = supervisor.Wait() }()
+	go func() { _ = supervisor.Wait() }()
 	return net.FileConn(ours)
 }
 
 func isOwnSetting(entry string) bool {
-	return strings.HasPrefix(entry, "DEVSPACE_") || strings.HasPrefix(entry, "PORT=") || strings.HasPrefix(entry, "HOST=")
+	name, _, _ := strings.Cut(entry, "=")
+	return strings.HasPrefix(name, "DEVSPACE_") || name == "PORT" || name == "HOST"
 }
 
 func socketPair() (ours, theirs *os.File, err error) {

@@ -1,10 +1,8 @@
-// Package process starts commands and answers for them, through one supervisor each.
+// Package process starts commands, each under its own supervisor, and serves their state and output.
 //
-// A command's folder is the truth about it, so a restarted runner knows all
-// that the last one did. A command is live while its supervisor holds the
-// folder's lock; one whose supervisor died is never left running in the
-// records. Output stays in files. A command's environment and text, apart from
-// its label, never reach the disk.
+// Everything about a command is in its folder, so a restarted runner knows all that the last one did.
+// A command is live while its supervisor holds the folder's lock; if the supervisor dies, the command is
+// recorded as ended. A command's environment and text, apart from its label, never reach the disk.
 package process
 
 import (
@@ -34,9 +32,6 @@ type Options struct {
 	Log     *slog.Logger
 }
 
-// Place says where a command runs.
-type Place = sandbox.Place
-
 // Manager keeps a runner's commands. It is safe for concurrent use.
 type Manager struct {
 	dir      string
@@ -44,7 +39,7 @@ type Manager struct {
 	sandbox  *sandbox.Engine
 	log      *slog.Logger
 	store    store
-	// firstSweep runs beside the first calls, so that a slow engine holds up no start.
+	// firstSweep runs in the background, so that a slow container engine does not delay the runner's start.
 	firstSweep sync.WaitGroup
 
 	mu         sync.Mutex
@@ -57,11 +52,11 @@ type Manager struct {
 // Open finds the commands of earlier runs, adopts those that still run, and removes stray containers.
 func Open(options Options) (*Manager, error) {
 	dir, err := filepath.Abs(options.Dir)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, fmt.Errorf("making the folder for commands: %w", err)
 	}
 	m := &Manager{
 		dir: dir, launcher: &launcher{path: options.Supervisor}, sandbox: options.Sandbox, log: options.Log,
@@ -70,7 +65,7 @@ func Open(options Options) (*Manager, error) {
 	}
 	executions, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("listing earlier commands: %w", err)
 	}
 	for _, execution := range executions {
 		if !execution.IsDir() {
@@ -78,7 +73,7 @@ func Open(options Options) (*Manager, error) {
 		}
 		sessions, err := os.ReadDir(filepath.Join(dir, execution.Name()))
 		if err != nil {
-			return nil, fmt.Errorf("reading the records of commands: %w", err)
+			return nil, fmt.Errorf("listing earlier commands: %w", err)
 		}
 		m.mu.Lock()
 		m.executions[execution.Name()] = map[int64]*command{}
@@ -100,14 +95,16 @@ func (m *Manager) Live() []api.LiveCommand {
 	list := []api.LiveCommand{}
 	for _, c := range m.liveCommands() {
 		if state, _ := c.current(); state.Started && !state.Done {
-			list = append(list, api.LiveCommand{CommandID: c.id, Label: state.Label, StartedAt: state.StartedAt, Status: status(state)})
+			list = append(list, api.LiveCommand{
+				CommandID: c.id, Label: state.Label, StartedAt: state.StartedAt, Status: status(state),
+			})
 		}
 	}
 	slices.SortFunc(list, func(a, b api.LiveCommand) int { return a.StartedAt.Compare(b.StartedAt) })
 	return list
 }
 
-// liveCommands gives those of some executions, or with none named, of all.
+// liveCommands gives the live commands of the named executions, or of all if none is named.
 func (m *Manager) liveCommands(executions ...string) []*command {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -129,7 +126,7 @@ func (m *Manager) find(execution string, session int64) (*command, error) {
 	return nil, api.Errorf(api.UnknownSession, "This chat has no command with sessionId %d.", session)
 }
 
-// register needs m.mu.
+// register adds a command as live. The caller holds m.mu.
 func (m *Manager) register(c *command) {
 	if m.executions[c.id.Execution] == nil {
 		m.executions[c.id.Execution] = map[int64]*command{}

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -12,12 +13,12 @@ import (
 
 const (
 	// Output has paused when there is none for this long.
-	pause = 250 * time.Millisecond
+	pauseAfter = 250 * time.Millisecond
 	// How long a snapshot waits for a fresh count of background processes.
-	recountPatience = 2 * time.Second
+	recountTimeout = 2 * time.Second
 	// An answer's fields other than its text or matches take less than this as JSON.
 	fieldsBytes = 512
-	// The room for text is never less than this, so that paging always moves on.
+	// Text always gets at least this much room, so that every page makes progress.
 	minTextBytes = 1024
 )
 
@@ -30,7 +31,7 @@ func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.PollAnswer
 	if err != nil {
 		return api.PollAnswer{}, err
 	}
-	state := c.waitToShow(ctx, req)
+	state := c.awaitSnapshot(ctx, req)
 
 	c.reading.Lock()
 	defer c.reading.Unlock()
@@ -39,16 +40,13 @@ func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.PollAnswer
 		return api.PollAnswer{}, err
 	}
 	defer source.Close()
-	from := c.shown
+	from := c.shown.Load()
 	if req.From != nil {
 		from = max(*req.From, 0)
 	}
 	text, next, err := source.Since(from)
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return api.PollAnswer{}, err
-	}
-	if ctx.Err() != nil {
-		return api.PollAnswer{}, ctx.Err()
 	}
 	text.Offset = &from
 	answer := api.PollAnswer{Snapshot: api.Snapshot{
@@ -58,18 +56,18 @@ func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.PollAnswer
 	if exited(state) {
 		answer.Ending = *state.Ending
 	}
-	// Having shown the exit only changes how a poll waits, and none waits for a command that is done.
+	// Exit only affects how later polls wait. They do not wait for a command that is done, so it is left out then.
 	shown := api.Shown{Offset: min(next, source.Size), Exit: exited(state) && !state.Done}
 	if !req.WillConfirm {
 		m.markShown(c, shown)
-	} else if shown.Offset > c.shown || shown.Exit && !c.exitShown {
+	} else if shown.Offset > c.shown.Load() || shown.Exit && !c.exitShown.Load() {
 		answer.Confirm = &shown
 	}
 	return answer, nil
 }
 
 // Confirm records that a snapshot has reached the server, so that the next one starts after it.
-func (m *Manager) Confirm(req api.ConfirmRequest) error {
+func (m *Manager) Confirm(_ context.Context, req api.ConfirmRequest) error {
 	c, err := m.find(req.Execution, req.Session)
 	if err != nil {
 		return err
@@ -80,23 +78,21 @@ func (m *Manager) Confirm(req api.ConfirmRequest) error {
 	return nil
 }
 
-// markShown needs c.reading.
+// markShown records what a snapshot showed. The caller holds c.reading.
 func (m *Manager) markShown(c *command, shown api.Shown) {
-	c.exitShown = c.exitShown || shown.Exit
+	c.exitShown.CompareAndSwap(false, shown.Exit)
 	if err := c.saveShown(shown.Offset); err != nil {
 		m.log.Warn("saving how far output was shown", "error", err) // a restart would only show some of it again
 	}
 }
 
-func (c *command) waitToShow(ctx context.Context, req api.PollRequest) wire.State {
-	c.reading.Lock()
-	seen, exitShown := c.shown, c.exitShown
-	c.reading.Unlock()
+func (c *command) awaitSnapshot(ctx context.Context, req api.PollRequest) wire.State {
+	seen, exitShown := c.shown.Load(), c.exitShown.Load()
 	if req.From != nil {
 		seen, exitShown = *req.From, false
 	}
-	// A command that is being stopped is about to be done, which is worth waiting for.
-	// Once its exit has been told, only its background processes can bring news.
+	// The first process's exit ends the wait, with two exceptions: the command is being stopped
+	// and will soon be done, or the exit was shown before and the poll is for background processes.
 	over := func(state wire.State) bool { return state.Done || exited(state) && !state.Stopping && !exitShown }
 	waiting, cancel := context.WithTimeout(ctx, req.Wait)
 	defer cancel()
@@ -107,27 +103,27 @@ func (c *command) waitToShow(ctx context.Context, req api.PollRequest) wire.Stat
 		state, _ = c.await(waiting, over)
 	}
 	if exited(state) && !state.Done {
-		recount, cancel := context.WithTimeout(ctx, recountPatience)
+		recount, cancel := context.WithTimeout(ctx, recountTimeout)
 		defer cancel()
 		state, _ = c.ask(recount, wire.Request{})
 	}
 	return state
 }
 
-// awaitPause waits until output past an offset has come and paused, unless the wait is over first.
+// awaitPause waits until there is output past seen and it has paused, or until a state is over.
 func (c *command) awaitPause(ctx context.Context, seen int64, over func(wire.State) bool) wire.State {
-	news := func(state wire.State) bool { return over(state) || state.Written > seen }
-	state, err := c.await(ctx, news)
+	changed := func(state wire.State) bool { return over(state) || state.Written > seen }
+	state, err := c.await(ctx, changed)
 	for err == nil && !over(state) {
 		seen = state.Written
-		quiet, cancel := context.WithTimeout(ctx, pause)
-		state, err = c.await(quiet, news)
+		quiet, cancel := context.WithTimeout(ctx, pauseAfter)
+		state, err = c.await(quiet, changed)
 		cancel()
 	}
 	return state
 }
 
-// Read gives retained output without waiting, and moves no snapshot.
+// Read gives stored output without waiting. It does not change where the next snapshot starts.
 func (m *Manager) Read(ctx context.Context, req api.OutputRequest) (api.OutputPage, error) {
 	c, err := m.find(req.Workspace.Execution, req.Session)
 	if err != nil {
@@ -142,7 +138,7 @@ func (m *Manager) Read(ctx context.Context, req api.OutputRequest) (api.OutputPa
 		return api.OutputPage{}, err
 	}
 	defer source.Close()
-	if c.isExpired() {
+	if c.expired.Load() {
 		return api.OutputPage{}, api.Errorf(api.OutputNotFound, "The output was removed, because of its age "+
 			"(DEVSPACE_COMPLETED_PROCESS_OUTPUT_TTL_SECONDS) or to make room (DEVSPACE_MAX_PROCESS_OUTPUT_STORAGE_BYTES).")
 	}
@@ -197,7 +193,7 @@ func (m *Manager) Watch(ctx context.Context, req api.WatchRequest) (api.OutputCh
 	defer cancel()
 	state, _ := c.current()
 	for running, from := !exited(state), max(req.Offset, 0); ; {
-		// The panel counts a chunk's bytes without JSON's escapes, which can double them.
+		// Room counts JSON's escapes and ChunkBytes does not, so read with twice the room and cut afterwards.
 		source, err := c.source(state, 2*api.ChunkBytes)
 		if err != nil {
 			return api.OutputChunk{}, err

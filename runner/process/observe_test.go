@@ -35,7 +35,7 @@ func TestOutputComesAgainUntilItsSnapshotIsConfirmed(t *testing.T) {
 	c.open()
 	equal(t, offsetAndText(c.poll(session, 0)), "4 FAIL\nthree\n")
 	// A confirmation that comes late takes nothing back.
-	must(t, c.Confirm(api.ConfirmRequest{CommandID: c.id(session), Shown: *lost.Confirm}))
+	must(t, c.Confirm(c.Context(), api.ConfirmRequest{CommandID: c.id(session), Shown: *lost.Confirm}))
 	equal(t, offsetAndText(c.poll(session, 0)), "15 ")
 }
 

@@ -15,40 +15,41 @@ import (
 	"devspace/runner/api"
 	"devspace/runner/api/panics"
 	"devspace/runner/process/wire"
+	"devspace/runner/sandbox"
 )
 
 const labelLength = 120
 
-// unattended keeps pagers, editors and password prompts from waiting for a person,
+// nonInteractiveEnv keeps pagers, editors and password prompts from waiting for a person,
 // and Python from holding back what it prints to a pipe until it exits.
-var unattended = map[string]string{
+var nonInteractiveEnv = map[string]string{
 	"PAGER": "cat", "GIT_PAGER": "cat", "GH_PAGER": "cat", "MANPAGER": "cat", "SYSTEMD_PAGER": "cat", "AWS_PAGER": "",
 	"EDITOR": "true", "VISUAL": "true", "GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true",
 	"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GH_PROMPT_DISABLED": "1", "PIP_NO_INPUT": "1",
 	"DEBIAN_FRONTEND": "noninteractive", "PYTHONUNBUFFERED": "1",
 }
 
-// Start returns once the program has started. After an *api.Error nothing ran, and the session is free.
-func (m *Manager) Start(ctx context.Context, req api.CommandRequest, place Place) error {
+// Start returns once the program has started. After an *api.Error nothing ran, and the session id can be used again.
+func (m *Manager) Start(ctx context.Context, req api.CommandRequest, place sandbox.Place) error {
 	if err := validate(req); err != nil {
 		return err
 	}
 	c := m.newCommand(api.CommandID{Execution: req.Workspace.Execution, Session: req.Session})
-	if err := m.admit(c, req.Workspace.Policy.Limits); err != nil {
+	if err := m.reserve(c, req.Workspace.Policy.Limits); err != nil {
 		return err
 	}
-	conn, err := m.launch(ctx, c, specify(req, place, c.folder), place)
+	conn, err := m.launch(ctx, c, newSpec(req, place, c.folder), place)
 	if err != nil {
 		m.finish(c, wire.State{Progress: wire.Progress{Done: true}})
 		return err
 	}
 	go m.follow(c, conn)
-	// A caller who has gone changes nothing now.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerPatience)
+	// The command may be running now, so wait for the supervisor's answer even if the caller has gone.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), supervisorTimeout)
 	defer cancel()
 	state, err := c.await(ctx, started)
 	if place.Sandbox.Mode != api.ModeContainer {
-		go panics.Log(m.log, "starting a spare supervisor", m.launcher.replenish)
+		go panics.Log(m.log, "starting a spare supervisor", m.launcher.startSpare)
 	}
 	switch {
 	case err != nil:
@@ -60,7 +61,7 @@ func (m *Manager) Start(ctx context.Context, req api.CommandRequest, place Place
 }
 
 func validate(req api.CommandRequest) error {
-	if execution := req.Workspace.Execution; !isName(execution) {
+	if execution := req.Workspace.Execution; !isFolderName(execution) {
 		return fmt.Errorf("%q cannot name an execution", execution)
 	}
 	if (req.Program == "") == (req.Script == "") || req.Script != "" && len(req.Args) > 0 {
@@ -75,23 +76,24 @@ func validate(req api.CommandRequest) error {
 	}
 	for name, value := range req.Environment {
 		if name == "" || strings.ContainsAny(name, "=\x00") || hasNUL(value) {
-			return api.Errorf(api.InvalidInput, "The environment entry %.100q needs a name without \"=\", and cannot hold a NUL character.", name)
+			return api.Errorf(api.InvalidInput,
+				"The environment entry %.100q needs a name without \"=\", and cannot hold a NUL character.", name)
 		}
 	}
 	return nil
 }
 
-func isName(name string) bool {
+func isFolderName(name string) bool {
 	return filepath.IsLocal(name) && name == filepath.Base(name) && name != "."
 }
 
 func inputTooLong(field string, size int) error {
-	return api.Errorf(api.InvalidInput, "The %s field has %d bytes, and the limit is %d.", field, size, api.MaxInputBytes).
-		Advise("Send it in several write_stdin calls.")
+	return api.Errorf(api.InvalidInput, "The %s field has %d bytes, and the limit is %d.",
+		field, size, api.MaxInputBytes).Advise("Send it in several write_stdin calls.")
 }
 
-func (m *Manager) admit(c *command, limits api.Limits) error {
-	if err := m.store.admit(limits.StorageBytes); err != nil {
+func (m *Manager) reserve(c *command, limits api.Limits) error {
+	if err := m.store.checkRoom(limits.StorageBytes); err != nil {
 		return err
 	}
 	m.mu.Lock()
@@ -105,17 +107,17 @@ func (m *Manager) admit(c *command, limits api.Limits) error {
 	case m.executions[c.id.Execution][c.id.Session] != nil:
 		return fmt.Errorf("session %d has been started before", c.id.Session)
 	case len(m.live) >= limits.Processes:
-		return api.Errorf(api.ProcessCapacity, "%d commands are running, and the limit is %d (DEVSPACE_MAX_PROCESS_SESSIONS).", len(m.live), limits.Processes).
-			With("limit", limits.Processes)
+		return api.Errorf(api.ProcessCapacity, "%d commands are running, and the limit is %d (DEVSPACE_MAX_PROCESS_SESSIONS).",
+			len(m.live), limits.Processes).With("limit", limits.Processes)
 	}
 	m.register(c)
 	return nil
 }
 
-func specify(req api.CommandRequest, place Place, folder string) wire.Spec {
+func newSpec(req api.CommandRequest, place sandbox.Place, folder string) wire.Spec {
 	limits := req.Workspace.Policy.Limits
 	spec := wire.Spec{
-		Folder: folder, Script: req.Script, WorkDir: place.WorkDir, Env: maps.Clone(unattended),
+		Folder: folder, Script: req.Script, WorkDir: place.WorkDir, Env: maps.Clone(nonInteractiveEnv),
 		Stdin: []byte(req.Stdin), CloseStdin: req.CloseStdin, TTY: req.TTY,
 		Timeout: min(cmp.Or(req.Timeout, limits.Runtime), limits.Runtime), Grace: limits.Grace,
 		OutputLimit: min(limits.OutputBytes, limits.StorageBytes),
@@ -135,7 +137,7 @@ func specify(req api.CommandRequest, place Place, folder string) wire.Spec {
 	return spec
 }
 
-func (m *Manager) launch(ctx context.Context, c *command, spec wire.Spec, place Place) (net.Conn, error) {
+func (m *Manager) launch(ctx context.Context, c *command, spec wire.Spec, place sandbox.Place) (net.Conn, error) {
 	var engine *os.File
 	if place.Sandbox.Mode == api.ModeContainer {
 		var err error
@@ -146,7 +148,7 @@ func (m *Manager) launch(ctx context.Context, c *command, spec wire.Spec, place 
 	}
 	if err := os.MkdirAll(c.folder, 0o700); err != nil {
 		m.log.Error("making a command's folder", "error", err)
-		return nil, wire.RecordsRefusal(err)
+		return nil, wire.FolderError(err)
 	}
 	conn, err := m.launcher.launch(spec, engine)
 	if err != nil {

@@ -14,25 +14,23 @@ import (
 )
 
 const (
-	// Output that no snapshot has shown yet is not dropped for room until it is this old.
-	unseenGrace = time.Minute
-	// No Start arrives later than this after its execution has ended.
-	endedMemory = time.Hour
+	// A finished command's output that no snapshot has shown is kept at least this long, even when space is short.
+	keepUnshown = time.Minute
+	// An ended execution is remembered this long, in order to refuse a Start that was delayed on its way.
+	rememberEnded = time.Hour
 )
 
 // Sweep applies the limits on retention and storage, removes idle and stray
-// containers, and says which executions are still held.
+// containers, and lists the executions that still have a folder here.
 func (m *Manager) Sweep(ctx context.Context, limits api.Limits) (api.Holdings, error) {
 	m.store.sweep(limits)
 	m.sandbox.Sweep(ctx, m.busy)
 	m.mu.Lock()
-	maps.DeleteFunc(m.ended, func(_ string, at time.Time) bool { return time.Since(at) > endedMemory })
+	maps.DeleteFunc(m.ended, func(_ string, at time.Time) bool { return time.Since(at) > rememberEnded })
 	executions := slices.Sorted(maps.Keys(m.executions))
 	m.mu.Unlock()
-	return api.Holdings{
-		Executions: executions,
-		Busy:       slices.DeleteFunc(slices.Clone(executions), func(execution string) bool { return !m.busy(execution) }),
-	}, nil
+	busy := slices.DeleteFunc(slices.Clone(executions), func(execution string) bool { return !m.busy(execution) })
+	return api.Holdings{Executions: executions, Busy: busy}, nil
 }
 
 func (m *Manager) busy(execution string) bool { return len(m.liveCommands(execution)) > 0 }
@@ -45,18 +43,18 @@ type store struct {
 	// sizes are upper bounds, for the commands that have output.
 	sizes map[*command]int64
 	total int64
-	// limit is the last that a call brought, and zero before the first.
+	// limit comes from the server with each Start and Sweep. It is zero until then.
 	limit int64
 }
 
-func (s *store) account(c *command, state wire.State) {
+func (s *store) updateSize(c *command, state wire.State) {
 	if state.Written == 0 {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.resize(c, min(state.Written, state.OutputLimit))
-	s.makeRoom(s.limit)
+	s.makeRoom()
 }
 
 func (s *store) forget(c *command) {
@@ -65,13 +63,13 @@ func (s *store) forget(c *command) {
 	s.resize(c, 0)
 }
 
-func (s *store) admit(limit int64) error {
+func (s *store) checkRoom(limit int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.limit = limit
-	if s.makeRoom(limit); s.total > limit {
-		return api.Errorf(api.ProcessCapacity, "The output of running commands fills the store of %d bytes (DEVSPACE_MAX_PROCESS_OUTPUT_STORAGE_BYTES).", limit).
-			With("limit", limit)
+	if s.makeRoom(); s.total > limit {
+		return api.Errorf(api.ProcessCapacity, "The output of running commands fills the store of %d bytes "+
+			"(DEVSPACE_MAX_PROCESS_OUTPUT_STORAGE_BYTES).", limit).With("limit", limit)
 	}
 	return nil
 }
@@ -85,35 +83,36 @@ func (s *store) sweep(limits api.Limits) {
 		}
 	}
 	s.limit = limits.StorageBytes
-	s.makeRoom(s.limit)
+	s.makeRoom()
 }
 
-// makeRoom drops finished output, oldest first, and then the middle of the rest.
-func (s *store) makeRoom(limit int64) {
-	if limit == 0 || s.total <= limit {
+// makeRoom drops the output of finished commands, oldest first, and then the middle of the others', largest first.
+func (s *store) makeRoom() {
+	if s.limit == 0 || s.total <= s.limit {
 		return
 	}
-	var finished, rest []*command
+	var finished, others []*command
 	doneAt := map[*command]time.Time{}
 	for c := range s.sizes {
-		if state, _ := c.current(); state.Done && (c.shownOffset() >= state.Written || time.Since(state.DoneAt) > unseenGrace) {
+		state, _ := c.current()
+		if state.Done && (c.shown.Load() >= state.Written || time.Since(state.DoneAt) > keepUnshown) {
 			finished, doneAt[c] = append(finished, c), state.DoneAt
 		} else {
-			rest = append(rest, c)
+			others = append(others, c)
 		}
 	}
 	slices.SortFunc(finished, func(a, b *command) int { return doneAt[a].Compare(doneAt[b]) })
 	for _, c := range finished {
-		if s.total > limit {
+		if s.total > s.limit {
 			s.drop(c)
 		}
 	}
-	slices.SortFunc(rest, func(a, b *command) int { return int(s.sizes[b] - s.sizes[a]) })
-	for _, c := range rest {
-		if s.total <= limit {
+	slices.SortFunc(others, func(a, b *command) int { return int(s.sizes[b] - s.sizes[a]) })
+	for _, c := range others {
+		if s.total <= s.limit {
 			return
 		}
-		if kept, err := spool.Shed(c.folder); err == nil {
+		if kept, err := spool.DropMiddle(c.folder); err == nil {
 			s.resize(c, kept)
 		}
 	}

@@ -23,7 +23,7 @@ const (
 	maxPasswd  = 1 << 20
 )
 
-// imageID gives the image that a name stands for now, so that one built or pulled anew gets a new container.
+// imageID resolves an image's name. The plan holds the id, so a rebuilt image leads to a new container.
 func (e *Engine) imageID(ctx context.Context, d *daemon, name string) (string, error) {
 	image, err := d.ImageInspect(ctx, name)
 	if errdefs.IsNotFound(err) {
@@ -44,19 +44,19 @@ func (e *Engine) create(ctx context.Context, d *daemon, p plan) error {
 		}
 	}
 	if _, err := d.ContainerCreate(ctx, &p.config, &p.host, nil, nil, p.name); err != nil {
-		return err
+		return fmt.Errorf("creating the container: %w", err)
 	}
-	archive, err := furnish(d.helper, p, e.passwd(ctx, d, p))
+	archive, err := setupArchive(d.helper, p, e.passwd(ctx, d, p))
 	if err != nil {
 		return err
 	}
 	if err := d.CopyToContainer(ctx, p.name, "/", archive, container.CopyToContainerOptions{}); err != nil {
-		return err
+		return fmt.Errorf("copying devspace-exec into the container: %w", err)
 	}
 	return d.ContainerStart(ctx, p.name, container.StartOptions{})
 }
 
-// ensureNetwork makes a bridge that leads out, but to no other container. The engine keeps bridges apart.
+// ensureNetwork creates a bridge whose containers reach the internet, but neither each other nor other bridges.
 func (e *Engine) ensureNetwork(ctx context.Context, d *daemon) error {
 	e.networking.Lock()
 	defer e.networking.Unlock()
@@ -70,20 +70,20 @@ func (e *Engine) ensureNetwork(ctx context.Context, d *daemon) error {
 	return err
 }
 
-// passwd gives the image's accounts with one for the Project's owner, whom ssh
-// and Node insist on finding there, or nil if the file should stay as it is.
+// passwd returns the image's /etc/passwd with a line added for the Project's owner,
+// because ssh and Node fail without one. It returns nil if the file should stay as it is.
 func (e *Engine) passwd(ctx context.Context, d *daemon, p plan) []byte {
 	if p.uid == 0 {
 		return nil
 	}
-	known, found := e.accounts.Load(p.config.Image)
+	known, found := e.passwdCache.Load(p.config.Image)
 	if !found {
 		accounts, err := d.readFile(ctx, p.name, passwdPath)
 		if err != nil && !errdefs.IsNotFound(err) {
 			return nil
 		}
 		known = accounts
-		e.accounts.Store(p.config.Image, known)
+		e.passwdCache.Store(p.config.Image, known)
 	}
 	accounts := known.([]byte)
 	if regexp.MustCompile(fmt.Sprintf(`(?m)^[^:]*:[^:]*:%d:`, p.uid)).Match(accounts) {
@@ -108,8 +108,8 @@ func (d *daemon) readFile(ctx context.Context, name, path string) ([]byte, error
 	return io.ReadAll(archive)
 }
 
-// furnish gives the archive that makes any Linux image fit: the helper, a home, a /tmp and an account.
-func furnish(helper string, p plan, passwd []byte) (io.Reader, error) {
+// setupArchive returns a tar of what any Linux image needs to run commands: devspace-exec, a home, /tmp and an account.
+func setupArchive(helper string, p plan, passwd []byte) (io.Reader, error) {
 	program, err := os.ReadFile(helper)
 	if err != nil {
 		return nil, err
@@ -132,7 +132,8 @@ func furnish(helper string, p plan, passwd []byte) (io.Reader, error) {
 	archive := tar.NewWriter(&buffer)
 	for _, entry := range entries {
 		// The engine unpacks with the mounts in place, and must not write to the user's files.
-		if slices.ContainsFunc(p.host.Mounts, func(m mount.Mount) bool { return m.Type == mount.TypeBind && paths.Within(entry.Name, m.Target) }) {
+		covers := func(m mount.Mount) bool { return m.Type == mount.TypeBind && paths.Within(entry.Name, m.Target) }
+		if slices.ContainsFunc(p.host.Mounts, covers) {
 			continue
 		}
 		entry.Name, entry.Size = entry.Name[1:], int64(len(entry.body))

@@ -25,11 +25,11 @@ import (
 
 var errNoEngine = errors.New("no usable container engine")
 
-// A daemon is a client of the engine, and the facts about the engine that shape a container.
+// A daemon is a client of the container engine, with the facts about the engine that a plan depends on.
 type daemon struct {
 	*client.Client
 	version string
-	// helper is the path of a devspace-exec that runs on the engine's machine.
+	// helper is the path of a devspace-exec that is built for the engine's system and processor.
 	helper             string
 	rootless, remapped bool
 	// sharesKernel is false when the engine sees our files through a virtual machine.
@@ -46,7 +46,7 @@ func (e *Engine) dial(ctx context.Context) (*daemon, error) {
 		return e.daemon, nil
 	}
 	host := engineHost()
-	// A supervisor takes over the connection's descriptor, and the mounts are this machine's paths.
+	// The engine must be local: a supervisor inherits the connection's descriptor, and mounts use this machine's paths.
 	if !strings.HasPrefix(host, "unix://") {
 		return nil, fmt.Errorf("%w: %s is not a local socket", errNoEngine, host)
 	}
@@ -55,7 +55,7 @@ func (e *Engine) dial(ctx context.Context) (*daemon, error) {
 		return nil, fmt.Errorf("%w: %w", errNoEngine, err)
 	}
 	d := &daemon{Client: docker, helper: e.options.Supervisor, inContainer: e.options.InContainer}
-	if err := d.survey(ctx); err != nil {
+	if err := d.loadInfo(ctx); err != nil {
 		_ = docker.Close()
 		return nil, fmt.Errorf("%w: %w", errNoEngine, err)
 	}
@@ -63,7 +63,7 @@ func (e *Engine) dial(ctx context.Context) (*daemon, error) {
 	return d, nil
 }
 
-func (d *daemon) survey(ctx context.Context) error {
+func (d *daemon) loadInfo(ctx context.Context) error {
 	info, err := d.Info(ctx)
 	if err != nil {
 		return err
@@ -103,11 +103,12 @@ func engineHost() string {
 		_ = json.Unmarshal(text, &settings) // both files are optional
 	}
 	load("config.json")
-	load(fmt.Sprintf("contexts/meta/%x/meta.json", sha256.Sum256([]byte(cmp.Or(os.Getenv("DOCKER_CONTEXT"), settings.CurrentContext)))))
+	current := cmp.Or(os.Getenv("DOCKER_CONTEXT"), settings.CurrentContext)
+	load(fmt.Sprintf("contexts/meta/%x/meta.json", sha256.Sum256([]byte(current))))
 	return cmp.Or(os.Getenv(client.EnvOverrideHost), settings.Endpoints.Docker.Host, client.DefaultDockerHost)
 }
 
-// enginePath gives the engine's name for one of the runner's paths.
+// enginePath translates one of the runner's paths to the engine's, and reports whether the engine can see it.
 func (d *daemon) enginePath(path string) (string, bool) {
 	if !d.inContainer {
 		return path, true
@@ -118,10 +119,11 @@ func (d *daemon) enginePath(path string) (string, bool) {
 			nearest = own
 		}
 	}
-	return nearest.Source + strings.TrimPrefix(path, nearest.Destination), nearest.Type == mount.TypeBind || nearest.Type == mount.TypeVolume
+	visible := nearest.Type == mount.TypeBind || nearest.Type == mount.TypeVolume
+	return nearest.Source + strings.TrimPrefix(path, nearest.Destination), visible
 }
 
-// inUse tells whether a command runs in a container. In doubt, one does.
+// inUse reports whether a command runs in a container. If the engine cannot tell, it reports true.
 func (d *daemon) inUse(ctx context.Context, name string) bool {
 	found, err := d.ContainerInspect(ctx, name)
 	if err != nil {
@@ -129,12 +131,12 @@ func (d *daemon) inUse(ctx context.Context, name string) bool {
 	}
 	return found.State.Running && slices.ContainsFunc(found.ExecIDs, func(id string) bool {
 		exec, err := d.ContainerExecInspect(ctx, id)
-		return exec.Running || err != nil && !errdefs.IsNotFound(err)
+		return exec.Running || ignoreNotFound(err) != nil
 	})
 }
 
-// fallsIdle allows for helpers that have answered, and have yet to exit.
-func (d *daemon) fallsIdle(ctx context.Context, name string) bool {
+// becomesIdle is !inUse with about a second's wait, since devspace-exec exits a moment after its last answer.
+func (d *daemon) becomesIdle(ctx context.Context, name string) bool {
 	delay := backoff.Delay{First: 10 * time.Millisecond, Max: time.Second}
 	for d.inUse(ctx, name) {
 		pause := delay.Next()
@@ -156,6 +158,10 @@ func (d *daemon) remove(ctx context.Context, name string) error {
 		case err = <-failed:
 		}
 	}
+	return ignoreNotFound(err)
+}
+
+func ignoreNotFound(err error) error {
 	if errdefs.IsNotFound(err) {
 		return nil
 	}

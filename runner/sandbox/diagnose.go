@@ -15,7 +15,7 @@ func (e *Engine) Diagnose(ctx context.Context, settings api.Sandbox) []api.Findi
 	if settings.Mode != api.ModeContainer {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
 	defer cancel()
 	engine := api.Finding{Check: "container engine", Health: api.Failing}
 	d, err := e.dial(ctx)
@@ -23,14 +23,16 @@ func (e *Engine) Diagnose(ctx context.Context, settings api.Sandbox) []api.Findi
 		_, err = d.Ping(ctx)
 	}
 	if err != nil {
-		engine.Detail, engine.Remedy = err.Error(), "Start Docker and let this user reach its socket, or name the socket in DOCKER_HOST."
+		engine.Detail = err.Error()
+		engine.Remedy = "Start Docker and let this user reach its socket, or name the socket in DOCKER_HOST."
 		if e.options.InContainer {
 			engine.Remedy = "Start the stack with DEVSPACE_EXEC_MODE=container, which gives the runner the Docker socket."
 		}
 		return []api.Finding{engine}
 	}
 	if _, err := os.Stat(d.helper); err != nil {
-		engine.Detail, engine.Remedy = err.Error(), "Put that file, from the release archive, in the same folder as devspace."
+		engine.Detail = err.Error()
+		engine.Remedy = "Put that file, from the release archive, in the same folder as devspace."
 		return []api.Finding{engine}
 	}
 	engine.Health, engine.Detail = api.Healthy, fmt.Sprintf("Docker %s at %s", d.version, d.DaemonHost())

@@ -1,10 +1,9 @@
 // Package sandbox gives each execution a container that holds only its Project.
 //
-// A container's name is a digest of everything that shapes it, so a changed
-// setting or a replaced folder gets a new one at the next command, and a
-// restarted runner finds the old ones with no state of its own. Only what
-// carries this installation's label is ever removed. Every failure is
-// api.SandboxUnavailable: nothing falls back to the host.
+// A container's name is a digest of its whole configuration. So a changed setting or a replaced folder gets a
+// new container at the next command, and a restarted runner finds the old ones without storing anything.
+// Only what carries this installation's label is ever removed.
+// Every failure is api.SandboxUnavailable: nothing falls back to the host.
 package sandbox
 
 import (
@@ -35,12 +34,12 @@ const (
 const (
 	defaultIdleAfter = 30 * time.Minute
 	// How long the engine may take to provide a container, or to remove some.
-	patience = 30 * time.Second
+	engineTimeout = 30 * time.Second
 )
 
 // Options configure an Engine.
 type Options struct {
-	// Installation tells this runner's containers from all others. It must survive restarts.
+	// Installation labels this runner's containers. It must stay the same across restarts.
 	Installation string
 	// Supervisor is the path of devspace-exec.
 	Supervisor string
@@ -51,7 +50,7 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// Place says where a command runs. Its paths are absolute, and free of links but for Hidden.
+// Place says where a command runs. Its paths are absolute, and only those in Hidden may contain links.
 type Place struct {
 	Project string
 	// Checkout is the Project's folder, or its worktree's.
@@ -68,26 +67,26 @@ type Place struct {
 // Engine keeps one runner's containers. It is safe for concurrent use.
 type Engine struct {
 	options Options
-	pulls   pulls
-	// networking keeps two containers from each making the network.
+	pulls   *pulls
+	// networking is held while the network is created, so that it is created once.
 	networking sync.Mutex
-	// accounts holds each image's /etc/passwd, by the image's id.
-	accounts sync.Map
+	// passwdCache holds each image's /etc/passwd, by the image's id.
+	passwdCache sync.Map
 
 	dialing sync.Mutex
 	daemon  *daemon
 
-	mu      sync.Mutex
-	tenants map[string]*tenant
-	// vacant is true once the engine is known to hold nothing of ours, and spares it further questions.
-	vacant bool
-	// shared is true once a container has used the open network or the mask volume, which Close removes.
-	shared bool
+	mu         sync.Mutex
+	executions map[string]*executionState
+	// noContainers is set while the engine is known to have none of our containers, so that cleanups can skip it.
+	noContainers bool
+	// usedShared is true once a container has used the open network or the mask volume, which Close removes.
+	usedShared bool
 }
 
-// A tenant is an execution that has run a command lately.
-type tenant struct {
-	// The lock is held while its containers are made, entered or removed.
+// An executionState is kept for each execution that has run a command lately.
+type executionState struct {
+	// The lock is held while one of its containers is created or removed, or a command is started in one.
 	sync.Mutex
 	// Engine.mu guards the rest.
 	usedAt    time.Time
@@ -97,23 +96,23 @@ type tenant struct {
 // New makes an Engine. It does not need the container engine to be there.
 func New(options Options) *Engine {
 	options.IdleAfter = cmp.Or(options.IdleAfter, defaultIdleAfter)
-	return &Engine{options: options, tenants: map[string]*tenant{}}
+	return &Engine{options: options, pulls: newPulls(), executions: map[string]*executionState{}}
 }
 
-// Connect starts devspace-exec in the execution's container, which it makes if
-// need be, and gives the stream to it. Nothing runs there until the stream carries a wire.Spec.
+// Connect starts devspace-exec in the execution's container, which it creates if needed,
+// and returns the stream to it. No command runs until a wire.Spec is written to that stream.
 func (e *Engine) Connect(ctx context.Context, execution string, place Place) (*os.File, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
 	defer cancel()
 	stream, err := e.connect(ctx, execution, place)
 	if err == nil || api.CodeOf(err) == api.SandboxUnavailable {
 		return stream, err
 	}
-	// The engine's own words name host paths.
+	// The engine's error names host paths, so it is only logged and the model gets one of ours.
 	e.options.Log.Error("providing a container", "error", err)
 	if mask, ok := errors.AsType[*maskError](err); ok {
-		return nil, unavailable("Nothing was run: %.100q must be hidden from commands, and it is not empty in the container.",
-			filepath.Base(mask.path)).
+		return nil, unavailable("Nothing was run: %.100q must be hidden from commands, "+
+			"and it is not empty in the container.", filepath.Base(mask.path)).
 			Advise("Ask the user to restart the runner, which renews its empty volume " + e.maskVolume() +
 				"; if that does not help, the engine cannot hide that path, and it must move out of the Project.")
 	}
@@ -141,55 +140,57 @@ func (e *Engine) connect(ctx context.Context, execution string, place Place) (*o
 	if err != nil {
 		return nil, err
 	}
-	t := e.tenant(execution, time.Now())
-	t.Lock()
-	defer t.Unlock()
+	state := e.touch(execution, time.Now())
+	state.Lock()
+	defer state.Unlock()
 	e.mu.Lock()
-	t.container, e.vacant = plan.name, false
-	e.shared = e.shared || !plan.host.NetworkMode.IsNone() || len(plan.hello.Masks) > 0
+	state.container, e.noContainers = plan.name, false
+	e.usedShared = e.usedShared || !plan.host.NetworkMode.IsNone() || len(plan.hello.Masks) > 0
 	e.mu.Unlock()
 
-	stream, err := d.enter(ctx, plan)
+	stream, err := d.startHelper(ctx, plan)
 	if _, unmasked := errors.AsType[*maskError](err); err == nil || unmasked || client.IsErrConnectionFailed(err) {
 		return stream, err
 	}
-	if !d.fallsIdle(ctx, plan.name) {
-		e.options.Log.Warn("entering a container", "error", err)
+	if !d.becomesIdle(ctx, plan.name) {
+		e.options.Log.Warn("starting devspace-exec in a container", "error", err)
+		const advice = "Interrupt the running commands, then repeat the same call."
 		if errors.Is(err, errStaleMounts) {
-			return nil, unavailable("A protected path in the Project was replaced, so the container must be too, and a command still runs in it.").
-				Advise("Interrupt the running commands, then repeat the same call.")
+			return nil, unavailable("A protected path in the Project was replaced, so the container must be too, " +
+				"and a command still runs in it.").Advise(advice)
 		}
-		return nil, unavailable("The container cannot start another command; it may be at its limit of %d processes (DEVSPACE_SANDBOX_PIDS) or out of memory.", place.Sandbox.PIDs).
-			Advise("Interrupt the running commands, then repeat the same call.")
+		return nil, unavailable("The container cannot start another command; it may be at its limit of %d processes "+
+			"(DEVSPACE_SANDBOX_PIDS) or out of memory.", place.Sandbox.PIDs).Advise(advice)
 	}
-	// One made under earlier settings stays for as long as its commands do.
-	if err := e.removeWhere(ctx, d, execution, func(c container.Summary) bool { return !d.inUse(ctx, c.ID) }); err != nil {
+	// The container is missing or unusable, so replace it. One with older settings stays while commands run in it.
+	unused := func(c container.Summary) bool { return !d.inUse(ctx, c.ID) }
+	if err := e.removeWhere(ctx, d, execution, unused); err != nil {
 		return nil, err
 	}
 	if err = e.create(ctx, d, plan); err == nil {
-		stream, err = d.enter(ctx, plan)
+		stream, err = d.startHelper(ctx, plan)
 	}
 	if err != nil {
-		_ = d.remove(ctx, plan.name) // else the next command or sweep does
+		_ = d.remove(ctx, plan.name) // if this fails, the next command or sweep removes it
 	}
 	return stream, err
 }
 
 // Touch notes when an execution last had a process.
-func (e *Engine) Touch(execution string, at time.Time) { e.tenant(execution, at) }
+func (e *Engine) Touch(execution string, at time.Time) { e.touch(execution, at) }
 
-func (e *Engine) tenant(execution string, usedAt time.Time) *tenant {
+func (e *Engine) touch(execution string, usedAt time.Time) *executionState {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	t := e.tenants[execution]
-	if t == nil {
-		t = &tenant{}
-		e.tenants[execution] = t
+	state := e.executions[execution]
+	if state == nil {
+		state = &executionState{}
+		e.executions[execution] = state
 	}
-	if usedAt.After(t.usedAt) {
-		t.usedAt = usedAt
+	if usedAt.After(state.usedAt) {
+		state.usedAt = usedAt
 	}
-	return t
+	return state
 }
 
 func unavailable(format string, args ...any) *api.Error {

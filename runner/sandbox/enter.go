@@ -23,8 +23,8 @@ type maskError struct{ path string }
 
 func (e *maskError) Error() string { return fmt.Sprintf("the mask over %q is not empty", e.path) }
 
-// enter starts the helper in a container and waits for its greeting.
-func (d *daemon) enter(ctx context.Context, plan plan) (*os.File, error) {
+// startHelper starts devspace-exec in a container, and returns its stream once it has confirmed the mounts.
+func (d *daemon) startHelper(ctx context.Context, plan plan) (*os.File, error) {
 	exec, err := d.ContainerExecCreate(ctx, plan.name, container.ExecOptions{
 		Cmd: []string{helperPath, wire.RoleInside}, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	})
@@ -42,12 +42,8 @@ func (d *daemon) enter(ctx context.Context, plan plan) (*os.File, error) {
 	if !d.sharesKernel {
 		hello.Inodes = nil
 	}
-	line, err := json.Marshal(hello)
-	if err != nil {
-		return nil, err
-	}
-	_, _ = stream.Conn.Write(append(line, '\n')) // the answer says why it failed
-	// One frame of the engine's: a header of eight bytes, and the text.
+	_ = json.NewEncoder(stream.Conn).Encode(hello) // if this fails, the answer says why
+	// The engine puts a header of eight bytes before the answer.
 	_, _ = stream.Reader.Discard(8)
 	answer, err := stream.Reader.ReadSlice('\n')
 	if path, stale := strings.CutPrefix(string(answer), wire.StaleMount); stale {
@@ -63,31 +59,25 @@ func (d *daemon) enter(ctx context.Context, plan plan) (*os.File, error) {
 	return conn.File()
 }
 
-// attach obeys the context, which the client does not once it has connected.
+// attach is ContainerExecAttach that returns when ctx ends. The client itself ignores ctx once it has connected.
 func (d *daemon) attach(ctx context.Context, exec string) (types.HijackedResponse, error) {
-	type result struct {
-		stream types.HijackedResponse
-		err    error
-	}
-	results := make(chan result)
+	var stream types.HijackedResponse
+	attached := make(chan error, 1)
 	go func() {
-		var stream types.HijackedResponse
-		err := panics.Catch(func() (err error) {
+		attached <- panics.Catch(func() (err error) {
 			stream, err = d.ContainerExecAttach(ctx, exec, container.ExecAttachOptions{})
 			return err
 		})
-		select {
-		case results <- result{stream, err}:
-		case <-ctx.Done():
-			if err == nil {
-				stream.Close()
-			}
-		}
 	}()
 	select {
-	case r := <-results:
-		return r.stream, r.err
+	case err := <-attached:
+		return stream, err
 	case <-ctx.Done():
+		go func() {
+			if <-attached == nil {
+				stream.Close()
+			}
+		}()
 		return types.HijackedResponse{}, ctx.Err()
 	}
 }

@@ -20,8 +20,8 @@ const (
 // A layout says what a container may do with each path that is mounted. The deepest path decides.
 type layout map[string]access
 
-// layOut is the mount policy: the checkout, its Git data, and nothing else.
-func layOut(place Place) (layout, error) {
+// newLayout decides what is mounted: the checkout, its Git data, and nothing else.
+func newLayout(place Place) (layout, error) {
 	mounts := layout{place.Checkout: writable}
 	hidden := resolveAll(place.Hidden)
 	if slices.Contains(hidden, place.Checkout) {
@@ -39,22 +39,22 @@ func layOut(place Place) (layout, error) {
 		if paths.WithinAny(dir, hidden) {
 			return nil, unavailable("The Project's Git data is in a folder that DevSpace never serves.")
 		}
-		if above, found := mounts.above(dir); !found || mounts[above] != gitAccess {
+		if above, found := mounts.parentMount(dir); !found || mounts[above] != gitAccess {
 			mounts[dir] = gitAccess
 		}
 	}
 	for _, secret := range hidden {
-		if above, found := mounts.above(secret); found && mounts[above] != masked {
+		if above, found := mounts.parentMount(secret); found && mounts[above] != masked {
 			maps.DeleteFunc(mounts, func(path string, _ access) bool { return paths.Within(path, secret) })
 			mounts[secret] = masked
 		}
 	}
-	mounts.pin()
+	mounts.pinParents()
 	return mounts, nil
 }
 
-// above gives the deepest mount that holds a path.
-func (l layout) above(path string) (string, bool) {
+// parentMount gives the deepest mount that holds a path, other than the path itself.
+func (l layout) parentMount(path string) (string, bool) {
 	for parent := filepath.Dir(path); parent != path; path, parent = parent, filepath.Dir(parent) {
 		if _, found := l[parent]; found {
 			return parent, true
@@ -63,12 +63,12 @@ func (l layout) above(path string) (string, bool) {
 	return "", false
 }
 
-// pin mounts the folders that lead to a protected path on themselves. A mount
-// cannot be renamed, so a command cannot move the path aside and make another.
-func (l layout) pin() {
+// pinParents makes each parent folder of a protected path a mount of its own. A mount point cannot
+// be renamed, so a command cannot move the protected path aside and create a writable one in its place.
+func (l layout) pinParents() {
 	var pins []string
 	for path, kind := range l {
-		if above, found := l.above(path); found && kind != writable && l[above] == writable {
+		if above, found := l.parentMount(path); found && kind != writable && l[above] == writable {
 			for parent := filepath.Dir(path); parent != above; parent = filepath.Dir(parent) {
 				pins = append(pins, parent)
 			}

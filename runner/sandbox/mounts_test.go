@@ -78,7 +78,7 @@ func TestTheMountPolicy(t *testing.T) {
 			for _, path := range c.hidden {
 				place.Hidden = append(place.Hidden, filepath.Join(top, path))
 			}
-			mounts, err := layOut(place)
+			mounts, err := newLayout(place)
 			var got []string
 			for _, path := range slices.Sorted(maps.Keys(mounts)) {
 				got = append(got, strings.TrimPrefix(path, top+"/")+"="+[]string{"rw", "ro", "masked"}[mounts[path]])
@@ -92,7 +92,7 @@ func TestTheMountPolicy(t *testing.T) {
 
 func TestTheMostRepositoriesAreAllProtected(t *testing.T) {
 	_, place := prepare(t, "cd p; mkdir -p $(seq -f %g/.git 500)")
-	if mounts, err := layOut(place); err != nil || len(mounts) != 1+2*maxRepositories {
+	if mounts, err := newLayout(place); err != nil || len(mounts) != 1+2*maxRepositories {
 		t.Fatal(len(mounts), err)
 	}
 }

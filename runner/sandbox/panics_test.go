@@ -14,7 +14,7 @@ func TestAPanicInTheEnginesClientFailsOnlyItsCall(t *testing.T) {
 		t.Errorf("attach gave %v", err)
 	}
 	var logged strings.Builder
-	err := new(pulls).await(broken, "example.invalid/image", slog.New(slog.NewTextHandler(&logged, nil)))
+	err := newPulls().await(broken, "example.invalid/image", slog.New(slog.NewTextHandler(&logged, nil)))
 	if api.CodeOf(err) != api.SandboxUnavailable || !strings.Contains(logged.String(), "panic: ") {
 		t.Errorf("a pull gave %v, and logged %q", err, &logged)
 	}

@@ -26,7 +26,7 @@ const (
 	userName   = "devspace"
 )
 
-// A plan is the container that an execution should have now.
+// A plan describes the container that an execution should have under the current settings.
 type plan struct {
 	name     string
 	config   container.Config
@@ -54,7 +54,7 @@ func (e *Engine) plan(d *daemon, execution string, place Place) (plan, error) {
 	p.config = container.Config{
 		Image: settings.Image, User: fmt.Sprintf("%d:%d", p.uid, p.gid), WorkingDir: "/", Hostname: userName,
 		Entrypoint: []string{helperPath, wire.RoleInit}, Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-		// The first process ignores other signals, and would hold up a restart of the engine.
+		// PID 1 ignores other signals, which would delay a restart of the engine.
 		StopSignal: "SIGKILL",
 		Env:        []string{"HOME=" + homePath, "USER=" + userName, "GOMODCACHE=" + homePath + "/go/pkg/mod"},
 		Labels:     map[string]string{ExecutionLabel: execution, InstallationLabel: e.options.Installation},
@@ -65,11 +65,12 @@ func (e *Engine) plan(d *daemon, execution string, place Place) (plan, error) {
 		SecurityOpt: []string{"no-new-privileges", "label=disable"},
 		Init:        new(false), LogConfig: container.LogConfig{Type: "none"},
 		Resources: container.Resources{
-			Memory: settings.MemoryBytes, MemorySwap: settings.MemoryBytes, NanoCPUs: int64(settings.CPUs * 1e9), PidsLimit: &settings.PIDs,
+			Memory: settings.MemoryBytes, MemorySwap: settings.MemoryBytes,
+			NanoCPUs: int64(settings.CPUs * 1e9), PidsLimit: &settings.PIDs,
 		},
 		Mounts: []mount.Mount{{
-			Type: mount.TypeVolume, Source: "devspace-home-" + digest(e.options.Installation, place.Project, p.uid), Target: homePath,
-			VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: map[string]string{
+			Source: "devspace-home-" + digest(e.options.Installation, place.Project, p.uid),
+			Type:   mount.TypeVolume, Target: homePath, VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: map[string]string{
 				InstallationLabel: e.options.Installation, ProjectLabel: place.Project,
 			}},
 		}},
@@ -80,15 +81,15 @@ func (e *Engine) plan(d *daemon, execution string, place Place) (plan, error) {
 	if d.remapped {
 		p.host.UsernsMode = "host" // a remapped user could not write the Project
 	}
-	if err := e.mount(&p, d, place); err != nil {
+	if err := e.addMounts(&p, d, place); err != nil {
 		return p, err
 	}
 	p.name = "devspace-" + digest(p.config, p.host, p.hello, helper.Size(), helper.ModTime().Unix())
 	return p, nil
 }
 
-func (e *Engine) mount(p *plan, d *daemon, place Place) error {
-	mounts, err := layOut(place)
+func (e *Engine) addMounts(p *plan, d *daemon, place Place) error {
+	mounts, err := newLayout(place)
 	if err != nil {
 		return err
 	}

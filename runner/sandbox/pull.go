@@ -16,26 +16,32 @@ import (
 )
 
 const (
-	// A call waits this long for a pull, which is enough to hear of most failures.
-	pullPatience = 3 * time.Second
-	pullLimit    = time.Hour
+	// A call waits this long for a pull. Most failures show by then.
+	pullWait    = 3 * time.Second
+	pullTimeout = time.Hour
 )
 
-// pulls fetch missing images in the background, each once at a time.
+// pulls downloads missing images in the background, with at most one download for each image.
 type pulls struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
 	mu      sync.Mutex
 	byImage map[string]*pull
 }
 
-type pull struct {
-	cancel context.CancelFunc
-	done   chan struct{}
-	err    error
+func newPulls() *pulls {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &pulls{ctx: ctx, cancel: cancel, byImage: map[string]*pull{}}
 }
 
-// await returns nil if the image has just arrived. A failure is told once, and the next call pulls again.
+type pull struct {
+	done chan struct{}
+	err  error
+}
+
+// await returns nil once the image is downloaded. A failure is reported once, and the next call tries again.
 func (p *pulls) await(d *daemon, name string, log *slog.Logger) error {
-	// No registry has ours, and a stranger's image of that name must not stand in for it.
+	// The default image is only built locally. An image of that name in a registry would be someone else's.
 	if name == api.DefaultSandbox.Image {
 		return unavailable("The sandbox image %q has not been built.", name).
 			Advise("Ask the user to run make images, or to name another image in DEVSPACE_SANDBOX_IMAGE.")
@@ -43,8 +49,9 @@ func (p *pulls) await(d *daemon, name string, log *slog.Logger) error {
 	current := p.begin(d, name, log)
 	select {
 	case <-current.done:
-	case <-time.After(pullPatience):
-		return unavailable("The sandbox image %.200q is being downloaded.", name).Advise("Repeat the same call in a little while.")
+	case <-time.After(pullWait):
+		return unavailable("The sandbox image %.200q is being downloaded.", name).
+			Advise("Repeat the same call in a little while.")
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -64,11 +71,8 @@ func (p *pulls) begin(d *daemon, name string, log *slog.Logger) *pull {
 	if current := p.byImage[name]; current != nil {
 		return current
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), pullLimit)
-	current := &pull{cancel: cancel, done: make(chan struct{})}
-	if p.byImage == nil {
-		p.byImage = map[string]*pull{}
-	}
+	ctx, cancel := context.WithTimeout(p.ctx, pullTimeout)
+	current := &pull{done: make(chan struct{})}
 	p.byImage[name] = current
 	go func() {
 		defer close(current.done)
@@ -82,14 +86,6 @@ func (p *pulls) begin(d *daemon, name string, log *slog.Logger) *pull {
 		delete(p.byImage, name)
 	}()
 	return current
-}
-
-func (p *pulls) cancel() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, current := range p.byImage {
-		current.cancel()
-	}
 }
 
 func (d *daemon) pull(ctx context.Context, name string) error {

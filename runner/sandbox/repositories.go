@@ -21,8 +21,8 @@ const (
 	searchFolders = 5000
 )
 
-// protectGit covers each .git that the user's own Git would obey: the checkout's and its submodules',
-// or in a plain folder those of the repositories in it.
+// protectGit makes each .git read-only whose hooks and config the user's own Git would run:
+// the checkout's and its submodules', or in a plain folder those of the repositories in it.
 // A missing one stays missing, since an empty folder in its place breaks tools such as `go build`.
 func (l layout) protectGit(place Place, hidden []string) error {
 	pending := append([]string{place.Checkout}, absorbedSubmodules(place.GitDirs)...)
@@ -35,7 +35,8 @@ func (l layout) protectGit(place Place, hidden []string) error {
 			continue
 		}
 		if seen[folder] = true; len(seen) > maxRepositories {
-			return unavailable("The Project has more than %d repositories and submodules, which is the most that a container can protect.", maxRepositories).
+			return unavailable("The Project has more than %d repositories and submodules, "+
+				"which is the most that a container can protect.", maxRepositories).
 				Advise("Ask the user to set DEVSPACE_SANDBOX_GIT to write, or to run this Project on the host.")
 		}
 		dotGit := filepath.Join(folder, ".git")
@@ -47,7 +48,7 @@ func (l layout) protectGit(place Place, hidden []string) error {
 			return unavailable("A .git in the Project is a link, which a container cannot keep read-only.").
 				Advise("Ask the user to replace the link with a gitdir file, or to set DEVSPACE_SANDBOX_GIT to write.")
 		case isEmpty(folder):
-			l[folder] = readOnly // a submodule that is not checked out, where Git would obey a new .git
+			l[folder] = readOnly // a submodule that is not checked out, where a command could create a .git with hooks
 		}
 	}
 	return nil
@@ -58,7 +59,7 @@ func hasDotGit(folder string) bool {
 	return err == nil
 }
 
-// repositoriesIn searches level by level, so a large tree costs the deepest ones first.
+// repositoriesIn searches breadth first, so in a tree that is too large only the deepest repositories are missed.
 func repositoriesIn(top string, hidden []string) []string {
 	var found []string
 	level, budget := []string{top}, searchFolders

@@ -10,10 +10,7 @@ import (
 	"github.com/docker/docker/client"
 )
 
-// stackLabel marks the server service in compose.yaml.
-const stackLabel = "devspace.stack"
-
-// StackFolders gives the folders that this machine's DevSpace stacks were started from. Without an engine there are none.
+// StackFolders gives the folders that this machine's DevSpace stacks were started from, or nil without an engine.
 func StackFolders(ctx context.Context) []string {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
@@ -22,7 +19,8 @@ func StackFolders(ctx context.Context) []string {
 		return nil
 	}
 	defer docker.Close()
-	servers, _ := docker.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", stackLabel))})
+	labelled := filters.NewArgs(filters.Arg("label", "devspace.stack")) // the server service in compose.yaml
+	servers, _ := docker.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled})
 	var folders []string
 	for _, server := range servers {
 		if folder := server.Labels["com.docker.compose.project.working_dir"]; filepath.IsAbs(folder) {

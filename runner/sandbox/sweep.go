@@ -4,31 +4,30 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 
 	"devspace/runner/api/panics"
 )
 
-// Remove takes away the containers of some executions. What it fails to remove is a stray for Sweep.
+// Remove removes the containers of some executions. If it fails, a later Sweep removes them.
 func (e *Engine) Remove(ctx context.Context, executions []string) {
 	e.mu.Lock()
 	for _, execution := range executions {
-		delete(e.tenants, execution)
+		delete(e.executions, execution)
 	}
 	e.mu.Unlock()
-	e.tidy(ctx, func(ctx context.Context, d *daemon) error {
-		return e.removeWhere(ctx, d, "", func(c container.Summary) bool { return slices.Contains(executions, c.Labels[ExecutionLabel]) })
+	e.cleanUp(ctx, func(ctx context.Context, d *daemon) error {
+		ended := func(c container.Summary) bool { return slices.Contains(executions, c.Labels[ExecutionLabel]) }
+		return e.removeWhere(ctx, d, "", ended)
 	})
 }
 
-// Sweep removes the containers that are idle, stopped, replaced or nobody's.
+// Sweep removes the containers that are idle, stopped or replaced, or whose execution is unknown.
 func (e *Engine) Sweep(ctx context.Context, busy func(execution string) bool) {
-	e.tidy(ctx, func(ctx context.Context, d *daemon) error {
+	e.cleanUp(ctx, func(ctx context.Context, d *daemon) error {
 		began := time.Now()
 		containers, err := e.list(ctx, d, "")
 		if err != nil {
@@ -39,32 +38,32 @@ func (e *Engine) Sweep(ctx context.Context, busy func(execution string) bool) {
 		}
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.vacant = len(containers) == 0
-		for _, t := range e.tenants {
-			e.vacant = e.vacant && (t.container == "" || began.Sub(t.usedAt) > patience)
+		e.noContainers = len(containers) == 0
+		for _, state := range e.executions {
+			e.noContainers = e.noContainers && (state.container == "" || began.Sub(state.usedAt) > engineTimeout)
 		}
 		return err
 	})
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for execution, t := range e.tenants {
-		if time.Since(t.usedAt) > max(e.options.IdleAfter, patience) && !busy(execution) {
-			delete(e.tenants, execution)
+	for execution, state := range e.executions {
+		if time.Since(state.usedAt) > max(e.options.IdleAfter, engineTimeout) && !busy(execution) {
+			delete(e.executions, execution)
 		}
 	}
 }
 
 func (e *Engine) sweep(ctx context.Context, d *daemon, c container.Summary, busy func(string) bool) error {
 	execution := c.Labels[ExecutionLabel]
-	t := e.tenant(execution, time.Time{})
-	t.Lock()
-	defer t.Unlock()
+	state := e.touch(execution, time.Time{})
+	state.Lock()
+	defer state.Unlock()
 	active := busy(execution)
 	e.mu.Lock()
-	idle := !active && time.Since(t.usedAt) > e.options.IdleAfter
-	replaced := t.container != "" && len(c.Names) > 0 && c.Names[0] != "/"+t.container
+	idle := !active && time.Since(state.usedAt) > e.options.IdleAfter
+	replaced := state.container != "" && len(c.Names) > 0 && c.Names[0] != "/"+state.container
 	e.mu.Unlock()
-	// The listing is older than the lock, so a container that was starting then must be asked again.
+	// c was listed before the lock was taken and may have started since, so inUse asks the engine again.
 	if idle || (replaced || c.State != container.StateRunning && !active) && !d.inUse(ctx, c.ID) {
 		return d.remove(ctx, c.ID)
 	}
@@ -75,61 +74,48 @@ func (e *Engine) sweep(ctx context.Context, d *daemon, c container.Summary, busy
 func (e *Engine) Close(ctx context.Context) {
 	e.pulls.cancel()
 	e.mu.Lock()
-	e.vacant = e.vacant && !e.shared
+	e.noContainers = e.noContainers && !e.usedShared
 	e.mu.Unlock()
-	e.tidy(ctx, func(ctx context.Context, d *daemon) error {
+	e.cleanUp(ctx, func(ctx context.Context, d *daemon) error {
 		err := e.removeWhere(ctx, d, "", func(container.Summary) bool { return true })
-		if gone := d.NetworkRemove(ctx, e.networkName()); !errdefs.IsNotFound(gone) {
-			err = errors.Join(err, gone)
-		}
-		if gone := d.VolumeRemove(ctx, e.maskVolume(), false); !errdefs.IsNotFound(gone) {
-			err = errors.Join(err, gone)
-		}
-		return err
+		return errors.Join(err,
+			ignoreNotFound(d.NetworkRemove(ctx, e.networkName())), ignoreNotFound(d.VolumeRemove(ctx, e.maskVolume(), false)))
 	})
 }
 
-// tidy only logs a failure. A runner with no engine has nothing to tidy, and others try again at the next sweep.
-func (e *Engine) tidy(ctx context.Context, act func(context.Context, *daemon) error) {
+// cleanUp runs act if the engine may hold something of ours. It only logs a failure, since the next sweep tries again.
+func (e *Engine) cleanUp(ctx context.Context, act func(context.Context, *daemon) error) {
 	e.mu.Lock()
-	vacant := e.vacant
+	noContainers := e.noContainers
 	e.mu.Unlock()
-	if vacant {
+	if noContainers {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), engineTimeout)
 	defer cancel()
 	if d, err := e.dial(ctx); err != nil {
-		e.options.Log.Debug("no container engine to tidy", "error", err)
+		e.options.Log.Debug("no container engine to clean up", "error", err)
 	} else if err := act(ctx, d); err != nil {
 		e.options.Log.Warn("removing containers", "error", err)
 	}
 }
 
-// list gives the containers of an execution, or with "" of all.
+// list gives the containers of an execution, or all of ours if execution is empty.
 func (e *Engine) list(ctx context.Context, d *daemon, execution string) ([]container.Summary, error) {
-	label := ExecutionLabel
+	wanted := filters.Arg("label", ExecutionLabel)
 	if execution != "" {
-		label += "=" + execution
+		wanted.Value += "=" + execution
 	}
-	return d.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(
-		filters.Arg("label", InstallationLabel+"="+e.options.Installation), filters.Arg("label", label))})
+	ours := filters.Arg("label", InstallationLabel+"="+e.options.Installation)
+	return d.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(ours, wanted)})
 }
 
-func (e *Engine) removeWhere(ctx context.Context, d *daemon, execution string, doomed func(container.Summary) bool) error {
+func (e *Engine) removeWhere(ctx context.Context, d *daemon, execution string, match func(container.Summary) bool) error {
 	containers, err := e.list(ctx, d, execution)
-	problems := make([]error, len(containers))
-	var all sync.WaitGroup
-	for i, c := range containers {
-		all.Go(func() {
-			problems[i] = panics.Catch(func() error {
-				if !doomed(c) {
-					return nil
-				}
-				return d.remove(ctx, c.ID)
-			})
-		})
-	}
-	all.Wait()
-	return errors.Join(err, errors.Join(problems...))
+	return errors.Join(err, panics.Each(containers, func(c container.Summary) error {
+		if !match(c) {
+			return nil
+		}
+		return d.remove(ctx, c.ID)
+	}))
 }

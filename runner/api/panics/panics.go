@@ -4,9 +4,11 @@
 package panics
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 )
 
 // Catch runs work, and turns a panic in it into an error that holds the stack.
@@ -24,4 +26,15 @@ func Log(log *slog.Logger, message string, work func()) {
 	if err := Catch(func() error { work(); return nil }); err != nil {
 		log.Error(message, "error", err)
 	}
+}
+
+// Each runs work on all items at once, each under Catch, and joins their errors.
+func Each[T any](items []T, work func(T) error) error {
+	problems := make([]error, len(items))
+	var all sync.WaitGroup
+	for i, item := range items {
+		all.Go(func() { problems[i] = Catch(func() error { return work(item) }) })
+	}
+	all.Wait()
+	return errors.Join(problems...)
 }

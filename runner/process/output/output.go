@@ -1,8 +1,7 @@
 // Package output turns a command's stored bytes into text for a model.
 //
-// Text reads as a terminal would show it, is valid UTF-8, and fits its
-// Source's Room. Offsets count the command's own bytes, dropped ones
-// too. Only a search reads more than a fixed amount, and it streams.
+// Text reads as a terminal would show it, is valid UTF-8, and fits its Source's Room. Offsets count
+// the command's own bytes, dropped ones too. Only a search reads more than a fixed amount, and it streams.
 package output
 
 import (
@@ -16,12 +15,12 @@ import (
 )
 
 const (
-	// Colours and redrawn lines shrink, so more is read than will be shown.
+	// Rendering removes colours and redrawn lines, so at least this much is read to fill the Room.
 	minWindow = 256 << 10
-	// A snapshot gives its start one part in this many. It favours the end, where failures are summed up.
+	// A snapshot that is cut gives 1/headShare of its Room to the start. Failures are usually summed up at the end.
 	headShare   = 4
 	markerBytes = 64
-	// A cut moves this far to reach the edge of a line.
+	// A cut moves by up to this many bytes to fall between two lines.
 	lineSlack = 500
 )
 
@@ -73,7 +72,7 @@ func marker(before string, omitted int64) string {
 }
 
 func (s Source) startAndEnd(from int64) (api.OutputText, int64, error) {
-	end, err := s.ending(from)
+	end, err := s.lastWindow(from)
 	if err != nil {
 		return api.OutputText{}, 0, err
 	}
@@ -91,7 +90,7 @@ func (s Source) startAndEnd(from int64) (api.OutputText, int64, error) {
 			if err != nil {
 				return api.OutputText{}, 0, err
 			}
-			raw = raw[:whole(raw)]
+			raw = raw[:completeLen(raw)]
 			all := render(raw)
 			head = firstLines(all, s.Room/headShare)
 			omitted -= int64(len(raw) - len(all) + len(head))
@@ -99,15 +98,18 @@ func (s Source) startAndEnd(from int64) (api.OutputText, int64, error) {
 	}
 	shown := lastLines(tail, s.Room-markerBytes-clip.Size(head))
 	omitted = max(omitted+int64(len(tail)-len(shown)), 1)
-	text := string(head) + marker(string(head), omitted) + string(shown)
-	return api.OutputText{Text: text, Truncated: true, OmittedBytes: omitted, DroppedBytes: s.Dropped(from)}, end.End, nil
+	return s.cut(string(head)+marker(string(head), omitted)+string(shown), omitted, from), end.End, nil
 }
 
 func (s Source) tail(from int64) (api.OutputText, int64, error) {
-	end, err := s.ending(from)
+	end, err := s.lastWindow(from)
 	shown := lastLines(end.text, s.Room)
 	omitted := end.Start - from + int64(len(end.text)-len(shown))
-	return api.OutputText{Text: string(shown), Truncated: omitted > 0, OmittedBytes: omitted, DroppedBytes: s.Dropped(0)}, end.End, err
+	return s.cut(string(shown), omitted, 0), end.End, err
+}
+
+func (s Source) cut(text string, omitted, from int64) api.OutputText {
+	return api.OutputText{Text: text, Truncated: omitted > 0, OmittedBytes: omitted, DroppedBytes: s.Dropped(from)}
 }
 
 // Page gives the output at an offset, or the first that is kept after it, and
@@ -127,14 +129,14 @@ func (s Source) Page(from int64) (api.OutputText, int64, error) {
 		part, next := raw[:size], span.Start+int64(size)
 		if next < kept[0].End {
 			if size = bytes.LastIndexByte(part, '\n') + 1; size == 0 {
-				size = max(whole(part), 1)
+				size = max(completeLen(part), 1)
 			}
 			part, next = part[:size], span.Start+int64(size)
 		} else if next < s.Size || !s.Final {
-			part = part[:whole(part)]
+			part = part[:completeLen(part)]
 		}
 		if span.Start > 0 {
-			part = fromCharacter(part)
+			part = trimPartialRune(part)
 		}
 		text := render(part)
 		encoded := clip.Size(text)
@@ -145,7 +147,7 @@ func (s Source) Page(from int64) (api.OutputText, int64, error) {
 			}
 			return page, 0, nil
 		}
-		// Escapes and stray bytes grow. Shrink in proportion, and by enough to need few tries.
+		// JSON escapes and invalid bytes made the text too long. Shrink in proportion, and by at least 3%.
 		size = max(min(size*s.Room/encoded, size-size/32), 1)
 	}
 }
@@ -155,15 +157,15 @@ type excerpt struct {
 	text []byte
 }
 
-// ending renders the last window of what is kept from an offset on.
-func (s Source) ending(from int64) (excerpt, error) {
+// lastWindow renders the end of what is kept from an offset on.
+func (s Source) lastWindow(from int64) (excerpt, error) {
 	kept := s.Kept(from)
 	if len(kept) == 0 {
 		end := max(s.Size, from)
 		return excerpt{Span: spool.Span{Start: end, End: end}}, nil
 	}
 	span := kept[len(kept)-1]
-	if span.Len() > 2*s.window() { // else too little would be left for a head
+	if span.Len() > 2*s.window() { // a shorter span is read whole, and also supplies the start
 		span.Start = span.End - s.window()
 	}
 	raw, err := s.read(span)
@@ -171,11 +173,11 @@ func (s Source) ending(from int64) (excerpt, error) {
 		return excerpt{}, err
 	}
 	if span.Start > from {
-		rest := fromLine(raw)
+		rest := trimPartialLine(raw)
 		span.Start, raw = span.Start+int64(len(raw)-len(rest)), rest
 	}
 	if !s.Final {
-		raw = raw[:whole(raw)]
+		raw = raw[:completeLen(raw)]
 		span.End = span.Start + int64(len(raw))
 	}
 	return excerpt{span, render(raw)}, nil
@@ -199,19 +201,20 @@ func firstLines(text []byte, room int) []byte {
 // lastLines cuts text from the front to fit room as JSON, at the start of a line if one is near.
 func lastLines(text []byte, room int) []byte {
 	if end := clip.FitTail(text, room); len(end) < len(text) {
-		return fromLine(end)
+		return trimPartialLine(end)
 	}
 	return text
 }
 
-func fromLine(text []byte) []byte {
+// trimPartialLine drops the rest of a line that text starts in, if that is short.
+func trimPartialLine(text []byte) []byte {
 	if end := bytes.IndexByte(text[:min(len(text)-1, lineSlack)], '\n'); end >= 0 {
 		return text[end+1:]
 	}
-	return fromCharacter(text)
+	return trimPartialRune(text)
 }
 
-func fromCharacter(text []byte) []byte {
+func trimPartialRune(text []byte) []byte {
 	for i := 1; i < utf8.UTFMax && len(text) > 0 && !utf8.RuneStart(text[0]); i++ {
 		text = text[1:]
 	}

@@ -14,8 +14,8 @@ const escape = 0x1b
 
 // The escape sequences of ECMA-48: controls, strings such as titles and links, and short ones.
 var (
-	wholeSequence = regexp.MustCompile(`^\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])`)
-	begunSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\a\x1b\n]*\x1b?|[ -/]*)$`)
+	completeSequence   = regexp.MustCompile(`^\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])`)
+	incompleteSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\a\x1b\n]*\x1b?|[ -/]*)$`)
 )
 
 // Sequences are looked for within this many bytes, which bounds the cost of one that never ends.
@@ -32,7 +32,7 @@ func render(raw []byte) []byte {
 		char, size := utf8.DecodeRune(raw)
 		switch {
 		case char == escape:
-			if match := wholeSequence.Find(raw[:min(len(raw), longestSequence)]); match != nil {
+			if match := completeSequence.Find(raw[:min(len(raw), longestSequence)]); match != nil {
 				s.control(match)
 				size = len(match)
 			}
@@ -45,7 +45,7 @@ func render(raw []byte) []byte {
 		case char == '\t' || !unicode.IsControl(char):
 			s.put(char)
 		case char == 0:
-			s.put(utf8.RuneError) // names that `find -print0` separates stay apart
+			s.put(utf8.RuneError) // keeps the names from `find -print0` apart
 		}
 		raw = raw[size:]
 	}
@@ -69,11 +69,11 @@ func isPlain(raw []byte) bool {
 	return ascii || utf8.Valid(raw)
 }
 
-// whole gives the length of raw without a last character or escape sequence that is still incomplete.
-func whole(raw []byte) int {
+// completeLen gives the length of raw without a last character or escape sequence that is still incomplete.
+func completeLen(raw []byte) int {
 	from := max(len(raw)-longestSequence, 0)
 	if bytes.IndexByte(raw[from:], escape) >= 0 {
-		if at := begunSequence.FindIndex(raw[from:]); at != nil {
+		if at := incompleteSequence.FindIndex(raw[from:]); at != nil {
 			return from + at[0]
 		}
 	}
@@ -88,7 +88,7 @@ func whole(raw []byte) int {
 	return len(raw)
 }
 
-// A screen is the rows that the cursor can still reach, below the text that it cannot.
+// A screen is a minimal terminal. The cursor can still change rows; scrolled is the finished text above them.
 type screen struct {
 	scrolled    []byte
 	rows        [][]rune
@@ -123,7 +123,7 @@ func (s *screen) scroll() {
 	s.rows, s.row = s.rows[1:], s.row-1
 }
 
-// control obeys the sequences that progress displays redraw with, and ignores the rest.
+// control applies the sequences that progress displays redraw with, and ignores the rest.
 func (s *screen) control(sequence []byte) {
 	final := sequence[len(sequence)-1]
 	if sequence[1] != '[' || len(sequence) < 3 || final == 'm' {
@@ -144,7 +144,7 @@ func (s *screen) control(sequence []byte) {
 		s.column = count - 1
 	case 'H', 'f':
 		if len(s.rows[s.row]) > 0 {
-			s.lineFeed() // full-screen programs place their text, which must not run together
+			s.lineFeed() // start a new line, or a full-screen program's pieces of text would run together
 		}
 	case 'J':
 		if parameter == 0 {

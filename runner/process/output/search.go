@@ -23,7 +23,7 @@ const (
 	MaxQueryBytes = 4096
 )
 
-// A Matcher gives the place in a line that it looks for, or -1.
+// A Matcher gives the index of its first match in a line, or -1.
 type Matcher func(line []byte) int
 
 // Containing matches the lines that hold query as it is written.
@@ -36,40 +36,40 @@ func Containing(query string, ignoreCase bool) Matcher {
 	return func(line []byte) int { return min(bytes.Index(bytes.ToLower(line), needle), len(line)) }
 }
 
-// A failure is one kind of line that reports one. Its pattern is tried only
-// on lines that hold its hint, since Go's regexp is slow.
+// A failure is one kind of error line. Go's regexp is slow, so the pattern runs only on lines that hold the hint.
 type failure struct {
 	hint    []byte
 	pattern *regexp.Regexp
 }
 
-func kind(hint, pattern string) failure { return failure{[]byte(hint), regexp.MustCompile(pattern)} }
+func lineWith(hint, expr string) failure { return failure{[]byte(hint), regexp.MustCompile(expr)} }
 
 var failures = []failure{
 	// Go, pytest, Jest, Cargo, Gradle, Maven
-	kind("FAIL", `^\s*(?:--- )?FAIL(?:ED|URE)?\b|\bFAILED\b|\bBUILD FAILURE\b|\[FAIL\]`),
-	kind(".go:", `^(?:vet: )?\S+\.go:\d+:\d+: |^\s+\S+_test\.go:\d+: `),
-	kind("panic", `^panic: |^thread '.*' .*panicked at`),
-	kind("DATA RACE", `^WARNING: DATA RACE`),
+	lineWith("FAIL", `^\s*(?:--- )?FAIL(?:ED|URE)?\b|\bFAILED\b|\bBUILD FAILURE\b|\[FAIL\]`),
+	lineWith(".go:", `^(?:vet: )?\S+\.go:\d+:\d+: |^\s+\S+_test\.go:\d+: `),
+	lineWith("panic", `^panic: |^thread '.*' .*panicked at`),
+	lineWith("DATA RACE", `^WARNING: DATA RACE`),
 	// gcc, Clang, ld, make, rustc, tsc, javac, ESLint, Git, npm
-	kind("rror", `(?:^|: |- )(?:fatal |internal compiler )?error(?:\[\w+\]| [A-Z]+\d+)?:|^\s*\d+:\d+\s+error\s|^npm error |\*\*\* .* Error \d+`+
+	lineWith("rror", `(?:^|: |- )(?:fatal |internal compiler )?error(?:\[\w+\]| [A-Z]+\d+)?:`+
+		`|^\s*\d+:\d+\s+error\s|^npm error |\*\*\* .* Error \d+`+
 		// Python, Node and Java exceptions, and pytest's location of one
 		`|^\s*(?:Uncaught |Caused by: )?[\w.$]*Error(?: \[\w+\])?(?::|$)|^\S+:\d+: \w*Error$`),
-	kind("Exception", `^\s*(?:Caused by: )?[\w.$]*Exception(?::|$)|^Exception in thread `),
-	kind("ERR", `^\s*\[?ERROR\b|^npm ERR!|==ERROR: `),
-	kind("fatal", `^fatal: `),
-	kind("undefined ", `undefined (?:reference to|symbol)`),
-	kind("*** ", `^g?make(?:\[\d+\])?: \*\*\* `),
-	kind("Traceback", `^Traceback \(most recent call last\)`),
+	lineWith("Exception", `^\s*(?:Caused by: )?[\w.$]*Exception(?::|$)|^Exception in thread `),
+	lineWith("ERR", `^\s*\[?ERROR\b|^npm ERR!|==ERROR: `),
+	lineWith("fatal", `^fatal: `),
+	lineWith("undefined ", `undefined (?:reference to|symbol)`),
+	lineWith("*** ", `^g?make(?:\[\d+\])?: \*\*\* `),
+	lineWith("Traceback", `^Traceback \(most recent call last\)`),
 	// pytest's explanation, and the summaries of pytest, Jest and Vitest
-	kind("E   ", `^E   `),
-	kind(" fail", `\b[1-9]\d* fail(?:ed|ing|ures?)\b|Assertion .* failed`),
+	lineWith("E   ", `^E   `),
+	lineWith(" fail", `\b[1-9]\d* fail(?:ed|ing|ures?)\b|Assertion .* failed`),
 	// TAP, node:test, Jest, Vitest
-	kind("not ok", `^\s*not ok\b`),
-	kind("✖", `^\s*✖ `), kind("✕", `^\s*✕ `), kind("×", `^\s*× `), kind("●", `^\s*● .* › `),
+	lineWith("not ok", `^\s*not ok\b`),
+	lineWith("✖", `^\s*✖ `), lineWith("✕", `^\s*✕ `), lineWith("×", `^\s*× `), lineWith("●", `^\s*● .* › `),
 	// Shells
-	kind("not found", `: (?:command )?not found$`),
-	kind("Segmentation", `Segmentation fault`),
+	lineWith("not found", `: (?:command )?not found$`),
+	lineWith("Segmentation", `Segmentation fault`),
 }
 
 // Failures matches the lines in which common compilers and test runners report a failure.
@@ -129,18 +129,18 @@ func searchLine(lines *bufio.Reader, match Matcher) (text string, matched bool, 
 			}
 			line := render(bytes.TrimRight(part, "\r\n"))
 			if at := match(line); at >= 0 {
-				text, matched = around(line, at), true
+				text, matched = matchExcerpt(line, at), true
 			}
 		}
 		if !more {
 			return text, matched, size, nil
 		}
-		overlap = slices.Clone(fromCharacter(part[len(part)-MaxQueryBytes:]))
+		overlap = slices.Clone(trimPartialRune(part[len(part)-MaxQueryBytes:]))
 	}
 }
 
-func around(line []byte, at int) string {
+func matchExcerpt(line []byte, at int) string {
 	start := max(min(at-matchBytes/4, len(line)-matchBytes), 0)
-	line = fromCharacter(line[start:min(start+matchBytes, len(line))])
-	return strings.ReplaceAll(string(line[:whole(line)]), "\n", " ")
+	line = trimPartialRune(line[start:min(start+matchBytes, len(line))])
+	return strings.ReplaceAll(string(line[:completeLen(line)]), "\n", " ")
 }

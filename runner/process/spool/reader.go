@@ -15,26 +15,26 @@ type Span struct{ Start, End int64 }
 // Len is the number of bytes in the span.
 func (s Span) Len() int64 { return s.End - s.Start }
 
-type piece struct {
+type segment struct {
 	Span
 	file *os.File
 }
 
 // Reader is the output as it stood at one moment.
 type Reader struct {
-	pieces []piece
+	segments []segment
 	// Size counts all bytes written, dropped ones too.
 	Size int64
 }
 
-// Open takes a view of the output in folder, of which at least written bytes are known to have been made.
+// Open opens the output in folder as it is now. The command is known to have written at least written bytes.
 func Open(folder string, written int64) (*Reader, error) {
 	offsets, err := list(folder)
 	if err != nil {
 		return nil, err
 	}
 	r := &Reader{Size: written}
-	// Newest first: those are the last that the writer removes.
+	// Newest first, so that a fast writer cannot remove the end of the output before it is opened.
 	for _, offset := range slices.Backward(offsets) {
 		file, err := os.Open(filePath(folder, offset))
 		if errors.Is(err, fs.ErrNotExist) {
@@ -42,30 +42,30 @@ func Open(folder string, written int64) (*Reader, error) {
 		}
 		var info fs.FileInfo
 		if err == nil {
-			r.pieces = slices.Insert(r.pieces, 0, piece{file: file})
+			r.segments = slices.Insert(r.segments, 0, segment{file: file})
 			info, err = file.Stat()
 		}
 		if err != nil {
 			r.Close()
 			return nil, err
 		}
-		r.pieces[0].Span = Span{offset, offset + info.Size()}
-		r.Size = max(r.Size, r.pieces[0].End)
+		r.segments[0].Span = Span{offset, offset + info.Size()}
+		r.Size = max(r.Size, r.segments[0].End)
 	}
 	return r, nil
 }
 
 // Close releases the files.
 func (r *Reader) Close() {
-	for _, p := range r.pieces {
+	for _, p := range r.segments {
 		_ = p.file.Close()
 	}
 }
 
-// Kept gives the unbroken runs of bytes that are kept from an offset on, in order.
+// Kept gives the contiguous spans that are stored from an offset on, in order.
 func (r *Reader) Kept(from int64) []Span {
 	var spans []Span
-	for _, p := range r.pieces {
+	for _, p := range r.segments {
 		start := max(p.Start, from)
 		switch last := len(spans) - 1; {
 		case start >= p.End:
@@ -90,7 +90,7 @@ func (r *Reader) Dropped(from int64) int64 {
 // ReadAt fills buffer from within one of the Kept spans.
 func (r *Reader) ReadAt(buffer []byte, offset int64) (int, error) {
 	filled := 0
-	for _, p := range r.pieces {
+	for _, p := range r.segments {
 		if at := offset + int64(filled); p.Start <= at && at < p.End {
 			n, err := p.file.ReadAt(buffer[filled:min(int64(len(buffer)), p.End-offset)], at-p.Start)
 			if filled += n; err != nil {
@@ -104,17 +104,17 @@ func (r *Reader) ReadAt(buffer []byte, offset int64) (int, error) {
 	return filled, nil
 }
 
-// Shed removes all but the first file and the last two, and gives the bytes that remain.
+// DropMiddle removes all but the first file and the last two, and gives the bytes that remain.
 // The writer may still be running.
-func Shed(folder string) (int64, error) {
+func DropMiddle(folder string) (int64, error) {
 	r, err := Open(folder, 0)
 	if err != nil {
 		return 0, err
 	}
 	defer r.Close()
 	var kept int64
-	for i, p := range r.pieces {
-		if i == 0 || i >= len(r.pieces)-2 || os.Remove(p.file.Name()) != nil {
+	for i, p := range r.segments {
+		if i == 0 || i >= len(r.segments)-2 || os.Remove(p.file.Name()) != nil {
 			kept += p.Len()
 		}
 	}

@@ -76,7 +76,7 @@ func TestAReaderKeepsItsViewWhileFilesGo(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer r.Close()
-	if size, err := Shed(folder); err != nil || size != 40 || len(kept(t, folder, all)) != 2 {
+	if size, err := DropMiddle(folder); err != nil || size != 40 || len(kept(t, folder, all)) != 2 {
 		t.Fatal(size, err)
 	}
 	if err := Remove(folder); err != nil || len(kept(t, folder, all)) != 0 {

@@ -15,19 +15,21 @@ import (
 
 const (
 	filePrefix = "output."
-	// The limit is shared by one file for the start, of two eighths, and these for the end, of one each.
+	// The end of the output is kept in this many files, each an eighth of the limit. The start gets the rest.
 	tailFiles = 6
 )
 
 // Writer stores output within a limit. It is not safe for concurrent use.
 type Writer struct {
+	// DiskFull is set once any output was dropped because the disk had no room for it.
+	DiskFull bool
+
 	folder             string
 	headSize, tailSize int64
 	written            int64
 	file               *os.File
 	room               int64
 	tail               []string
-	diskFull           bool
 }
 
 // NewWriter makes a Writer that keeps at most limit bytes in folder.
@@ -36,8 +38,8 @@ func NewWriter(folder string, limit int64) *Writer {
 	return &Writer{folder: folder, headSize: max(limit-tailFiles*tailSize, 1), tailSize: tailSize}
 }
 
-// Append stores data and gives the count of all bytes so far. What a full disk
-// refuses is dropped like any other excess, so the command is never held up.
+// Append stores data and returns the count of all bytes so far.
+// Bytes that cannot be written are dropped, so a full disk never blocks the command.
 func (w *Writer) Append(data []byte) int64 {
 	end := w.written + int64(len(data))
 	for w.written < end {
@@ -46,7 +48,7 @@ func (w *Writer) Append(data []byte) int64 {
 				w.written = max(w.written, end-tailFiles*w.tailSize)
 			}
 			if err := w.nextFile(); err != nil {
-				w.diskFull = w.diskFull || disk.IsFull(err)
+				w.DiskFull = w.DiskFull || disk.IsFull(err)
 				break
 			}
 		}
@@ -55,7 +57,7 @@ func (w *Writer) Append(data []byte) int64 {
 		w.written += int64(n)
 		w.room -= int64(n)
 		if err != nil {
-			w.room, w.diskFull = 0, w.diskFull || disk.IsFull(err)
+			w.room, w.DiskFull = 0, w.DiskFull || disk.IsFull(err)
 			break
 		}
 	}
@@ -63,15 +65,12 @@ func (w *Writer) Append(data []byte) int64 {
 	return end
 }
 
-// DiskFull reports whether any output was dropped because the disk had no room for it.
-func (w *Writer) DiskFull() bool { return w.diskFull }
-
 func (w *Writer) nextFile() error {
 	if w.file != nil {
 		_ = w.file.Close()
 	}
 	if len(w.tail) == tailFiles {
-		_ = os.Remove(w.tail[0]) // the runner may have shed it already
+		_ = os.Remove(w.tail[0]) // DropMiddle may have removed it already
 		w.tail = w.tail[1:]
 	}
 	path := filePath(w.folder, w.written)

@@ -17,41 +17,41 @@ import (
 	"devspace/runner/process/wire"
 )
 
-// A frame from inside a container is its kind, its length in four bytes, and its bytes.
+// A frame from inside a container is one byte for its kind, four for its length, and then its body.
 const (
 	frameOutput   = 'o'
 	frameProgress = 'p'
 	frameHeader   = 5
 )
 
-// An uplink is the sink inside a container: standard output, which the engine carries to the relay.
-type uplink struct {
+// A frameWriter is the sink inside a container. It writes to standard output, which the engine carries to the relay.
+type frameWriter struct {
 	done chan struct{}
 
 	mu    sync.Mutex
 	frame []byte
 }
 
-func (u *uplink) output(data []byte) { u.send(frameOutput, data) }
+func (w *frameWriter) output(data []byte) { w.send(frameOutput, data) }
 
-func (u *uplink) report(progress wire.Progress) {
+func (w *frameWriter) report(progress wire.Progress) {
 	body, _ := json.Marshal(progress)
-	u.send(frameProgress, body)
+	w.send(frameProgress, body)
 	if progress.Done {
-		close(u.done)
+		close(w.done)
 	}
 }
 
-func (u *uplink) send(kind byte, body []byte) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.frame = append(binary.BigEndian.AppendUint32(append(u.frame[:0], kind), uint32(len(body))), body...)
-	_, _ = os.Stdout.Write(u.frame) // a relay that has gone also ends standard input
+func (w *frameWriter) send(kind byte, body []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.frame = append(binary.BigEndian.AppendUint32(append(w.frame[:0], kind), uint32(len(body))), body...)
+	_, _ = os.Stdout.Write(w.frame) // if the relay is gone, standard input ends too, and that stops the command
 }
 
-// runInside runs one command in a container, and kills it when nobody keeps its records any more.
+// runInside runs one command in a container. It kills the command if the relay goes away.
 func runInside() error {
-	if err := shield(); err != nil {
+	if err := denyPtrace(); err != nil {
 		return err
 	}
 	signals := catchSignals()
@@ -62,59 +62,55 @@ func runInside() error {
 	if err := requests.Decode(&hello); err != nil {
 		return err
 	}
-	if path, stale := staleMount(hello); stale {
-		_, err := os.Stdout.WriteString(wire.StaleMount + path + "\n")
-		return err
-	}
-	for _, mask := range hello.Masks {
-		if !showsNothing(mask) {
-			_, err := os.Stdout.WriteString(wire.MaskNotEmpty + mask + "\n")
-			return err
-		}
-	}
-	if _, err := os.Stdout.WriteString(wire.Greeting); err != nil {
+	answer := checkMounts(hello)
+	if _, err := os.Stdout.WriteString(answer); err != nil || answer != wire.Greeting {
 		return err
 	}
 	var spec wire.Spec
 	if err := requests.Decode(&spec); err != nil {
 		return err
 	}
-	relay := &uplink{done: make(chan struct{})}
-	running, refusal := startTree(spec, relay)
+	frames := &frameWriter{done: make(chan struct{})}
+	running, refusal := startTree(spec, frames)
 	if refusal != nil {
-		relay.report(wire.Progress{Done: true, Refusal: refusal})
+		frames.report(wire.Progress{Done: true, Refusal: refusal})
 		return nil
 	}
 	go func() {
-		obey(requests, running)
+		forwardRequests(requests, running)
 		running.handle(wire.Request{Stop: true, Grace: time.Nanosecond})
 	}()
-	stopOnSignal(signals, running, relay.done)
+	stopOnSignal(signals, running, frames.done)
 	return nil
 }
 
 const mountReadOnly = 1 // ST_RDONLY
 
-// staleMount gives a path that is not mounted as the runner meant it to be.
-// One that this user cannot reach is one that the command cannot use.
-func staleMount(hello wire.Hello) (string, bool) {
+// checkMounts returns the answer to a Hello.
+// A path that this user may not reach passes, because the command cannot reach it either.
+func checkMounts(hello wire.Hello) string {
 	for path, inode := range hello.Inodes {
 		var found syscall.Stat_t
 		if err := syscall.Lstat(path, &found); !errors.Is(err, syscall.EACCES) && found.Ino != inode {
-			return path, true
+			return wire.StaleMount + path + "\n"
 		}
 	}
 	for _, path := range hello.ReadOnly {
 		var found syscall.Statfs_t
 		if err := syscall.Statfs(path, &found); !errors.Is(err, syscall.EACCES) && found.Flags&mountReadOnly == 0 {
-			return path, true
+			return wire.StaleMount + path + "\n"
 		}
 	}
-	return "", false
+	for _, path := range hello.Masks {
+		if !looksEmpty(path) {
+			return wire.MaskNotEmpty + path + "\n"
+		}
+	}
+	return wire.Greeting
 }
 
-// showsNothing reports whether a command would find a folder or file empty, or could not reach it.
-func showsNothing(path string) bool {
+// looksEmpty reports whether a command would find a folder or file empty, or could not reach it.
+func looksEmpty(path string) bool {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return errors.Is(err, syscall.EACCES)
@@ -132,16 +128,16 @@ func showsNothing(path string) bool {
 	return errors.Is(err, io.EOF)
 }
 
-// runInit keeps a container alive. It inherits only the processes of a
-// command whose tree was killed, and ends them, since nothing else could.
+// runInit keeps a container alive as its PID 1. It gets children only when a command's
+// supervisor has died. Nothing tracks those processes any more, so it kills them.
 func runInit() error {
 	if os.Getpid() != 1 {
 		return errors.New("init must be a container's first process")
 	}
-	if err := shield(); err != nil {
+	if err := denyPtrace(); err != nil {
 		return err
 	}
-	catchSignals() // so that a command's `kill 1` does not end its neighbours
+	catchSignals() // so that a command's `kill 1` does not end the container
 	reserveThreads(2)
 	for {
 		time.Sleep(time.Second)
@@ -152,8 +148,8 @@ func runInit() error {
 	}
 }
 
-// reserveThreads leaves the Go runtime idle threads. It would crash if it
-// needed a new one while a command had used up the container's process limit.
+// reserveThreads makes the Go runtime create idle threads in advance. It would crash
+// if it needed a new one while a command had used up the container's process limit.
 func reserveThreads(count int) {
 	runtime.GOMAXPROCS(2)
 	var held, released sync.WaitGroup

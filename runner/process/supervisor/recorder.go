@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -8,17 +9,19 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"devspace/runner/process/spool"
 	"devspace/runner/process/wire"
 )
 
-// News of output alone is sent no more often than this.
-const outputNewsInterval = 20 * time.Millisecond
+// A state that differs only in the amount of output is sent no more often than this.
+const outputUpdateInterval = 20 * time.Millisecond
 
-// A recorder keeps a command's output and state on disk, and tells the runners that are connected.
+// A recorder keeps a command's output and state on disk, and sends each new state to the connected runners.
 type recorder struct {
 	folder   string
-	lock     *os.File
+	lock     *flock.Flock
 	listener *os.File
 	spool    *spool.Writer
 	done     chan struct{}
@@ -28,20 +31,19 @@ type recorder struct {
 	runners []*connection
 }
 
-type connection struct {
-	progressed, wrote chan struct{}
-	gone              chan struct{}
-}
+// A connection's channels wake sendStates after a report or after output. It closes finished when it returns.
+type connection struct{ progressed, wrote, finished chan struct{} }
 
-// openRecorder saves a first state before anything runs, so a folder without one never had a command.
+// openRecorder saves a first state before anything runs, so a folder without a state means that nothing ran.
 func openRecorder(spec wire.Spec) (*recorder, error) {
 	r := &recorder{
-		folder: spec.Folder, spool: spool.NewWriter(spec.Folder, spec.OutputLimit), done: make(chan struct{}),
+		folder: spec.Folder, lock: wire.FolderLock(spec.Folder), done: make(chan struct{}),
+		spool: spool.NewWriter(spec.Folder, spec.OutputLimit),
 		state: wire.State{Label: spec.Label, TTY: spec.TTY, StartedAt: time.Now(), OutputLimit: spec.OutputLimit},
 	}
-	var err error
-	if r.lock, err = wire.Lock(r.folder); err != nil {
-		return nil, err
+	locked, err := r.lock.TryLock()
+	if !locked {
+		return nil, cmp.Or(err, errors.New("the command's folder is locked"))
 	}
 	if r.listener, err = listen(r.folder); err != nil {
 		return nil, err
@@ -50,6 +52,7 @@ func openRecorder(spec wire.Spec) (*recorder, error) {
 }
 
 // listen binds by a relative name, since the folder's path may be too long for a socket.
+// It uses system calls because linking package net would slow every command's start.
 func listen(folder string) (*os.File, error) {
 	if err := os.Chdir(folder); err != nil {
 		return nil, err
@@ -58,7 +61,8 @@ func listen(folder string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(syscall.Bind(fd, &syscall.SockaddrUnix{Name: wire.SocketName}), syscall.Listen(fd, 4)); err != nil {
+	address := &syscall.SockaddrUnix{Name: wire.SocketName}
+	if err := errors.Join(syscall.Bind(fd, address), syscall.Listen(fd, 4)); err != nil {
 		return nil, err
 	}
 	return pollable(fd, "listener")
@@ -68,9 +72,9 @@ func (r *recorder) output(data []byte) {
 	written := r.spool.Append(data)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.state.Written, r.state.DiskFull = written, r.spool.DiskFull()
+	r.state.Written, r.state.DiskFull = written, r.spool.DiskFull
 	for _, runner := range r.runners {
-		nudge(runner.wrote)
+		wake(runner.wrote)
 	}
 }
 
@@ -90,11 +94,11 @@ func (r *recorder) report(progress wire.Progress) {
 		_ = wire.Save(r.folder, r.state) // on a full disk, a connected runner still learns of it
 	}
 	for _, runner := range r.runners {
-		nudge(runner.progressed)
+		wake(runner.progressed)
 	}
 }
 
-func nudge(signal chan<- struct{}) {
+func wake(signal chan<- struct{}) {
 	select {
 	case signal <- struct{}{}:
 	default:
@@ -128,14 +132,14 @@ func (r *recorder) serve(conn *os.File, requests *json.Decoder, running command)
 	r.runners = append(r.runners, runner)
 	r.mu.Unlock()
 	go func() {
-		obey(requests, running)
+		forwardRequests(requests, running)
 		_ = conn.Close()
 	}()
-	go r.inform(runner, json.NewEncoder(conn))
+	go r.sendStates(runner, json.NewEncoder(conn))
 }
 
-func (r *recorder) inform(runner *connection, states *json.Encoder) {
-	defer close(runner.gone)
+func (r *recorder) sendStates(runner *connection, states *json.Encoder) {
+	defer close(runner.finished)
 	for {
 		r.mu.Lock()
 		state := r.state
@@ -146,7 +150,7 @@ func (r *recorder) inform(runner *connection, states *json.Encoder) {
 		select {
 		case <-runner.progressed:
 			continue
-		case <-time.After(outputNewsInterval):
+		case <-time.After(outputUpdateInterval):
 		}
 		select {
 		case <-runner.progressed:
@@ -155,18 +159,18 @@ func (r *recorder) inform(runner *connection, states *json.Encoder) {
 	}
 }
 
-// close gives the runners a moment to hear the last state, which is also on disk.
+// close waits up to a second for the last state to reach the runners. It is also on disk.
 func (r *recorder) close() {
 	r.mu.Lock()
 	runners := r.runners
 	r.mu.Unlock()
-	patience := time.After(time.Second)
+	timeout := time.After(time.Second)
 	_ = os.Remove(wire.SocketName)
 	defer r.lock.Close()
 	for _, runner := range runners {
 		select {
-		case <-runner.gone:
-		case <-patience:
+		case <-runner.finished:
+		case <-timeout:
 			return
 		}
 	}

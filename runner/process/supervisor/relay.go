@@ -15,10 +15,11 @@ import (
 	"devspace/runner/process/wire"
 )
 
-// A tree that is not done this long after it should have been killed is given up.
-const relayPatience = 15 * time.Second
+// The relay closes its stream if the command is not done this long after it should have been killed.
+const relayTimeout = 15 * time.Second
 
-// A relay stands for a tree in a container. It holds the engine's stream, so the command outlives the runner.
+// A relay passes requests to a processTree in a container, and brings back its output and progress.
+// It holds the engine's stream in place of the runner, so the command survives the runner's restart.
 type relay struct {
 	engine   *os.File
 	grace    time.Duration
@@ -29,7 +30,7 @@ type relay struct {
 func startRelay(spec wire.Spec, to sink) (command, *api.Error) {
 	engine, err := pollable(3, "engine")
 	if err != nil {
-		return nil, api.Errorf(api.SandboxUnavailable, "The connection to the container was lost: %s.", cause(err))
+		return nil, api.Errorf(api.SandboxUnavailable, "The connection to the container was lost: %s.", wire.Cause(err))
 	}
 	r := &relay{engine: engine, grace: spec.Grace, outgoing: make(chan any, 16)}
 	spec.Folder = ""
@@ -40,9 +41,9 @@ func startRelay(spec wire.Spec, to sink) (command, *api.Error) {
 			_ = encoder.Encode(message) // a broken stream also ends receive
 		}
 	}()
-	time.AfterFunc(spec.Timeout+spec.Grace+relayPatience, func() {
+	time.AfterFunc(spec.Timeout+spec.Grace+relayTimeout, func() {
 		r.overdue.Store(true)
-		r.giveUp()
+		r.disconnect()
 	})
 	go r.receive(to)
 	return r, nil
@@ -50,15 +51,15 @@ func startRelay(spec wire.Spec, to sink) (command, *api.Error) {
 
 func (r *relay) handle(request wire.Request) {
 	if request.Stop {
-		time.AfterFunc(cmp.Or(request.Grace, r.grace)+relayPatience, r.giveUp)
+		time.AfterFunc(cmp.Or(request.Grace, r.grace)+relayTimeout, r.disconnect)
 	}
 	select {
 	case r.outgoing <- request:
-	default: // the tree has stopped listening, and the runner gets no answer
+	default: // the container has stopped reading, so the runner's request times out
 	}
 }
 
-func (r *relay) giveUp() { _ = r.engine.Close() }
+func (r *relay) disconnect() { _ = r.engine.Close() }
 
 func (r *relay) receive(to sink) {
 	frames, stdout := io.Pipe()
@@ -82,7 +83,7 @@ func (r *relay) receive(to sink) {
 				progress.Ending.TimedOut = r.overdue.Load()
 			}
 		}
-		progress.Group = 0 // nothing in a container may name a process of the host
+		progress.Group = 0 // the runner would kill this id on the host, where it means another process
 		last = progress
 		to.report(progress)
 	}

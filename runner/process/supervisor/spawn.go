@@ -4,8 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -20,13 +20,13 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 // spawn starts the first process in a session of its own.
 func spawn(spec wire.Spec, stdio [3]*os.File) (int, *api.Error) {
 	if err := unix.Access(spec.WorkDir+"/.", unix.X_OK); err != nil {
-		return 0, api.Errorf(api.SpawnFailed, "The working directory cannot be entered: %s.", cause(err))
+		return 0, api.Errorf(api.SpawnFailed, "The working directory cannot be entered: %s.", wire.Cause(err))
 	}
 	argv := spec.Argv
 	if len(argv) == 0 {
 		argv = []string{shell(spec), "-c", spec.Script}
 	}
-	path, err := lookUp(argv[0], spec)
+	path, err := lookPath(argv[0], spec)
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, notFound(argv[0])
 	}
@@ -42,7 +42,7 @@ func spawn(spec wire.Spec, stdio [3]*os.File) (int, *api.Error) {
 		})
 	}
 	if err != nil {
-		return 0, api.Errorf(api.SpawnFailed, "The program %.200q could not be started: %s.", argv[0], explain(err))
+		return 0, api.Errorf(api.SpawnFailed, "The program %.200q could not be started: %s.", argv[0], explainExecError(err))
 	}
 	return pid, nil
 }
@@ -54,12 +54,12 @@ func notFound(program string) *api.Error {
 	}
 	refusal := api.Errorf(api.SpawnFailed, "The program %.200q was not found %s.", program, where)
 	if strings.ContainsAny(program, " \t\n") {
-		refusal.Advice = "Put only the program's name in program and the rest in args, or give the whole line as command."
+		refusal.Advise("Put only the program's name in program and the rest in args, or give the whole line as command.")
 	}
 	return refusal
 }
 
-func explain(err error) string {
+func explainExecError(err error) string {
 	switch {
 	case errors.Is(err, syscall.ENOENT):
 		return "its interpreter is missing (check its #! line, which must not end in CRLF)"
@@ -72,20 +72,20 @@ func explain(err error) string {
 	case errors.Is(err, syscall.EAGAIN):
 		return "the limit on processes is reached"
 	}
-	return cause(err)
+	return wire.Cause(err)
 }
 
 func shell(spec wire.Spec) string {
 	for _, name := range []string{"bash", "/bin/bash"} {
-		if _, err := lookUp(name, spec); err == nil {
+		if _, err := lookPath(name, spec); err == nil {
 			return name
 		}
 	}
 	return "/bin/sh"
 }
 
-// lookUp finds a program with the command's PATH and folder, where exec.LookPath would use ours.
-func lookUp(name string, spec wire.Spec) (string, error) {
+// lookPath finds a program with the command's PATH and folder, where exec.LookPath would use ours.
+func lookPath(name string, spec wire.Spec) (string, error) {
 	folders := []string{""}
 	if !strings.Contains(name, "/") {
 		search, set := spec.Env["PATH"]
@@ -119,13 +119,9 @@ func lookUp(name string, spec wire.Spec) (string, error) {
 }
 
 func environment(additions map[string]string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		_, replaced := additions[name]
-		return replaced
-	})
+	env := os.Environ()
 	for name, value := range additions {
 		env = append(env, name+"="+value)
 	}
-	return env
+	return (&exec.Cmd{Env: env}).Environ() // keeps the last value of each name
 }

@@ -14,11 +14,11 @@ import (
 
 const (
 	readSize = 256 << 10
-	// More than a pipe can hold: a drain that has read this much is racing a writer that is still alive.
+	// This is more than a pipe holds, so drain can stop here: the rest is new output from a background process.
 	drainLimit = 2 << 20
 	// Input that a command has not read yet waits in memory, up to this much.
 	maxBacklog = 4 * api.MaxInputBytes
-	endOfFile  = 0x04
+	ctrlD      = 0x04
 )
 
 // streams are a command's pipes, or its terminal.
@@ -49,7 +49,7 @@ func openStreams(spec wire.Spec, to sink) (*streams, error) {
 	if s.out, err = out.SyscallConn(); err != nil {
 		return nil, err
 	}
-	return s, s.out.Control(widen)
+	return s, s.out.Control(growPipe)
 }
 
 // openInput gives a command that gets no input /dev/null, and not an empty pipe:
@@ -81,7 +81,7 @@ func openTerminal() (master, slave *os.File, err error) {
 	return master, slave, err
 }
 
-// start begins to copy output. A terminal's far end stays open, since a process may open /dev/tty later.
+// start begins to copy output. A terminal's slave side stays open, since a process may open /dev/tty later.
 func (s *streams) start() {
 	if !s.input.terminal {
 		_ = s.child[0].Close()
@@ -121,7 +121,7 @@ func (s *streams) copyOnce(fd uintptr) (int, error) {
 	return n, err
 }
 
-// input feeds a command at the command's own pace.
+// input queues a command's standard input, so that a command which does not read blocks no caller.
 type input struct {
 	file     *os.File
 	terminal bool
@@ -134,7 +134,7 @@ type input struct {
 	flushing bool
 }
 
-func (in *input) admit(size int) *api.Error {
+func (in *input) checkRoom(size int) *api.Error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	switch {
@@ -142,7 +142,8 @@ func (in *input) admit(size int) *api.Error {
 		return api.Errorf(api.InvalidInput, "The command's standard input is closed.").
 			Advise("To send more, start it again with closeStdin false.")
 	case in.backlog+size > maxBacklog && size > 0:
-		return api.Errorf(api.ProcessCapacity, "The command has yet to read %d bytes of earlier input, and at most %d may wait.", in.backlog, maxBacklog).
+		return api.Errorf(api.ProcessCapacity,
+			"The command has yet to read %d bytes of earlier input, and at most %d may wait.", in.backlog, maxBacklog).
 			Advise("Repeat the call once it has read them, or interrupt it.")
 	}
 	return nil
@@ -158,9 +159,9 @@ func (in *input) send(data []byte, end bool) {
 		in.midLine = data[len(data)-1] != '\n' && data[len(data)-1] != '\r'
 	}
 	if end && in.terminal {
-		// A terminal has no end to close. In the middle of a line, the first Ctrl-D only sends the line.
-		if data = append(data, endOfFile); in.midLine {
-			data = append(data, endOfFile)
+		// On a terminal, Ctrl-D stands for closing. In the middle of a line it takes two: the first sends the line.
+		if data = append(data, ctrlD); in.midLine {
+			data = append(data, ctrlD)
 		}
 		in.midLine, end = false, false
 	}

@@ -1,11 +1,10 @@
 // Package supervisor is the program devspace-exec: one process that owns one
 // command, and outlives the runner that started it.
 //
-// A tree is the parent of the command's processes; a recorder keeps its output
-// and ending. On the host both are in one process. For a container the tree is
-// inside and the recorder outside, where the command cannot reach it, and a
-// relay joins them. An ending is never reported before the output that came
-// before it, and no runner, however slow, holds a command up.
+// A processTree starts and signals the command's processes, and a recorder stores their output and exit.
+// On the host both are in one process. For a container the processTree is inside, the recorder is outside
+// where the command cannot reach it, and a relay connects them. An exit is never reported before
+// the output that preceded it, and a slow runner never blocks a command.
 package supervisor
 
 import (
@@ -20,19 +19,19 @@ import (
 	"devspace/runner/process/wire"
 )
 
-// A command is a tree, or a relay to one.
+// A command is a processTree, or a relay to one in a container.
 type command interface {
-	// handle never blocks. Its answer is a report.
+	// handle never blocks. It answers through the sink's report.
 	handle(wire.Request)
 }
 
-// A sink takes what a command does: a recorder, or the stream that leads to one.
+// A sink receives a command's output and progress. It is a recorder, or a frameWriter that leads to one.
 type sink interface {
 	output([]byte)
 	report(wire.Progress)
 }
 
-// Run plays the role that args names, until its work is done.
+// Run performs the role that args names, and returns when it is finished.
 func Run(args []string) error {
 	if len(args) == 1 {
 		switch args[0] {
@@ -55,37 +54,38 @@ func supervise(start func(wire.Spec, sink) (command, *api.Error)) error {
 	if err != nil {
 		return err
 	}
-	// A spare has time to build the JSON codecs before its command comes.
+	// Warm encoding/json's caches now, while a spare supervisor is idle, so that its command starts sooner.
 	_, _ = json.Marshal([]any{wire.Spec{}, wire.State{}})
 
 	var spec wire.Spec
 	requests := json.NewDecoder(runner)
 	if err := requests.Decode(&spec); errors.Is(err, io.EOF) {
-		return nil // a spare whose runner has gone
+		return nil // the runner exited without using this spare
 	} else if err != nil {
 		return err
 	}
-	records, err := openRecorder(spec)
+	rec, err := openRecorder(spec)
 	if err != nil {
-		return refuse(runner, wire.RecordsRefusal(err))
+		return sendRefusal(runner, wire.FolderError(err))
 	}
-	defer records.close()
-	running, refusal := start(spec, records)
+	defer rec.close()
+	running, refusal := start(spec, rec)
 	if refusal != nil {
-		records.report(wire.Progress{Done: true, Refusal: refusal})
-		return refuse(runner, refusal)
+		rec.report(wire.Progress{Done: true, Refusal: refusal})
+		return sendRefusal(runner, refusal)
 	}
-	records.serve(runner, requests, running)
-	go records.accept(running)
-	stopOnSignal(signals, running, records.done)
+	rec.serve(runner, requests, running)
+	go rec.accept(running)
+	stopOnSignal(signals, running, rec.done)
 	return nil
 }
 
-func refuse(runner io.Writer, refusal *api.Error) error {
+func sendRefusal(runner io.Writer, refusal *api.Error) error {
 	return json.NewEncoder(runner).Encode(wire.State{Progress: wire.Progress{Done: true, Refusal: refusal}})
 }
 
-// catchSignals also gives the command default handling of signals that the runner was started ignoring.
+// catchSignals has a side effect that matters: a caught signal is reset to its default in the command,
+// whereas one that the runner was started ignoring (as under nohup) would stay ignored.
 func catchSignals() <-chan os.Signal {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
@@ -103,8 +103,8 @@ func stopOnSignal(signals <-chan os.Signal, running command, done <-chan struct{
 	}
 }
 
-// obey hands requests to a command until their source ends.
-func obey(requests *json.Decoder, running command) {
+// forwardRequests passes requests to a command until their stream ends.
+func forwardRequests(requests *json.Decoder, running command) {
 	for {
 		var request wire.Request
 		if requests.Decode(&request) != nil {
@@ -121,12 +121,4 @@ func pollable(fd int, name string) (*os.File, error) {
 		return nil, err
 	}
 	return os.NewFile(uintptr(fd), name), nil
-}
-
-// cause words an error without the host paths in it.
-func cause(err error) string {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno.Error()
-	}
-	return "an unexpected error"
 }

@@ -8,19 +8,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// macOS has no subreaper, so a tree there is the first process's group.
+// macOS has no subreaper, so a processTree there is only the first process's group.
 
 const zombie = 5 // SZOMB
 
 func prepareParent(*syscall.SysProcAttr) error { return nil }
 
-func shield() error { return errors.New("a container needs the Linux build of this program") }
+func denyPtrace() error { return errors.New("a container needs the Linux build of this program") }
 
-func widen(uintptr) {}
+func growPipe(uintptr) {}
 
 func countOOMKills() int { return 0 }
 
-func survivors(group int, wait bool) bool {
+func anyAlive(group int, wait bool) bool {
 	for len(descendants(group)) > 0 {
 		if !wait {
 			return true

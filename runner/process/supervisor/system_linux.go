@@ -11,22 +11,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// prepareParent makes this process the parent of every descendant that detaches.
+// prepareParent makes this process a subreaper, so that descendants which detach become its children.
 func prepareParent(attributes *syscall.SysProcAttr) error {
-	// Descriptors that the runner inherited are not the command's. Old kernels lack this call.
+	// Keep descriptors that the runner inherited from reaching the command. Old kernels lack this call.
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	attributes.Pdeathsig = syscall.SIGKILL
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }
 
-// shield keeps a command of the same user from this process's descriptors and memory.
-func shield() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
+// denyPtrace stops a command of the same user from opening this process's descriptors and memory in /proc.
+func denyPtrace() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
 
-// widen lets a flood of output pass with fewer wake-ups.
-func widen(pipe uintptr) { _, _ = unix.FcntlInt(pipe, unix.F_SETPIPE_SZ, readSize) }
+// growPipe lets heavy output pass with fewer wake-ups.
+func growPipe(pipe uintptr) { _, _ = unix.FcntlInt(pipe, unix.F_SETPIPE_SZ, readSize) }
 
-// survivors tells whether any process of the tree lives. If it may wait, it does until none does.
-func survivors(_ int, wait bool) bool { return reapChildren(wait) }
+// anyAlive reports whether any process of the tree lives. With wait, it blocks until none does.
+func anyAlive(_ int, wait bool) bool { return reapChildren(wait) }
 
 // descendants lists the live processes below this one, parents first.
 func descendants(_ int) []process {
@@ -38,7 +38,7 @@ func descendants(_ int) []process {
 			continue
 		}
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		// After the name, which may hold anything: state, parent, group, and as the 18th the number of threads.
+		// The name in brackets may hold spaces. After it come state, parent and group; the 18th field counts threads.
 		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 		if len(fields) < 18 || fields[0] == "Z" && fields[17] == "1" {
 			continue

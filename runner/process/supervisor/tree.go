@@ -16,16 +16,17 @@ import (
 	"devspace/runner/process/wire"
 )
 
-// A tree is a command's first process and all that descend from it.
-type tree struct {
-	spec    wire.Spec
-	sink    sink
-	streams *streams
-	pid     int
-	began   time.Time
-	// Only in a container are kills for memory not shared with strangers.
-	contained bool
-	oomKills  int
+// A processTree is a command's first process and all of its descendants.
+type processTree struct {
+	spec      wire.Spec
+	sink      sink
+	streams   *streams
+	pid       int
+	startedAt time.Time
+	// Out-of-memory kills are counted for a whole cgroup. On the host that includes unrelated
+	// programs, so they are reported only in a container: as a rise over oomKillsAtStart.
+	inContainer     bool
+	oomKillsAtStart int
 
 	mu       sync.Mutex
 	progress wire.Progress
@@ -33,32 +34,32 @@ type tree struct {
 }
 
 func startTree(spec wire.Spec, to sink) (command, *api.Error) {
-	t := &tree{spec: spec, sink: to, began: time.Now()}
-	if _, t.contained = to.(*uplink); t.contained {
-		t.oomKills = countOOMKills()
+	t := &processTree{spec: spec, sink: to, startedAt: time.Now()}
+	if _, t.inContainer = to.(*frameWriter); t.inContainer {
+		t.oomKillsAtStart = countOOMKills()
 	}
 	var err error
 	if t.streams, err = openStreams(spec, to); err != nil {
-		return nil, api.Errorf(api.SpawnFailed, "The command's input and output could not be opened: %s.", cause(err))
+		return nil, api.Errorf(api.SpawnFailed, "The command's input and output could not be opened: %s.", wire.Cause(err))
 	}
 	var refusal *api.Error
 	if t.pid, refusal = spawn(spec, t.streams.child); refusal != nil {
 		return nil, refusal
 	}
-	if t.contained {
-		// The kernel should kill the command for memory, not the process that would report it.
+	if t.inContainer {
+		// When memory runs out, the kernel should kill the command and not this process, which reports it.
 		_ = os.WriteFile("/proc/"+strconv.Itoa(t.pid)+"/oom_score_adj", []byte("500"), 0)
 	}
 	t.progress = wire.Progress{Started: true, Group: t.pid}
 	to.report(t.progress)
 	t.streams.start()
 	t.streams.input.send(spec.Stdin, spec.CloseStdin)
-	time.AfterFunc(spec.Timeout, t.expire)
+	time.AfterFunc(spec.Timeout, t.onTimeout)
 	go t.reap()
 	return t, nil
 }
 
-func (t *tree) handle(request wire.Request) {
+func (t *processTree) handle(request wire.Request) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.progress.Done {
@@ -67,7 +68,7 @@ func (t *tree) handle(request wire.Request) {
 	grace := cmp.Or(request.Grace, t.spec.Grace)
 	var refusal *api.Error
 	if request.Input != nil {
-		refusal = t.take(*request.Input, grace)
+		refusal = t.acceptInput(*request.Input, grace)
 	}
 	if request.Stop {
 		t.stop(syscall.SIGTERM, grace)
@@ -81,11 +82,11 @@ func (t *tree) handle(request wire.Request) {
 	t.sink.report(t.progress)
 }
 
-func (t *tree) take(input wire.Input, grace time.Duration) *api.Error {
+func (t *processTree) acceptInput(input wire.Input, grace time.Duration) *api.Error {
 	if refusal := input.CheckRevision(t.progress.Revision); refusal != nil {
 		return refusal
 	}
-	if refusal := t.streams.input.admit(len(input.Data)); refusal != nil {
+	if refusal := t.streams.input.checkRoom(len(input.Data)); refusal != nil {
 		return refusal
 	}
 	t.progress.Revision++
@@ -96,19 +97,19 @@ func (t *tree) take(input wire.Input, grace time.Duration) *api.Error {
 	return nil
 }
 
-func (t *tree) expire() {
+func (t *processTree) onTimeout() {
 	t.mu.Lock()
 	t.timedOut = !t.progress.Stopping
 	t.mu.Unlock()
 	t.handle(wire.Request{Stop: true})
 }
 
-// stop asks every process to end, and kills those that are left after the grace period.
-func (t *tree) stop(first syscall.Signal, grace time.Duration) {
+// stop signals every process, and kills those that are left after the grace period. The caller holds t.mu.
+func (t *processTree) stop(first syscall.Signal, grace time.Duration) {
 	t.progress.Stopping = true
 	terminate := func() {
 		if t.spec.TTY {
-			t.signal(syscall.SIGTERM, syscall.SIGHUP) // an interactive shell ignores the first
+			t.signal(syscall.SIGTERM, syscall.SIGHUP) // an interactive shell ignores SIGTERM
 		} else {
 			t.signal(syscall.SIGTERM)
 		}
@@ -123,23 +124,23 @@ func (t *tree) stop(first syscall.Signal, grace time.Duration) {
 		delay := backoff.Delay{First: time.Millisecond, Max: time.Second}
 		for {
 			killAll(descendants(t.pid))
-			time.Sleep(delay.Next()) // until the tree is done and this process exits
+			time.Sleep(delay.Next()) // the loop ends with this process, which exits once the tree is done
 		}
 	})
 }
 
-func (t *tree) signal(signals ...syscall.Signal) {
+func (t *processTree) signal(signals ...syscall.Signal) {
 	for _, process := range descendants(t.pid) {
 		for _, signal := range signals {
 			_ = syscall.Kill(process.pid, signal)
 		}
-		_ = syscall.Kill(process.pid, syscall.SIGCONT)
+		_ = syscall.Kill(process.pid, syscall.SIGCONT) // a stopped process would not act on them
 	}
 }
 
 type process struct{ pid, group int }
 
-// killAll kills whole groups, which a process cannot outrun by forking.
+// killAll also kills each process's group, to catch children that were forked after the list was made.
 func killAll(processes []process) {
 	own := syscall.Getpgrp()
 	for _, process := range processes {
@@ -150,17 +151,17 @@ func killAll(processes []process) {
 	}
 }
 
-// reap waits for the first process, and then for all that it left behind.
-func (t *tree) reap() {
+// reap reports the first process's exit, and then, if it left background processes, the end of the last one.
+func (t *processTree) reap() {
 	var status syscall.WaitStatus
 	for {
 		if pid, _ := syscall.Wait4(-1, &status, 0, nil); pid == t.pid {
 			break
 		}
 	}
-	ending := t.describe(status)
+	ending := t.ending(status)
 	background := 0
-	remain := survivors(t.pid, false)
+	remain := anyAlive(t.pid, false)
 	if remain {
 		background = len(descendants(t.pid))
 	}
@@ -176,23 +177,23 @@ func (t *tree) reap() {
 		if !remain {
 			return
 		}
-		background, remain = 0, survivors(t.pid, true)
+		background, remain = 0, anyAlive(t.pid, true)
 	}
 }
 
-func (t *tree) describe(status syscall.WaitStatus) *api.Ending {
-	ending := &api.Ending{DurationMs: new(time.Since(t.began).Milliseconds())}
+func (t *processTree) ending(status syscall.WaitStatus) *api.Ending {
+	ending := &api.Ending{DurationMs: new(time.Since(t.startedAt).Milliseconds())}
 	if status.Signaled() {
 		ending.Signal = cmp.Or(unix.SignalName(status.Signal()), status.Signal().String())
 	} else {
 		ending.ExitCode = new(status.ExitStatus())
 	}
-	// The victim is often a child, which the first process then reports as a failure of its own.
-	ending.OutOfMemory = status != 0 && t.contained && countOOMKills() > t.oomKills
+	// Any failure counts, not only SIGKILL: the kernel often kills a child, and the parent then exits non-zero.
+	ending.OutOfMemory = status != 0 && t.inContainer && countOOMKills() > t.oomKillsAtStart
 	return ending
 }
 
-// reapChildren collects children that have ended, all of them if it may wait, and tells whether any remain.
+// reapChildren collects exited children and reports whether any still run. With wait, it blocks until none does.
 func reapChildren(wait bool) bool {
 	flags := syscall.WNOHANG
 	if wait {

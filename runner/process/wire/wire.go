@@ -1,10 +1,8 @@
-// Package wire is what a runner and a supervisor say to each other, and what
-// the supervisor leaves on disk.
+// Package wire defines the messages between a runner and a supervisor, and the supervisor's state file.
 //
-// The runner sends one Spec and then Requests; the supervisor sends its whole
-// State whenever that changes, so only the latest one matters and a reconnect
-// has nothing to recover. All are lines of JSON. Supervisors outlive upgrades:
-// fields may be added, never changed.
+// The runner sends one Spec and then Requests. The supervisor sends its whole
+// State at every change, so a runner that reconnects needs only the latest one.
+// All are lines of JSON. Supervisors outlive upgrades: fields may be added, never changed.
 package wire
 
 import (
@@ -15,9 +13,9 @@ import (
 
 // The roles of devspace-exec, given as its one argument.
 const (
-	// RoleSupervise runs a command and keeps its records. Its runner is on standard input.
+	// RoleSupervise runs a command and stores its output and state. Standard input is a socket to the runner.
 	RoleSupervise = "supervise"
-	// RoleRelay keeps the records of a command in a container, whose RoleInside is on descriptor 3.
+	// RoleRelay stores the same for a command in a container. Descriptor 3 is the stream to its RoleInside.
 	RoleRelay = "relay"
 	// RoleInside runs a command in a container.
 	RoleInside = "inside"
@@ -27,22 +25,23 @@ const (
 
 // Hello is the first line that RoleInside reads.
 type Hello struct {
-	// Inodes are what the runner checked at each mount's source. Another means that a link was swapped in.
+	// Inodes are what the runner saw at each mount's source. A different one means that the path was replaced.
 	Inodes map[string]uint64 `json:"inodes,omitempty"`
-	// ReadOnly are the mounts that protect something. One vanishes when the host replaces what it covered.
+	// ReadOnly mounts are checked because a mount disappears when the host replaces the file under it.
 	ReadOnly []string `json:"readOnly,omitempty"`
-	// Masks are the mounts that hide something, and so must show nothing.
+	// Masks are the mounts that hide a path. Each must be empty.
 	Masks []string `json:"masks,omitempty"`
 }
 
-// Greeting is RoleInside's answer to a Hello. It then says nothing until it has a Spec.
-const Greeting = "devspace-exec 1\n"
-
-// StaleMount, with a path, is its answer when the mounts are not as the Hello says.
-const StaleMount = "stale mount: "
-
-// MaskNotEmpty, with a path, is its answer when one of the Hello's Masks shows something.
-const MaskNotEmpty = "mask not empty: "
+// RoleInside answers a Hello with one of these lines.
+const (
+	// Greeting means that the mounts are right, and that it waits for a Spec.
+	Greeting = "devspace-exec 1\n"
+	// StaleMount is followed by a path that is not mounted as the Hello says.
+	StaleMount = "stale mount: "
+	// MaskNotEmpty is followed by one of the Hello's Masks.
+	MaskNotEmpty = "mask not empty: "
+)
 
 // The size of a command's terminal.
 const (
@@ -52,14 +51,14 @@ const (
 
 // Spec describes a command. It never reaches the disk.
 type Spec struct {
-	// Folder holds the command's records. The runner has made it.
+	// Folder holds the command's output and state. The runner has made it.
 	Folder string `json:"folder,omitempty"`
 	Label  string `json:"label,omitempty"`
 	// Argv is empty when Script is to run in a shell.
 	Argv    []string `json:"argv,omitempty"`
 	Script  string   `json:"script,omitempty"`
 	WorkDir string   `json:"workDir"`
-	// Env is laid over the supervisor's own environment.
+	// Env adds to the supervisor's own environment, and overrides it.
 	Env         map[string]string `json:"env,omitempty"`
 	Stdin       []byte            `json:"stdin,omitempty"`
 	CloseStdin  bool              `json:"closeStdin,omitempty"`
@@ -80,7 +79,7 @@ type Request struct {
 	Grace time.Duration `json:"grace,omitempty"`
 }
 
-// Input is taken wholly, and raises the revision, or is refused wholly.
+// Input is either accepted as a whole, which raises the revision, or refused as a whole.
 type Input struct {
 	Data      []byte `json:"data,omitempty"`
 	Close     bool   `json:"close,omitempty"`
@@ -88,7 +87,7 @@ type Input struct {
 	Expected  *int   `json:"expected,omitempty"`
 }
 
-// Progress is what the parent of a command's processes knows.
+// Progress is the part of a State that comes from the parent of the command's processes.
 type Progress struct {
 	// Started is false, with Done and a Refusal, for a program that could not be started.
 	Started  bool  `json:"started,omitempty"`
@@ -103,11 +102,11 @@ type Progress struct {
 	Background int         `json:"background,omitempty"`
 	// Done means that no process is left and all output is written.
 	Done bool `json:"done,omitempty"`
-	// Abandoned means that Done was not seen, but declared when the processes' parent died.
+	// Abandoned means that Done was set because the processes' parent died, so some may still run.
 	Abandoned bool `json:"abandoned,omitempty"`
 }
 
-// Abandon closes the account of a command that nobody watches any more.
+// Abandon marks a command as done after its parent has died. A missing Ending becomes OutcomeUnknown.
 func (p *Progress) Abandon() {
 	if p.Ending == nil {
 		p.Ending = &api.Ending{OutcomeUnknown: true}
@@ -115,7 +114,7 @@ func (p *Progress) Abandon() {
 	p.Started, p.Done, p.Abandoned, p.Background, p.Group = true, true, true, 0, 0
 }
 
-// State is all that is known of a command but its output.
+// State is everything that is known about a command, except its output.
 type State struct {
 	Progress
 	Label       string    `json:"label,omitempty"`
