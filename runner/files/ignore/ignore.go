@@ -68,23 +68,28 @@ func isTopLevel(dir string) bool {
 	return err == nil
 }
 
-// Repository returns the first rules of a Git top level: the user's, then those of its info/exclude.
-func Repository(top string) *Rules {
+// GitDirs returns a top level's Git folder, and the one that it shares with the repository's other worktrees.
+func GitDirs(top string) (gitDir, common string) {
 	follow := func(from, to string) string {
 		if to = strings.TrimSpace(to); path.IsAbs(to) {
 			return to
 		}
 		return from + "/" + to
 	}
-	gitDir := path.Join(top, ".git")
+	gitDir = path.Join(top, ".git")
 	// In a linked worktree or a submodule, .git is a file that names the folder.
 	if target, ok := strings.CutPrefix(read(gitDir, 0), "gitdir:"); ok {
 		gitDir = follow(top, target)
 	}
-	common := follow(gitDir, read(gitDir+"/commondir", 0))
+	return gitDir, follow(gitDir, read(gitDir+"/commondir", 0))
+}
+
+// Repository returns the first rules of a Git top level: the user's, then those of its info/exclude.
+func Repository(top string) *Rules {
+	gitDir, common := GitDirs(top)
 	empty := &Rules{repository: &repository{
 		base:  baseOf(top),
-		paths: sync.OnceValues(func() ([]string, error) { return trackedPaths(gitDir, common) }),
+		paths: sync.OnceValues(func() ([]string, error) { return TrackedPaths(gitDir, common) }),
 	}}
 	return empty.With(top, read(userFile(), 0)).With(top, read(common+"/info/exclude", 0))
 }

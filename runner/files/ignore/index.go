@@ -49,8 +49,8 @@ func (r *Rules) Tracks(entry string) (bool, error) {
 	return isTracked(name) || !norm.NFC.IsNormalString(name) && isTracked(norm.NFC.String(name)), err
 }
 
-// trackedPaths returns the paths in a repository's index, in byte order.
-func trackedPaths(gitDir, commonDir string) ([]string, error) {
+// TrackedPaths returns the paths in a repository's index, in byte order.
+func TrackedPaths(gitDir, commonDir string) ([]string, error) {
 	hashBytes := 20
 	if usesSHA256.MatchString(read(commonDir+"/config", 0)) {
 		hashBytes = 32

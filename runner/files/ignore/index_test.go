@@ -39,7 +39,7 @@ func TestEveryIndexFormatAgreesWithGit(t *testing.T) {
 		} {
 			git("", strings.Fields(step)...)
 			want := strings.Split(strings.TrimSuffix(git("", "ls-files", "-z"), "\x00"), "\x00")
-			if got, err := trackedPaths(dir+"/.git", dir+"/.git"); err != nil || !slices.Equal(got, want) {
+			if got, err := TrackedPaths(dir+"/.git", dir+"/.git"); err != nil || !slices.Equal(got, want) {
 				t.Fatalf("%s, after %s: %d paths, want %d: %v", format, step, len(got), len(want), err)
 			}
 			survivesDamage(read(dir+"/.git/index", 0))
