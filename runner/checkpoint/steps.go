@@ -1,0 +1,222 @@
+package checkpoint
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"devspace/runner/api"
+	"devspace/runner/checkpoint/blob"
+	"devspace/runner/checkpoint/manifest"
+)
+
+// Kind says what made a step. A patch that a command followed under the same id is a Command.
+type Kind string
+
+// The kinds of a Step.
+const (
+	Patch   Kind = "patch"
+	Command Kind = "command"
+	Undo    Kind = "undo"
+)
+
+var (
+	// ErrNoStep means that the chat has no such step on the checkout, or that it has expired.
+	ErrNoStep = errors.New("there is no such step, or it has expired")
+	// ErrRunning means that the step's command has not ended.
+	ErrRunning = errors.New("the step's command is still running")
+)
+
+type stepKey struct {
+	Chat string `json:"chat"`
+	ID   string `json:"id"`
+}
+
+// step is never changed once it is in a checkout's map. A longer copy may replace it.
+type step struct {
+	stepKey
+	Kind    Kind      `json:"kind"`
+	Seq     uint64    `json:"seq"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended"`
+	// Head is gitdir.Head from before the step.
+	Head      string `json:"head,omitempty"`
+	Parts     []part `json:"parts,omitempty"`
+	Unwatched string `json:"unwatched,omitempty"`
+	// Ran is set once a command of the step has ended.
+	Ran bool `json:"ran,omitempty"`
+	// EarlierExpired is set when a step of the same chat has expired.
+	EarlierExpired bool `json:"earlierExpired,omitempty"`
+}
+
+// part is the changes that were found, or written, at one moment. Other steps' parts can lie between a step's.
+type part struct {
+	Seq     uint64    `json:"seq"`
+	Changes blob.Hash `json:"changes"`
+	Shared  bool      `json:"shared,omitempty"`
+	// Patch is set for a part from Record.
+	Patch bool `json:"patch,omitempty"`
+}
+
+// extend returns a copy of a step that can be added to, or a new step. It needs c.mu.
+func (c *checkout) extend(key stepKey, kind Kind, seq uint64, started time.Time, head string) *step {
+	if old := c.steps[key]; old != nil {
+		st := *old
+		st.Parts = slices.Clone(st.Parts)
+		return &st
+	}
+	return &step{stepKey: key, Kind: kind, Seq: seq, Started: started, Head: head}
+}
+
+// chatSteps returns a chat's steps in the order in which they started, and the ids of its running commands.
+func (c *checkout) chatSteps(chat string) (steps []*step, running []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, st := range c.steps {
+		if key.Chat == chat {
+			steps = append(steps, st)
+		}
+	}
+	for _, w := range c.Running {
+		if w.Chat == chat {
+			running = append(running, w.ID)
+		}
+	}
+	slices.SortFunc(steps, func(a, b *step) int { return cmp.Compare(a.Seq, b.Seq) })
+	return steps, running
+}
+
+// Step is a patch, an undo, or a command that has ended.
+type Step struct {
+	ID             string
+	Kind           Kind
+	Started, Ended time.Time
+	// Unwatched is as in Outcome.
+	Unwatched string
+}
+
+// Steps lists a chat's steps on a checkout, oldest first. It reads nothing from the disk.
+func (s *Store) Steps(dir, chat string) []Step {
+	steps, _ := s.checkout(dir).chatSteps(chat)
+	listed := make([]Step, len(steps))
+	for i, st := range steps {
+		listed[i] = Step{st.ID, st.Kind, st.Started, st.Ended, st.Unwatched}
+	}
+	return listed
+}
+
+// File is a file or link that was changed.
+type File struct {
+	Path string
+	// Change is api.Added, api.Modified or api.Deleted.
+	Change     string
+	Restorable bool
+	// Shared means that the change may be the user's or another command's.
+	Shared bool
+}
+
+// Files lists what one step changed, in path order.
+func (s *Store) Files(dir, chat, id string) ([]File, error) {
+	c := s.checkout(dir)
+	c.mu.Lock()
+	st := c.steps[stepKey{chat, id}]
+	c.mu.Unlock()
+	if st == nil {
+		return nil, ErrNoStep
+	}
+	changes, err := s.changes(st.Parts)
+	return s.list(changes), err
+}
+
+type change struct {
+	manifest.Change
+	seq uint64
+}
+
+// changes returns the changes of some parts by path, and for each path oldest first.
+func (s *Store) changes(parts []part) ([]change, error) {
+	var changes []change
+	for _, p := range parts {
+		loaded, err := manifest.LoadChanges(s.blobs, p.Changes)
+		if err != nil {
+			return nil, fmt.Errorf("read a step's changes: %w", err)
+		}
+		for _, c := range loaded {
+			c.Shared = c.Shared || p.Shared
+			changes = append(changes, change{c, p.Seq})
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b change) int {
+		return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.seq, b.seq))
+	})
+	return changes, nil
+}
+
+func partsOf(steps []*step) (parts []part) {
+	for _, st := range steps {
+		parts = append(parts, st.Parts...)
+	}
+	return parts
+}
+
+// byPath yields each path of sorted changes with its history.
+func byPath(changes []change) iter.Seq2[string, []change] {
+	return func(yield func(string, []change) bool) {
+		for len(changes) > 0 {
+			n := 1
+			for n < len(changes) && changes[n].Path == changes[0].Path {
+				n++
+			}
+			if !yield(changes[0].Path, changes[:n:n]) {
+				return
+			}
+			changes = changes[n:]
+		}
+	}
+}
+
+func without(changes []change, drop func(change) bool) []change {
+	return slices.DeleteFunc(slices.Clone(changes), drop)
+}
+
+func isShared(c change) bool   { return c.Shared }
+func isUnlisted(c change) bool { return c.Unlisted }
+
+// isOfFolder reports whether a change only makes or removes a folder.
+func isOfFolder(c change) bool {
+	return !c.Before.Kind.HasContent() && !c.After.Kind.HasContent() && c.Before.Known()
+}
+
+// isIgnored picks out what no list or diff may show. A folder's change is not shown either, but it has to stay in
+// a path's history, which would otherwise seem to have someone else's edit in it.
+func isIgnored(c change) bool { return c.Unlisted && !isOfFolder(c) }
+
+func (s *Store) list(changes []change) []File {
+	var listed []File
+	for path, history := range byPath(without(changes, isIgnored)) {
+		spans := s.fold(history)
+		if len(spans) == 0 {
+			continue
+		}
+		before, after := spans[0].before, spans[len(spans)-1].after
+		if before.Kind.HasContent() || after.Kind.HasContent() {
+			shared := slices.ContainsFunc(history, isShared)
+			listed = append(listed, File{path, changeName(before, after), s.restorable(spans), shared})
+		}
+	}
+	return listed
+}
+
+func changeName(before, after version) string {
+	switch {
+	case !before.Kind.HasContent():
+		return api.Added
+	case !after.Kind.HasContent():
+		return api.Deleted
+	}
+	return api.Modified
+}
