@@ -40,6 +40,8 @@ const (
 	IfMatchAmbiguous  Code = "if_match_ambiguous"
 	VersionConflict   Code = "file_version_conflict"
 	HistoryLimit      Code = "apply_patch_history_limit"
+	RevertConflict    Code = "revert_conflict"
+	StepNotFound      Code = "step_not_found"
 	OperationConflict Code = "operation_id_conflict"
 	OutcomeUnknown    Code = "operation_outcome_unknown"
 )

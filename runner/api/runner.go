@@ -83,6 +83,8 @@ type Attempt struct {
 	// Store is the Description.Store that the attempt was meant for.
 	Store    string    `json:"store"`
 	IssuedAt time.Time `json:"issuedAt"`
+	// Operation is the caller's operationId, which names the step. Servers of the first release do not send it.
+	Operation string `json:"operation,omitempty"`
 }
 
 // Phase is how far an effect got.

@@ -9,6 +9,8 @@ import (
 type Workspace struct {
 	// Execution is a UUID. It owns commands, review snapshots and a container.
 	Execution string `json:"execution"`
+	// Chat is an opaque key of the conversation. Its steps on a checkout belong together, across executions.
+	Chat string `json:"chat,omitempty"`
 	// Project is the approved folder's absolute path, free of links.
 	Project string `json:"project"`
 	// Worktree is the UUID of a managed worktree, or empty for the folder itself.

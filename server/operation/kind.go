@@ -73,5 +73,5 @@ func AskRunner(ctx context.Context, env *core.Env, op Record) (api.Outcome, erro
 }
 
 func (r Record) attempt() api.Attempt {
-	return api.Attempt{ID: r.Attempt, Store: r.RunnerStore, IssuedAt: r.CreatedAt}
+	return api.Attempt{ID: r.Attempt, Store: r.RunnerStore, IssuedAt: r.CreatedAt, Operation: r.OperationID}
 }

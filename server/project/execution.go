@@ -82,7 +82,9 @@ func (s *Service) Selected(ctx context.Context, caller Caller) (*Execution, erro
 			return nil, fmt.Errorf("marking an execution as used: %w", err)
 		}
 	}
-	return s.newExecution(row.Execution, row.Project)
+	ex, err := s.newExecution(row.Execution, row.Project)
+	ex.Workspace.Chat = caller.Chat
+	return ex, err
 }
 
 // Call makes a call that is safe to repeat to an execution's runner.
