@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"slices"
@@ -290,7 +291,8 @@ func sourceOf(fd int, l *listing) source {
 	if fd, err := openAt(fd, ".gitignore", fileFlags); err == nil {
 		file := os.NewFile(uintptr(fd), ".gitignore")
 		defer file.Close()
-		from.ignoreFile = ignore.Text(file)
+		text, _ := io.ReadAll(io.LimitReader(file, ignore.MaxFileBytes)) // as in Git, what cannot be read ignores nothing
+		from.ignoreFile = string(text)
 	}
 	return from
 }
