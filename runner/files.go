@@ -27,6 +27,11 @@ func (r *Runner) readFiles(ctx context.Context, request api.ReadRequest) (api.Re
 			file, provenance, err := skills.Open(c.Root, c.context, request.LoadedSkills, path)
 			return files.Source{File: file, Provenance: &provenance}, err
 		})
+		for i, window := range request.Files {
+			if !strings.HasPrefix(window.Path, skills.Scheme) {
+				c.RememberRead(window.Path, result.Items[i])
+			}
+		}
 		return result, nil
 	})
 }

@@ -25,6 +25,7 @@ import (
 	"devspace/runner/link"
 	"devspace/runner/process"
 	"devspace/runner/sandbox"
+	"devspace/runner/seen"
 )
 
 type Options struct {
@@ -51,6 +52,7 @@ type Runner struct {
 	locks     folderLocks
 	mounts    *mountPoints
 	journal   *journal.Journal
+	seen      seen.Memory
 	processes *process.Manager
 	engine    *sandbox.Engine
 	reviews   review.Service
@@ -59,7 +61,7 @@ type Runner struct {
 
 // Open recovers what an earlier run left: interrupted patches, and commands that still run.
 func Open(options Options) (_ *Runner, err error) {
-	r := &Runner{ServeMux: http.NewServeMux(), options: options}
+	r := &Runner{ServeMux: http.NewServeMux(), options: options, seen: seen.NewMemory(seen.Capacity)}
 	if r.dirLock, err = lockDir(options.Dir); err != nil {
 		return nil, err
 	}

@@ -31,6 +31,8 @@ type entry struct {
 	origin string
 	// written is set once the patch has put contents here.
 	written bool
+	// partlySeen is set if the chat knows the old file only from a search. inIfMatch is set if the call gave its version.
+	partlySeen, inIfMatch bool
 }
 
 func newPlanner(root *files.Root) *planner {
@@ -210,6 +212,6 @@ func tooLarge(what string) error {
 	return api.Errorf(api.InvalidPatch, "%s; split it into several patches.", what)
 }
 
-func refuse(name, format string, args ...any) error {
+func refuse(name, format string, args ...any) *api.Error {
 	return api.Errorf(api.InvalidPatch, "%s %s.", patch.Quote(name), fmt.Sprintf(format, args...)).With("path", name)
 }

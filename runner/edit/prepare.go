@@ -14,6 +14,7 @@ import (
 // Prepared is a patch that has passed every check.
 type Prepared struct {
 	Plan     *Plan
+	planner  *planner
 	effects  []effect
 	warnings []string
 }
@@ -54,13 +55,16 @@ func Prepare(root *files.Root, p patch.Patch, options Options) (*Prepared, error
 	if err != nil {
 		return nil, err
 	}
+	if err := pl.checkNothingUnreadIsLost(); err != nil {
+		return nil, err
+	}
 	prepared.Plan, err = pl.plan()
 	return prepared, err
 }
 
 // applySections goes on past a bad section, so that one refusal names them all.
 func (pl *planner) applySections(p patch.Patch, targets map[string]*target, options Options) (*Prepared, error) {
-	var prepared Prepared
+	prepared := Prepared{planner: pl}
 	var bad refusals
 	failed, hunkRoom, moreWarnings := map[*entry]bool{}, options.Room/4, 0
 	for _, f := range p.Files {
@@ -136,7 +140,7 @@ func (pl *planner) add(f patch.File, t *target) (e *entry, report patch.Report, 
 	return e, report, pl.write(e, f, content)
 }
 
-// mayReplace refuses to put a file where that would lose more than the version that ifMatch named.
+// mayReplace refuses to put a file where that would lose more than the version that the chat saw.
 func (pl *planner) mayReplace(e *entry, name string) error {
 	switch {
 	case e.written:

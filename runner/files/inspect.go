@@ -58,6 +58,7 @@ func Inspect(ctx context.Context, root *Root, searches []api.Search, room int) (
 	for i := range items {
 		if items[i].Error == nil {
 			results[i].fill(&items[i], counts[i])
+			root.rememberShown(ctx, results[i].lines[:counts[i]])
 		}
 	}
 	return items, nil

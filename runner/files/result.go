@@ -22,6 +22,7 @@ const (
 type line struct {
 	text string
 	role role
+	file *matchedFile // set for a line that a grep matched
 }
 
 // result collects the lines that one search would show if it had all the room of the call.

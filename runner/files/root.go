@@ -18,10 +18,14 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/paths"
+	"devspace/runner/seen"
 )
 
 // Root is an open folder that confines paths. It is safe for concurrent use.
 type Root struct {
+	// Seen is what the calling execution has seen of these files. Reads and searches add to it, and patches check it.
+	Seen seen.Files
+
 	dir    string
 	fd     int
 	hidden []hiddenPath

@@ -39,6 +39,8 @@ type scanner struct {
 	contextLines int
 
 	path       string
+	fd         int
+	file       matchedFile
 	out        *result
 	text       io.Reader
 	buffered   []byte // read and not yet searched; always at the start of its array
@@ -82,6 +84,7 @@ func (s *scanner) search(ctx context.Context, file walkedPath, out *result) erro
 		return err
 	}
 	defer closeFD(fd)
+	s.fd, s.file = fd, matchedFile{target: file.target}
 	chunk := chunks.Get().(*[chunkBytes]byte)
 	defer chunks.Put(chunk)
 	s.path, s.out, s.lineNumber, s.before, s.afterLeft = file.path, out, 1, nil, 0
@@ -192,7 +195,7 @@ func (s *scanner) addMatch(text string) {
 	for _, l := range s.before {
 		s.out.add(l)
 	}
-	s.out.add(line{shownName(s.path) + ":" + strconv.Itoa(s.lineNumber) + ": " + text, matched})
+	s.out.add(line{shownName(s.path) + ":" + strconv.Itoa(s.lineNumber) + ": " + text, matched, s.matchedFile()})
 	s.lineNumber, s.before, s.afterLeft = s.lineNumber+1, s.before[:0], s.contextLines
 }
 
@@ -219,7 +222,7 @@ func (s *scanner) contextLine(text []byte, role role) line {
 	text = bytes.TrimSuffix(text, []byte{'\r'})
 	text, _ = replaceInvalid(text[:min(len(text), 2*shownRunes*utf8.UTFMax)])
 	s.lineNumber++
-	return line{shownName(s.path) + "-" + strconv.Itoa(s.lineNumber-1) + "- " + excerpt(text, 0, 0), role}
+	return line{shownName(s.path) + "-" + strconv.Itoa(s.lineNumber-1) + "- " + excerpt(text, 0, 0), role, nil}
 }
 
 // excerpt cuts a long line to shownRunes characters around text[from:to], marking each cut with an ellipsis.

@@ -131,7 +131,8 @@ func TestVersions(t *testing.T) {
 	w.refused(try(false, api.Expected{Bare: new("")}), api.VersionConflict, "already exists")
 	w.refused(try(false, api.Expected{Bare: new(hash("a\n"))}), api.InvalidPatch, "fits nowhere")
 	w.refused(try(true, api.Expected{Bare: new(hash("a\n"))}), api.IfMatchAmbiguous, "2 paths")
-	w.refused(try(true, api.Expected{ByPath: paths{"a": hash("old")}}), api.IfMatchRequired, `"b"`)
+	w.refused(try(true, api.Expected{ByPath: paths{"a": hash("old")}}), api.VersionConflict, `"a"`)
+	w.refused(try(true, api.Expected{ByPath: paths{"b": ""}}), api.IfMatchRequired, `"a"`)
 	w.refused(try(true, api.Expected{ByPath: paths{"a": hash("a\n"), "b": hash("")}}), api.VersionConflict, "does not exist")
 	w.must(try(true, api.Expected{ByPath: paths{w.at("a"): hash("a\n"), "./b": ""}}))
 }

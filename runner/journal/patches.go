@@ -63,6 +63,9 @@ func (j *Journal) apply(
 		result = prepared.Result(t)
 		return result
 	})
+	if err == nil {
+		prepared.Remember()
+	}
 	return result, err
 }
 

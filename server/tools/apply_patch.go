@@ -37,9 +37,8 @@ Move to is optional. Start each hunk with @@, in file order, with about 3 contex
 		"operationId": operationID,
 		"patch":       text("", api.MaxPatchBytes),
 		"ifMatch": {types: []string{"object", "string", "null"},
-			Description: `Required. An object that maps every touched path, both ends of a move too, ` +
-				`to its contentHash from read_files or the last patch, ` +
-				`or to null if it must not exist: {"a.go": "sha256:...", "new.go": null}.`},
+			Description: `Leave out: each file must then be as this chat last read or wrote it. ` +
+				`Or map paths to a contentHash, or to null if it must not exist.`},
 	}, "operationId", "patch"),
 	replies: []any{patchReply{}},
 	run:     typed(patchFiles),
