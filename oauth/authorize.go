@@ -190,8 +190,9 @@ func (a *approval) saveGrant(grantID string, folders []*folder, scopes []string)
 		}
 	}
 	saved, err := a.st.queries.ApproveGrant(ctx, store.ApproveGrantParams{
-		ID: grantID, Scopes: scopes, ProjectRefs: refs, ClientID: &clientID, RedirectHost: a.request.GetRedirectURI().Host,
-		Resource: a.st.cfg.Resource, Epoch: a.st.cfg.Epoch, ExpiresAt: time.Now().Add(codeTTL),
+		ID: grantID, Scopes: scopes, ProjectRefs: refs, ClientID: &clientID,
+		RedirectHost: redirectHost(a.request.GetRedirectURI()),
+		Resource:     a.st.cfg.Resource, Epoch: a.st.cfg.Epoch, ExpiresAt: time.Now().Add(codeTTL),
 	})
 	if err != nil || saved == 0 {
 		return nil, cmp.Or(err, errTicketUsed)
@@ -230,5 +231,5 @@ func (a *approval) clientName() string {
 }
 
 func (a *approval) describeClient() string {
-	return fmt.Sprintf("%q at %s", a.clientName(), a.request.GetRedirectURI().Host)
+	return fmt.Sprintf("%q at %s", a.clientName(), redirectHost(a.request.GetRedirectURI()))
 }

@@ -21,6 +21,8 @@ type Grant struct {
 	ID          string
 	Scopes      []string
 	ProjectRefs []string
+	// OtherClient means that the approval went to another app than ChatGPT.
+	OtherClient bool
 }
 
 type grantKey struct{}
@@ -67,7 +69,9 @@ func (s *Server) lookUpGrant(ctx context.Context, token string) (Grant, error) {
 	if row.Touch {
 		s.recordUse(row.ID)
 	}
-	return Grant{ID: row.ID, Scopes: row.Scopes, ProjectRefs: row.ProjectRefs}, nil
+	grant := Grant{ID: row.ID, Scopes: row.Scopes, ProjectRefs: row.ProjectRefs}
+	grant.OtherClient = isOtherClient(row.RedirectHost)
+	return grant, nil
 }
 
 // recordUse records a grant's use without making the call wait.

@@ -7,13 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/ory/fosite"
 
@@ -59,21 +56,24 @@ type registration struct {
 }
 
 // validate returns an RFC 7591 error code and description, or empty strings for a valid registration.
-func (reg registration) validate(hosts []string, refused *refusals) (code, description string) {
+// It drops the redirect URIs that are not allowed, since an editor lists those of all its editions.
+func (reg *registration) validate(hosts []string, refused *refusals) (code, description string) {
 	if len(reg.RedirectURIs) == 0 || len(reg.RedirectURIs) > maxRedirectURIs {
 		return "invalid_redirect_uri", fmt.Sprintf("redirect_uris must hold 1 to %d URIs.", maxRedirectURIs)
 	}
-	var forbidden []string
-	for _, raw := range reg.RedirectURIs {
-		if uri, err := url.Parse(raw); err != nil || strings.Contains(raw, "#") || !allowedRedirect(uri, hosts) {
-			refused.forbiddenRedirect(stepRegistration, raw)
-			forbidden = append(forbidden, raw)
+	first := reg.RedirectURIs[0]
+	reg.RedirectURIs = slices.DeleteFunc(reg.RedirectURIs, func(uri string) bool {
+		allowed := allowedRedirect(parseRedirect(uri), hosts)
+		if !allowed {
+			refused.forbiddenRedirect(stepRegistration, uri)
 		}
-	}
+		return !allowed
+	})
 	switch {
-	case len(forbidden) > 0:
-		return "invalid_redirect_uri", fmt.Sprintf("%q is not allowed. A redirect URI uses https (or http on loopback), "+
-			"has no user or fragment, and names a host in DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS.", forbidden[0])
+	case len(reg.RedirectURIs) == 0:
+		return "invalid_redirect_uri", fmt.Sprintf("%q is not allowed. A redirect URI uses https, http on loopback or "+
+			"an app's own scheme, has no user or fragment, and is listed in DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS. "+
+			"DevSpace's panel shows how to allow it.", first)
 	// Fosite also reads a secret from the Authorization header, so client_secret_basic works too.
 	case !slices.Contains([]string{"", authNone, authPost, "client_secret_basic"}, reg.AuthMethod):
 		return "invalid_client_metadata", "token_endpoint_auth_method must be none or client_secret_post."
@@ -146,33 +146,4 @@ func displayName(name string) string {
 		return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Bidi_Control)
 	})
 	return cmp.Or(shorten(strings.Join(words, " "), maxNameRunes), "An unnamed app")
-}
-
-// allowedRedirect reports whether a code may be sent to uri. Only loopback may use http, or any port.
-func allowedRedirect(uri *url.URL, hosts []string) bool {
-	if uri.User != nil || !utf8.ValidString(uri.RawPath) {
-		return false
-	}
-	host := strings.TrimSuffix(uri.Host, ":443")
-	if address, _ := netip.ParseAddr(uri.Hostname()); address.IsLoopback() || uri.Hostname() == "localhost" {
-		host = uri.Hostname()
-		if uri.Scheme != "http" && uri.Scheme != "https" {
-			return false
-		}
-	} else if uri.Scheme != "https" {
-		return false
-	}
-	return slices.Contains(hosts, strings.ToLower(host))
-}
-
-// sameButForPort reports whether two URIs on localhost differ at most in their
-// port. Fosite allows that for loopback addresses, but not for the name.
-func sameButForPort(registered, requested string) bool {
-	a, errA := url.Parse(registered)
-	b, errB := url.Parse(requested)
-	if errA != nil || errB != nil || a.Hostname() != "localhost" || b.Hostname() != "localhost" {
-		return false
-	}
-	a.Host = b.Host
-	return a.String() == b.String()
 }

@@ -63,7 +63,7 @@ func (a *approval) show(status int, p page) {
 		cspHash(string(p.Style)) + "; script-src " + cspHash(pageScript) + "; form-action 'self'"
 	if a.request != nil {
 		redirect := a.request.GetRedirectURI()
-		p.Client, p.Host, p.Action = a.clientName(), redirect.Host, authorizePath+"?"+a.query.Encode()
+		p.Client, p.Host, p.Action = a.clientName(), redirectHost(redirect), authorizePath+"?"+a.query.Encode()
 		policy += " " + formTargets(redirect)
 	}
 	header := a.w.Header()
@@ -83,6 +83,9 @@ func (a *approval) show(status int, p page) {
 // Chromium applies them to later redirects too, and a callback often redirects
 // to a sign-in or success page on another host, so https: is allowed.
 func formTargets(redirect *url.URL) string {
+	if IsAppScheme(redirect.Scheme) {
+		return redirect.Scheme + ":"
+	}
 	if strings.HasPrefix(redirect.Host, "[") {
 		return "http: https:" // CSP cannot name an IPv6 address
 	}

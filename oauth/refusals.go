@@ -3,7 +3,7 @@ package oauth
 import (
 	"fmt"
 	"log/slog"
-	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -41,7 +41,14 @@ type Refusal struct {
 	Address string
 	// Remedy has no text of the client's in it. Backticks mark code.
 	Remedy string
+	// Allow is the entry of oauth.allowedRedirectHosts that would let a redirect URI through, if there is one.
+	// The client chose it, but it is plain ASCII.
+	Allow string
 }
+
+// plainEntry matches the entries that are safe to show and that the setting accepts.
+var plainEntry = regexp.MustCompile(`^(::1|([a-z][a-z0-9+.-]{0,99}://)?[a-z0-9]([a-z0-9_.-]{0,98}[a-z0-9])?|` +
+	`[a-z][a-z0-9+.-]{0,99}://)$`)
 
 // refusals logs each Refusal and keeps the latest ones.
 type refusals struct {
@@ -66,17 +73,15 @@ func (s *Server) Refusals() []Refusal {
 
 // forbiddenRedirect records a redirect URI that the settings do not allow.
 func (r *refusals) forbiddenRedirect(step, address string) {
-	remedy := "No setting allows it. A redirect URI must use https (or http on loopback), " +
-		"with no user name or fragment."
-	// Would it pass if its host were listed?
-	if uri, err := url.Parse(address); err == nil && uri.Host != "" && !strings.Contains(address, "#") {
-		hosts := []string{strings.ToLower(uri.Hostname()), strings.ToLower(uri.Host)}
-		if allowedRedirect(uri, hosts) {
-			remedy = "If you trust this app, add the address's host to `oauth.allowedRedirectHosts` " +
-				"(`DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS`), keep the hosts that are there, and connect again."
-		}
+	refusal := Refusal{Step: step, Kind: "redirect URI", Address: address, Remedy: "No setting allows it. " +
+		"A redirect URI must use https, http on loopback or an app's own scheme, with no user name or fragment."}
+	if entry := redirectEntry(parseRedirect(address)); plainEntry.MatchString(entry) {
+		refusal.Allow = entry
+		refusal.Remedy = "If you trust this app, add the address's host (for an app's own scheme, `scheme://host`) " +
+			"to `oauth.allowedRedirectHosts` (`DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS`), keep the hosts that are " +
+			"there, and add DevSpace to the app again."
 	}
-	r.add(Refusal{Step: step, Kind: "redirect URI", Address: address, Remedy: remedy})
+	r.add(refusal)
 }
 
 // mismatchedRedirect records the redirect URI if err is Fosite's refusal of it.

@@ -31,7 +31,7 @@ func TestEachRefusedAddressIsLoggedAndKept(t *testing.T) {
 	w.Grant(alpha)
 	equal(t, len(w.server.Refusals()), 0)
 
-	reply := w.Register(map[string]any{"redirect_uris": []string{"app://callback", "https://other.example/cb"}})
+	reply := w.Register(map[string]any{"redirect_uris": []string{"http://plain.example", "https://other.example/cb"}})
 	equal(t, reply.Status, http.StatusBadRequest)
 	wantLatest("registration", "redirect URI", "https://other.example/cb", "add the address's host")
 	contains(t, w.server.Refusals()[1].Remedy, "No setting allows it")

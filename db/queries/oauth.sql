@@ -68,7 +68,7 @@ FROM oauth_tokens t JOIN grants g ON g.id = t.grant_id
 WHERE t.hash = @hash AND t.expires_at > now() AND g.ended_at IS NULL AND g.epoch = @epoch;
 
 -- name: GetBearer :one
-SELECT g.id, t.scopes, g.project_refs,
+SELECT g.id, t.scopes, g.project_refs, g.redirect_host,
        coalesce(g.last_used_at < now() - interval '1 minute', true)::boolean AS touch
 FROM oauth_tokens t JOIN grants g ON g.id = t.grant_id
 WHERE t.hash = @hash AND t.kind = 'access' AND t.expires_at > now()

@@ -238,7 +238,7 @@ func (q *Queries) ForgetUnapprovedClients(ctx context.Context, arg ForgetUnappro
 }
 
 const getBearer = `-- name: GetBearer :one
-SELECT g.id, t.scopes, g.project_refs,
+SELECT g.id, t.scopes, g.project_refs, g.redirect_host,
        coalesce(g.last_used_at < now() - interval '1 minute', true)::boolean AS touch
 FROM oauth_tokens t JOIN grants g ON g.id = t.grant_id
 WHERE t.hash = $1 AND t.kind = 'access' AND t.expires_at > now()
@@ -252,10 +252,11 @@ type GetBearerParams struct {
 }
 
 type GetBearerRow struct {
-	ID          string
-	Scopes      []string
-	ProjectRefs []string
-	Touch       bool
+	ID           string
+	Scopes       []string
+	ProjectRefs  []string
+	RedirectHost string
+	Touch        bool
 }
 
 func (q *Queries) GetBearer(ctx context.Context, arg GetBearerParams) (GetBearerRow, error) {
@@ -265,6 +266,7 @@ func (q *Queries) GetBearer(ctx context.Context, arg GetBearerParams) (GetBearer
 		&i.ID,
 		&i.Scopes,
 		&i.ProjectRefs,
+		&i.RedirectHost,
 		&i.Touch,
 	)
 	return i, err

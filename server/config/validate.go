@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"devspace/oauth"
 )
 
 // Each function here validates one kind of value and returns it normalized.
@@ -26,6 +28,21 @@ func hostName(v string) (string, error) {
 	}
 	return "", fmt.Errorf("%q is not a host name or an IP address "+
 		"(give no scheme, port or wildcard, and write other scripts as xn--)", v)
+}
+
+var uriScheme = regexp.MustCompile(`^[a-z][a-z0-9+.-]*$`)
+
+// redirectHost is hostName, or an app's own scheme as scheme://host. A bare scheme:// allows any host.
+func redirectHost(v string) (string, error) {
+	scheme, host, hasScheme := strings.Cut(strings.ToLower(v), "://")
+	if !hasScheme {
+		return hostName(v)
+	}
+	if !uriScheme.MatchString(scheme) || !oauth.IsAppScheme(scheme) || host != "" && !dnsName.MatchString(host) {
+		return "", fmt.Errorf("%q is neither a host name, such as claude.ai, nor an app's own scheme and host "+
+			"with no path, such as cursor://anysphere.cursor-mcp", v)
+	}
+	return scheme + "://" + host, nil
 }
 
 // hostOfAddress is hostName for a value that may end in a port, which it drops.

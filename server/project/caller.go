@@ -47,8 +47,14 @@ func (s *Service) Identify(grant oauth.Grant, subject, organization, session str
 		caller.Actor = hex.EncodeToString(s.Sign("subject", subject, organization))
 	}
 	if session != "" {
-		caller.Chat = hex.EncodeToString(s.Sign("chat", grant.ID, caller.Actor, session))
+		return s.InChat(caller, session)
 	}
+	return caller
+}
+
+// InChat returns the caller as part of the chat that session names.
+func (s *Service) InChat(caller Caller, session string) Caller {
+	caller.Chat = hex.EncodeToString(s.Sign("chat", caller.Grant.ID, caller.Actor, session))
 	return caller
 }
 

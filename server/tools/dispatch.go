@@ -28,7 +28,8 @@ func (s *Server) dispatch(ctx context.Context, t *tool, request mcp.CallToolRequ
 	answer, err := c.run(ctx, request.Params)
 	var result *mcp.CallToolResult
 	if err == nil {
-		result = s.succeeded(c, answer)
+		result = s.succeeded(c, c.withHandle(answer))
+		c.repeatDataAsText(result)
 		c.live.Outcome, c.live.Message = audit.OK, answer.sentence
 	} else {
 		result = s.failed(ctx, c, answer, err)
@@ -38,22 +39,18 @@ func (s *Server) dispatch(ctx context.Context, t *tool, request mcp.CallToolRequ
 }
 
 func (s *Server) begin(ctx context.Context, t *tool, request mcp.CallToolRequest) *call {
-	identity := func(key string) string {
-		if request.Params.Meta == nil {
-			return ""
-		}
-		value, _ := request.Params.Meta.AdditionalFields[key].(string)
-		return value
-	}
 	grant := oauth.GrantFrom(ctx)
 	c := &call{tool: t, projects: s.Projects, commands: s.Commands, settings: s.Settings(), feed: s.Feed}
-	c.caller = s.Projects.Identify(grant,
-		identity("openai/subject"), identity("openai/organization"), identity("openai/session"))
+	c.handles = &s.handles
+	c.identify(grant, request.Params.Meta)
 	c.entry = audit.Entry{Time: time.Now(), Event: t.name, GrantID: grant.ID}
-	c.live = live.Call{Time: c.entry.Time, Chat: clip.Head(c.caller.Chat, 6), Grant: grant.ID, Tool: t.name}
+	c.live = live.Call{Time: c.entry.Time, Chat: c.chatTag(), Grant: grant.ID, Tool: t.name}
 	s.Feed.Publish(&c.live)
 	return c
 }
+
+// chatTag tells chats apart in the log and the panel.
+func (c *call) chatTag() string { return clip.Head(c.caller.Chat, 6) }
 
 func (c *call) run(ctx context.Context, params mcp.CallToolParams) (answer reply, err error) {
 	defer func() {
@@ -76,6 +73,9 @@ func (c *call) run(ctx context.Context, params mcp.CallToolParams) (answer reply
 	if !wellFormed(encoded) {
 		return reply{}, invalid(
 			"The arguments hold text that is not well-formed Unicode, such as half of a surrogate pair.")
+	}
+	if err := c.takeHandle(); err != nil {
+		return reply{}, err
 	}
 	if err := c.tool.input.checkFields("", c.arguments); err != nil {
 		return reply{}, err

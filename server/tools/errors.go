@@ -41,6 +41,7 @@ func (s *Server) failed(ctx context.Context, c *call, answer reply, err error) *
 		failure = s.internalError(ctx, c, err)
 	}
 	c.offerProjects(ctx, failure, &fail)
+	c.adviseOnHandle(failure)
 	if answer.alreadyDone != "" {
 		failure = afterEffect(failure, answer.alreadyDone)
 	}

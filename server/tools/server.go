@@ -54,6 +54,7 @@ type Server struct {
 	Options
 	transport *mcpserver.StreamableHTTPServer
 	durations *prometheus.HistogramVec
+	handles   chatHandles
 }
 
 // New makes the MCP server.
@@ -63,11 +64,15 @@ func New(options Options) *Server {
 		Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
 	}, []string{"tool", "outcome"})}
 	options.Metrics.MustRegister(s.durations)
+	s.handles.sign = func(parts ...string) []byte { return s.Projects.Sign(parts...) }
 
 	// A hook rather than a tool filter, which would also turn a call without its scope into a bare protocol error.
 	hooks := new(mcpserver.Hooks)
 	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
 		result.Tools = listed(oauth.GrantFrom(ctx).Scopes, s.Settings().Widgets)
+		if oauth.GrantFrom(ctx).OtherClient {
+			declareHandle(result.Tools)
+		}
 	})
 	protocol := mcpserver.NewMCPServer("DevSpace", options.Release,
 		mcpserver.WithInstructions(instructions), mcpserver.WithToolCapabilities(false), mcpserver.WithHooks(hooks))

@@ -73,6 +73,9 @@ type call struct {
 	settings  *config.Settings
 	caller    project.Caller
 	arguments map[string]any
+	// other is nil for a call from ChatGPT.
+	other   *otherClient
+	handles *chatHandles
 	// execution is set once the handler has found the chat's.
 	execution *project.Execution
 	feed      *live.Feed

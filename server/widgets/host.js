@@ -66,7 +66,10 @@ function dataOf(result) {
   throw toolError(text, data?.error);
 }
 
-const callTool = async (name, input) => dataOf(await request("tools/call", {name, arguments: input}));
+// chat is the handle in the call that made this card. Only a host that names no chat itself has one.
+let chat;
+const callTool = async (name, input) =>
+  dataOf(await request("tools/call", {name, arguments: chat ? {...input, chat} : input}));
 
 // askModel sends a chat message in the user's name. So that no untrusted text gets into it, input may hold only
 // references that DevSpace made, never a name or a title. The result is shown in the element outcome.
@@ -107,7 +110,7 @@ async function connect(name, render) {
     "ping": () => {},
     "ui/resource-teardown": () => (tornDown = true),
     "ui/notifications/host-context-changed": applyHostStyle,
-    "ui/notifications/tool-input": (params) => (input = params?.arguments ?? {}),
+    "ui/notifications/tool-input": (params) => ({chat} = input = params?.arguments ?? {}),
     "ui/notifications/tool-cancelled": () =>
       fill(main, emptyNotice("The call was cancelled. Ask ChatGPT to try again.")),
     "ui/notifications/tool-result": (result) => {
