@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -65,6 +66,9 @@ type args = map[string]any
 type chat struct {
 	*grant
 	subject, conversation string
+	// A chat of another client has its own _meta, and may pass a handle with each call.
+	ownMeta *args
+	handle  string
 }
 
 func (g *grant) chat() *chat { return &chat{grant: g, subject: "user-one", conversation: rand.Text()} }
@@ -126,6 +130,9 @@ func (r result) String() string {
 }
 
 func (c *chat) meta() map[string]any {
+	if c.ownMeta != nil {
+		return *c.ownMeta
+	}
 	return map[string]any{"openai/subject": c.subject, "openai/session": c.conversation}
 }
 
@@ -133,6 +140,10 @@ func (c *chat) meta() map[string]any {
 func (c *chat) try(tool string, arguments args) (result, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
+	if c.handle != "" {
+		arguments = maps.Collect(maps.All(arguments))
+		arguments["chat"] = c.handle
+	}
 	answer, err := c.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: arguments, Meta: c.meta()})
 	if err != nil {
 		return result{}, err
