@@ -91,13 +91,28 @@ func one[T any](t *testing.T, d *db.DB, sql string) (value T) {
 	return value
 }
 
+// columnsOf lists each table with its columns.
+func columnsOf(t *testing.T, d *db.DB) []tableColumns {
+	rows, _ := d.Pool.Query(t.Context(), `SELECT table_name::text, string_agg(quote_ident(column_name), ', ' ORDER BY ordinal_position)
+		FROM information_schema.columns WHERE table_schema = 'public' AND table_name <> 'schema_migrations' GROUP BY 1 ORDER BY 1`)
+	return must(pgx.CollectRows(rows, pgx.RowToStructByPos[tableColumns]))
+}
+
+type tableColumns struct{ Table, Columns string }
+
 // contents is every row of every table, as text.
 func contents(t *testing.T, d *db.DB) string {
 	t.Helper()
-	rows, _ := d.Pool.Query(t.Context(), `SELECT tablename::text FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'schema_migrations' ORDER BY 1`)
+	return contentsIn(t, d, columnsOf(t, d))
+}
+
+// contentsIn is contents without the tables and columns that a later migration added.
+func contentsIn(t *testing.T, d *db.DB, tables []tableColumns) string {
+	t.Helper()
 	var all string
-	for _, table := range must(pgx.CollectRows(rows, pgx.RowTo[string])) {
-		all += one[string](t, d, `SELECT coalesce(string_agg('`+table+`' || r::text, '' ORDER BY r::text), '') FROM `+table+` r`)
+	for _, c := range tables {
+		all += one[string](t, d, `SELECT coalesce(string_agg('`+c.Table+`' || r::text, '' ORDER BY r::text), '')
+			FROM (SELECT `+c.Columns+` FROM `+c.Table+`) r`)
 	}
 	return all
 }

@@ -20,12 +20,13 @@ func TestEveryEarlierSchemaUpgradesWithItsRowsAfterABackup(t *testing.T) {
 	}
 	for version := 1; version < db.LatestVersion(); version++ {
 		o := external(t)
-		before := contents(t, populated(t, o, version))
+		old := populated(t, o, version)
+		before, columns := contents(t, old), columnsOf(t, old)
 		_, err := db.Connect(t.Context(), o)
 		wantError(t, err, "upgrade it")
 
 		d := open(t, o)
-		if got := contents(t, d); got != before || must(db.Version(t.Context(), d.Pool)) != db.LatestVersion() {
+		if got := contentsIn(t, d, columns); got != before || must(db.Version(t.Context(), d.Pool)) != db.LatestVersion() {
 			t.Fatalf("from version %d: %s\nwant %s", version, got, before)
 		}
 		backups := db.Backups(o.StateDir, db.PreMigration)
@@ -35,7 +36,7 @@ func TestEveryEarlierSchemaUpgradesWithItsRowsAfterABackup(t *testing.T) {
 
 		elsewhere := attach(t, external(t))
 		must(elsewhere.Restore(t.Context(), archiveAt(t, backups[0])))
-		if got := contents(t, elsewhere); got != before || must(db.Version(t.Context(), elsewhere.Pool)) != db.LatestVersion() {
+		if got := contentsIn(t, elsewhere, columns); got != before || must(db.Version(t.Context(), elsewhere.Pool)) != db.LatestVersion() {
 			t.Fatalf("restored version %d: %s\nwant %s", version, got, before)
 		}
 	}
@@ -74,7 +75,7 @@ func TestAMigrationThatIsCutOffLeavesTheOldSchema(t *testing.T) {
 	t.Parallel()
 	o := external(t)
 	d := populated(t, o, 2)
-	before := contents(t, d)
+	before, columns := contents(t, d), columnsOf(t, d)
 	for range 7 {
 		_, err := db.OpenFuture(t.Context(), o, `DELETE FROM tasks; SELECT pg_terminate_backend(pg_backend_pid())`)
 		wantError(t, err, "migrate the database")
@@ -83,7 +84,7 @@ func TestAMigrationThatIsCutOffLeavesTheOldSchema(t *testing.T) {
 		t.Fatal("the database changed")
 	}
 	open(t, o)
-	if backups := db.Backups(o.StateDir, db.PreMigration); contents(t, d) != before || len(backups) != 5 {
+	if backups := db.Backups(o.StateDir, db.PreMigration); contentsIn(t, d, columns) != before || len(backups) != 5 {
 		t.Fatalf("after a clean start: %v", backups)
 	}
 }

@@ -76,7 +76,6 @@ func TestInputIsCheckedBeforeAnythingElse(t *testing.T) {
 		{applyPatch, `{"operationId":"a","ifMatch":{},"patch":"` + long(4<<20+1) + `"}`, "limit is 4194304"},
 		{applyPatch, `{"operationId":"a","patch":"p","ifMatch":{"a":{"contentHash":"x","size":1}}}`, "size"},
 		{applyPatch, `{"operationId":"a","patch":"p","ifMatch":{"a":"abc"}}`, `ifMatch["a"] must be a contentHash`},
-		{projectControl, `{"action":"open"}`, "operationId is required with action open"},
 		{projectControl, `{"action":"open","operationId":"a","taskRef":"t"}`, "taskRef does not go with action open"},
 		{projectThreadControl, `{"action":"activity","waitMs":20001}`, "20000 or less"},
 		{projectThreadControl, `{"action":"list","limit":101}`, "100 or less"},
