@@ -99,7 +99,8 @@ func (c checkout) gate(paths []string) error {
 	return nil
 }
 
-func (r *Runner) openProject(ctx context.Context, ws api.Workspace) (api.OpenedProject, error) {
+func (r *Runner) openProject(ctx context.Context, request api.OpenRequest) (api.OpenedProject, error) {
+	ws := request.Workspace
 	return inCheckout(r, ws, func(c checkout) (api.OpenedProject, error) {
 		sandbox := r.sandboxFor(ws.Policy.Sandbox)
 		opened := api.OpenedProject{
@@ -108,6 +109,9 @@ func (r *Runner) openProject(ctx context.Context, ws api.Workspace) (api.OpenedP
 		}
 		if opened.Isolation == api.InContainer {
 			opened.Network, opened.OS = sandbox.Network, "linux"
+		}
+		if request.WithOverview {
+			opened.Overview = r.overview(ctx, c, ws, opened.Instructions)
 		}
 		return opened, nil
 	})

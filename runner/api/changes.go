@@ -7,7 +7,7 @@ import (
 	"devspace/runner/api/clip"
 )
 
-// ReviewFiles is the most entries that a list in a ReviewPage has.
+// ReviewFiles is the most entries that a list in a ReviewPage has, unless it is only a summary.
 const ReviewFiles = 50
 
 // The kinds of FileChange.
@@ -37,9 +37,17 @@ type ChangeSummary struct {
 // ReviewRequest asks for the repository's changes, or with Snapshot for a later page of them.
 type ReviewRequest struct {
 	Workspace Workspace `json:"workspace"`
-	Path      string    `json:"path,omitempty"`
-	Snapshot  string    `json:"snapshot,omitempty"`
-	Offset    int64     `json:"offset,omitempty"`
+	// Path and Paths together name what to review. With neither, it is the whole Project.
+	Path  string   `json:"path,omitempty"`
+	Paths []string `json:"paths,omitempty"`
+	// Base is a branch or commit. Its merge base with HEAD is compared with, in place of HEAD.
+	Base string `json:"base,omitempty"`
+	// Context is the number of unchanged lines around a change; 3 if nil.
+	Context *int `json:"context,omitempty"`
+	// SummaryOnly leaves out the diff, and lists more files in its place.
+	SummaryOnly bool   `json:"summaryOnly,omitempty"`
+	Snapshot    string `json:"snapshot,omitempty"`
+	Offset      int64  `json:"offset,omitempty"`
 }
 
 // LargeFolder is a folder with over 500 new files. Its Path ends with a slash.
@@ -57,7 +65,9 @@ type ReviewPage struct {
 	FilesLeftOut int `json:"filesLeftOut,omitempty"`
 	// NestedRepositories are folders with a repository of their own, whose changes are not in the diff.
 	NestedRepositories []string `json:"nestedRepositories,omitempty"`
-	Patch              string   `json:"patch"`
+	// MissingPaths are the requested paths that name neither a file nor a change, as the request spelled them.
+	MissingPaths []string `json:"missingPaths,omitempty"`
+	Patch        string   `json:"patch"`
 	// Snapshot and NextOffset are set when another page follows.
 	Snapshot   string `json:"snapshot,omitempty"`
 	NextOffset int64  `json:"nextOffset,omitempty"`
@@ -75,6 +85,7 @@ func (p *ReviewPage) Fill(text []byte, room int) {
 	p.Files = clip.Items(p.Files, room/2)
 	p.LargeFolders = clip.Items(p.LargeFolders, room/8)
 	p.NestedRepositories = clip.Items(p.NestedRepositories, room/8)
+	p.MissingPaths = clip.Items(p.MissingPaths, room/16)
 	const longestCharacter = len(`\u0000`)
 	fits := clip.Fit(text, max(room-clip.JSONSize(p)-positionBytes, longestCharacter))
 	if end := bytes.LastIndexByte(fits, '\n') + 1; len(fits) < len(text) && end > len(fits)/2 {

@@ -61,6 +61,27 @@ type Instruction struct {
 	Hash string          `json:"hash"`
 }
 
+// OpenRequest asks for what the model learns when it selects a Project.
+type OpenRequest struct {
+	Workspace
+	WithOverview bool `json:"withOverview,omitempty"`
+}
+
+// Overview is the state of a Project at a glance. A list is missing if it could not be had quickly.
+type Overview struct {
+	// Entries are the names at the top level, and Changed the paths that differ from HEAD.
+	Entries []string `json:"entries,omitzero"`
+	Changed []string `json:"changed,omitzero"`
+	// MoreEntries and MoreChanged count what did not fit in those lists.
+	MoreEntries int `json:"moreEntries,omitempty"`
+	MoreChanged int `json:"moreChanged,omitempty"`
+	// Commits are the last commits' short ids and subjects, newest first.
+	Commits []string `json:"commits,omitzero"`
+	// OtherInstructions are files for other assistants, which were not loaded.
+	OtherInstructions []string   `json:"otherInstructions,omitempty"`
+	Provenance        Provenance `json:"provenance"`
+}
+
 // OpenedProject is what the model learns when it selects a Project.
 type OpenedProject struct {
 	Isolation Isolation `json:"isolation"`
@@ -70,4 +91,5 @@ type OpenedProject struct {
 	Branch  string `json:"branch,omitempty"`
 	// Instructions are the user's file and the root's, unpaged.
 	Instructions []Instruction `json:"instructions"`
+	Overview     *Overview     `json:"overview,omitempty"`
 }

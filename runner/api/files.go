@@ -12,6 +12,8 @@ type FileWindow struct {
 	Path   string `json:"path"`
 	Offset int    `json:"offset,omitempty"`
 	Limit  int    `json:"limit,omitempty"`
+	// LineNumbers puts each line's number and a tab before it.
+	LineNumbers bool `json:"lineNumbers,omitempty"`
 }
 
 // ReadRequest asks for parts of files of the Project, or of loaded Skills.
@@ -51,6 +53,12 @@ const (
 	List = "ls"
 )
 
+// What a grep gives: its matching lines, or their number in each file.
+const (
+	OutputLines = "lines"
+	OutputFiles = "files"
+)
+
 // Search is one grep, glob or listing. Zero means the default.
 type Search struct {
 	Operation      string `json:"operation"`
@@ -62,6 +70,7 @@ type Search struct {
 	IgnoreCase     bool   `json:"ignoreCase,omitempty"`
 	Literal        bool   `json:"literal,omitempty"`
 	IncludeIgnored bool   `json:"includeIgnored,omitempty"`
+	Output         string `json:"output,omitempty"`
 }
 
 // InspectRequest asks for searches of the Project.
@@ -78,9 +87,19 @@ type InspectResult struct {
 
 // SearchItem is the lines that a search found, or its error.
 type SearchItem struct {
-	Operation string     `json:"operation"`
-	Path      string     `json:"path"`
-	Result    *string    `json:"result,omitempty"`
-	Truncated bool       `json:"truncated,omitempty"`
-	Error     *ItemError `json:"error,omitempty"`
+	Operation string  `json:"operation"`
+	Path      string  `json:"path"`
+	Result    *string `json:"result,omitempty"`
+	Truncated bool    `json:"truncated,omitempty"`
+	// Total is set for a grep that is truncated.
+	Total *GrepTotal `json:"total,omitempty"`
+	Error *ItemError `json:"error,omitempty"`
+}
+
+// GrepTotal counts all that a grep matches, shown or not.
+type GrepTotal struct {
+	Files int `json:"files"`
+	Lines int `json:"lines"`
+	// AtLeast is set if the count could not be finished.
+	AtLeast bool `json:"atLeast,omitempty"`
 }

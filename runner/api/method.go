@@ -28,7 +28,7 @@ var (
 
 // Calls that give the model its context.
 var (
-	OpenProject    = Method[Workspace, OpenedProject]{"open-project"}
+	OpenProject    = Method[OpenRequest, OpenedProject]{"open-project"}
 	EnsureWorktree = Method[Workspace, None]{"ensure-worktree"}
 	RemoveWorktree = Method[Workspace, None]{"remove-worktree"}
 	SearchSkills   = Method[SkillQuery, SkillPage]{"search-skills"}

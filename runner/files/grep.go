@@ -7,6 +7,8 @@ import (
 	"regexp/syntax"
 	"runtime"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -20,6 +22,8 @@ const (
 	batchFiles = 32
 	// batchesAhead bounds the results that wait behind a slow file.
 	batchesAhead = 64
+	// countTimeout is how long a grep goes on counting after its result is full.
+	countTimeout = 2 * time.Second
 )
 
 // batch is a run of files in walk order, searched by one worker.
@@ -39,7 +43,11 @@ func (r *Root) grep(ctx context.Context, search api.Search, start resolved, out 
 	if err != nil {
 		return err
 	}
-	template := scanner{root: r, matcher: matcher, contextLines: search.Context}
+	template := scanner{root: r, matcher: matcher, contextLines: search.Context, countOnly: new(atomic.Bool)}
+	if search.Output == api.OutputFiles {
+		template.countOnly.Store(true)
+		defer out.listCounts()
+	}
 	if start.kind != unix.S_IFREG {
 		w := &walker{root: r, filter: filter, includeIgnored: search.IncludeIgnored}
 		return grepFolder(ctx, w, start.path, template, out)
@@ -91,10 +99,11 @@ func grepFolder(ctx context.Context, w *walker, start string, template scanner, 
 	})
 
 	for b := range order {
-		if <-b.done; !out.full {
-			out.merge(&b.out)
+		<-b.done
+		if out.merge(&b.out); out.full && !template.countOnly.Swap(true) {
+			time.AfterFunc(countTimeout, stop)
 		}
-		if workerPanic = cmp.Or(workerPanic, b.panicked); out.full || workerPanic != nil {
+		if workerPanic = cmp.Or(workerPanic, b.panicked); workerPanic != nil {
 			stop()
 		}
 	}

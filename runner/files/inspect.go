@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"math"
 	"path"
 	"strings"
 	"sync"
@@ -47,9 +48,12 @@ func Inspect(ctx context.Context, root *Root, searches []api.Search, room int) (
 		item := &items[i]
 		item.Operation, item.Path = search.Operation, cmp.Or(search.Path, ".")
 		if err := failures[i]; err != nil {
-			item.Error = itemError(search.Path, root.explain(search.Path, err))
+			item.Error = itemError(search.Path, root.withSuggestions(search.Path, root.explain(search.Path, err)))
 		} else {
 			item.Result, item.Truncated, costs[i] = new(""), true, results[i].sizes
+			if search.Operation == api.Grep {
+				item.Total = results[i].total()
+			}
 		}
 		shortenLabels(&item.Path, item.Error, len(items), room)
 		textRoom -= clip.JSONSize(item) + len(",")
@@ -109,6 +113,19 @@ func (r *Root) glob(ctx context.Context, search api.Search, start resolved, out 
 	err = w.walk(ctx, start.path)
 	out.incomplete = w.incomplete
 	return err
+}
+
+// TopLevel returns the names in the root as ls shows them, without .git.
+func (r *Root) TopLevel() ([]string, error) {
+	out := result{limit: math.MaxInt, room: math.MaxInt}
+	err := r.list(api.Search{}, resolved{".", unix.S_IFDIR}, &out)
+	names := []string{}
+	for _, l := range out.lines {
+		if l.text != ".git" && l.text != ".git/" {
+			names = append(names, l.text)
+		}
+	}
+	return names, err
 }
 
 func (r *Root) list(search api.Search, start resolved, out *result) error {

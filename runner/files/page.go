@@ -3,8 +3,10 @@ package files
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -33,7 +35,8 @@ type page struct {
 	invalid   bool  // some line was not UTF-8
 }
 
-func readPage(ctx context.Context, text *bufio.Reader, separator byte, first, limit, room int) (*page, error) {
+func readPage(ctx context.Context, text *bufio.Reader, separator byte, window api.FileWindow, room int) (*page, error) {
+	first, limit := max(window.Offset, 1), min(cmp.Or(window.Limit, defaultLines), maxLines)
 	if err := skipLines(ctx, text, separator, first-1); err != nil {
 		return nil, err
 	}
@@ -48,6 +51,9 @@ func readPage(ctx context.Context, text *bufio.Reader, separator byte, first, li
 		}
 		line, valid := replaceInvalid(line)
 		p.invalid = p.invalid || !valid
+		if window.LineNumbers {
+			line = fmt.Appendf(nil, "%d\t%s", first+len(p.lines), line)
+		}
 		size := clip.Size(line)
 		if size > room && anyCut {
 			// Only the first cut line can get spare room, so the others need not be kept whole.

@@ -3,7 +3,6 @@ package files
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -21,6 +20,7 @@ const (
 	// callTimeout limits one Read or Inspect, well below the time that a tool call may take.
 	callTimeout  = 30 * time.Second
 	defaultLines = 400
+	maxLines     = 2000
 	// maxWholeBytes is the largest file that is read whole, and so the largest that has a version.
 	maxWholeBytes = 16 << 20
 	invalidUTF8   = "invalid-utf8"
@@ -40,7 +40,7 @@ func (r *Root) Source(name string) (Source, error) {
 	}
 	file, _, err := r.OpenFile(name)
 	if err != nil {
-		return Source{}, err
+		return Source{}, r.withSuggestions(name, err)
 	}
 	return Source{File: file}, nil
 }
@@ -106,7 +106,6 @@ func readItem(
 	if !info.Mode().IsRegular() {
 		return nil, notAFile(window.Path, info.IsDir())
 	}
-	first, limit := max(window.Offset, 1), cmp.Or(window.Limit, defaultLines)
 
 	var whole bytes.Buffer
 	if info.Size() <= maxWholeBytes {
@@ -133,7 +132,7 @@ func readItem(
 				return nil, err
 			}
 		}
-		return readPage(ctx, text, separator, first, limit, room)
+		return readPage(ctx, text, separator, window, room)
 	}
 
 	raw := whole.Bytes()
@@ -148,7 +147,7 @@ func readItem(
 	separator, _ := findSeparator(context.WithoutCancel(ctx), bytes.NewReader(raw)) // reading memory cannot fail
 	item.TotalLines = new(countLines(text, separator))
 	lines := bufio.NewReaderSize(bytes.NewReader(text), min(len(text)+1, lineBuffer(room)))
-	return readPage(ctx, lines, separator, first, limit, room)
+	return readPage(ctx, lines, separator, window, room)
 }
 
 func itemError(name string, err error) *api.ItemError {

@@ -32,6 +32,12 @@ func (r *Root) ResolveParent(name string) (string, error) {
 	return found.path, err
 }
 
+// Exists reports whether there is a file, folder or link at a path that Resolve or ResolveParent returned.
+func (r *Root) Exists(resolved string) bool {
+	found, err := r.resolve(resolved, false)
+	return err == nil && found.kind != 0
+}
+
 // resolveInput is resolve for a path that a model typed.
 func (r *Root) resolveInput(name string, followLast bool) (resolved, error) {
 	if err := refuseTilde(name); err != nil {

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -25,6 +26,11 @@ type line struct {
 	file *matchedFile // set for a line that a grep matched
 }
 
+type fileCount struct {
+	path  string
+	lines int
+}
+
 // result collects the lines that one search would show if it had all the room of the call.
 type result struct {
 	limit, matches int // the most matches allowed, and their number so far
@@ -33,10 +39,15 @@ type result struct {
 	sizes          []int // the JSON size of each line, with its line break
 	full           bool  // a line did not fit the limit or the room
 	incomplete     bool  // an error or the deadline kept the search from seeing everything
+	// counts has each file that a grep matched. Counting goes on after the result is full.
+	counts []fileCount
 }
 
 // add reports whether the line fitted.
 func (r *result) add(l line) bool {
+	if r.full {
+		return false
+	}
 	if l.role == matched {
 		r.matches++
 	}
@@ -52,17 +63,36 @@ func (r *result) add(l line) bool {
 // merge appends a later part of the same search.
 func (r *result) merge(part *result) {
 	for _, l := range part.lines {
-		if !r.add(l) {
+		r.add(l)
+	}
+	r.full = r.full || part.full
+	r.incomplete = r.incomplete || part.incomplete
+	r.counts = append(r.counts, part.counts...)
+}
+
+func (r *result) total() *api.GrepTotal {
+	total := &api.GrepTotal{Files: len(r.counts), AtLeast: r.incomplete}
+	for _, file := range r.counts {
+		total.Lines += file.lines
+	}
+	return total
+}
+
+// listCounts adds a line for each file that matched, the one with the most matching lines first.
+func (r *result) listCounts() {
+	slices.SortStableFunc(r.counts, func(a, b fileCount) int { return b.lines - a.lines })
+	for _, file := range r.counts {
+		if !r.add(line{text: shownName(file.path) + ": " + strconv.Itoa(file.lines)}) {
 			return
 		}
 	}
-	r.full = part.full
-	r.incomplete = r.incomplete || part.incomplete
 }
 
 // fill puts the first count lines into item, without the leading context of a match that is left out.
 func (r *result) fill(item *api.SearchItem, count int) {
-	item.Truncated = r.full || r.incomplete || count < len(r.lines)
+	if item.Truncated = r.full || r.incomplete || count < len(r.lines); !item.Truncated {
+		item.Total = nil
+	}
 	for count > 0 && r.lines[count-1].role == contextBefore {
 		count--
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
@@ -37,6 +38,8 @@ type scanner struct {
 	root         *Root
 	matcher      *match.Matcher
 	contextLines int
+	// countOnly is set, for all scanners of a search, once no more lines are wanted.
+	countOnly *atomic.Bool
 
 	path       string
 	fd         int
@@ -45,6 +48,7 @@ type scanner struct {
 	text       io.Reader
 	buffered   []byte // read and not yet searched; always at the start of its array
 	atEOF      bool
+	matches    int
 	lineNumber int    // of the next line
 	before     []line // the latest lines, kept as context in case a match comes next
 	afterLeft  int    // the context lines still to show after the last match
@@ -72,9 +76,6 @@ func (s *scanner) searchAll(ctx context.Context, files []walkedPath, out *result
 		if ctx.Err() != nil || isIOError(s.search(ctx, file, out)) {
 			out.incomplete = true
 		}
-		if out.full {
-			return
-		}
 	}
 }
 
@@ -88,7 +89,7 @@ func (s *scanner) search(ctx context.Context, file walkedPath, out *result) erro
 	chunk := chunks.Get().(*[chunkBytes]byte)
 	defer chunks.Put(chunk)
 	s.path, s.out, s.lineNumber, s.before, s.afterLeft = file.path, out, 1, nil, 0
-	s.text, s.buffered = &preadReader{fd: fd}, chunk[:0]
+	s.text, s.buffered, s.matches = &preadReader{fd: fd}, chunk[:0], 0
 	if err = s.refill(0); err == nil && mayHaveBOM(s.buffered) {
 		s.text = transform.NewReader(&preadReader{fd: fd}, bomDecoder())
 		err = s.refill(len(s.buffered))
@@ -99,7 +100,7 @@ func (s *scanner) search(ctx context.Context, file walkedPath, out *result) erro
 	if err == nil && bytes.IndexByte(s.buffered, '\n') < 0 {
 		err = s.splitAtCR(ctx, fd)
 	}
-	for err == nil && len(s.buffered) > 0 && !out.full && ctx.Err() == nil {
+	for err == nil && len(s.buffered) > 0 && ctx.Err() == nil {
 		if s.atEOF {
 			s.searchLines(ctx, s.buffered)
 			break
@@ -116,6 +117,9 @@ func (s *scanner) search(ctx context.Context, file walkedPath, out *result) erro
 		}
 	}
 	out.incomplete = out.incomplete || ctx.Err() != nil
+	if s.matches > 0 {
+		out.counts = append(out.counts, fileCount{file.path, s.matches})
+	}
 	return err
 }
 
@@ -147,14 +151,14 @@ func (s *scanner) refill(used int) error {
 func (s *scanner) searchLines(ctx context.Context, text []byte) {
 	at := 0
 	for hit := range s.matcher.Lines(ctx, text) {
-		s.skip(text[at:hit.Start])
-		if s.addMatch(excerpt(hit.Text, hit.From, hit.To)); s.out.full {
-			return
+		if s.matches++; s.wantsLines() {
+			s.skip(text[at:hit.Start])
+			s.addMatch(excerpt(hit.Text, hit.From, hit.To))
 		}
 		at = hit.Next
 	}
 	// At the end of the file, lines need no counting unless context is still to be shown.
-	if (!s.atEOF || s.afterLeft > 0) && ctx.Err() == nil {
+	if (!s.atEOF || s.afterLeft > 0) && s.wantsLines() && ctx.Err() == nil {
 		s.skip(text[at:])
 	}
 }
@@ -182,13 +186,15 @@ func (s *scanner) searchLongLine(ctx context.Context) error {
 			break
 		}
 	}
-	if shown != "" {
-		s.addMatch(shown)
-	} else {
+	if shown == "" {
 		s.skip(start)
+	} else if s.matches++; s.wantsLines() {
+		s.addMatch(shown)
 	}
 	return nil
 }
+
+func (s *scanner) wantsLines() bool { return !s.out.full && !s.countOnly.Load() }
 
 // addMatch adds a matching line, after its leading context.
 func (s *scanner) addMatch(text string) {

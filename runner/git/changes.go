@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -58,8 +59,8 @@ func (s Status) All(yield func(Change) bool) {
 	}
 }
 
-// Status lists the changes and the submodules at or under a path. Its Git commands run in parallel.
-func (r *Repository) Status(ctx context.Context, under string) (Status, error) {
+// Status lists the changes and the submodules at or under some paths. Its Git commands run in parallel.
+func (r *Repository) Status(ctx context.Context, under ...string) (Status, error) {
 	var status Status
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
@@ -67,12 +68,12 @@ func (r *Repository) Status(ctx context.Context, under string) (Status, error) {
 		return err
 	})
 	group.Go(func() error {
-		args := []string{"ls-files", "-z", "--others", "--exclude-standard", "--", under}
+		args := append([]string{"ls-files", "-z", "--others", "--exclude-standard", "--"}, under...)
 		return r.EachRecord(ctx, args, func(path string) { status.Untracked = append(status.Untracked, path) })
 	})
 	if fsutil.Exists(r.WorkTree + "/.gitmodules") {
 		group.Go(func() (err error) {
-			status.Submodules, err = r.Submodules(ctx, under)
+			status.Submodules, err = r.Submodules(ctx, under...)
 			return err
 		})
 	}
@@ -80,8 +81,9 @@ func (r *Repository) Status(ctx context.Context, under string) (Status, error) {
 	return status, err
 }
 
-// TrackedChanges lists the tracked files at or under a path that may differ from HEAD. options go to git diff-index.
-func (r *Repository) TrackedChanges(ctx context.Context, under string, options ...string) ([]Change, error) {
+// TrackedChanges lists the tracked files at or under some paths that may differ from HEAD.
+// options go to git diff-index.
+func (r *Repository) TrackedChanges(ctx context.Context, under []string, options ...string) ([]Change, error) {
 	var changes []Change
 	var fields []string
 	// Without --ignore-submodules, Git would run in each submodule with that one's untrusted configuration.
@@ -107,16 +109,17 @@ func (r *Repository) TrackedChanges(ctx context.Context, under string, options .
 	return changes, err
 }
 
-// FoldersInHead returns the set of folders that HEAD has at or under a path.
-func (r *Repository) FoldersInHead(ctx context.Context, under string) (map[string]bool, error) {
+// FoldersInHead returns the set of folders that HEAD has at or under some paths.
+func (r *Repository) FoldersInHead(ctx context.Context, under []string) (map[string]bool, error) {
 	folders := map[string]bool{}
 	args := []string{"ls-tree", "-z", "-r", "-d", "--name-only"}
 	return folders, r.eachRecordOnHead(ctx, args, under, func(name string) { folders[name] = true })
 }
 
-// eachRecordOnHead appends a tree and a path to args. The tree is HEAD, or an empty one before the first commit.
-func (r *Repository) eachRecordOnHead(ctx context.Context, args []string, under string, each func(string)) error {
-	err := r.EachRecord(ctx, append(args, "HEAD", "--", under), each)
+// eachRecordOnHead appends a tree and paths to args.
+// The tree is the base if one is set, else HEAD, or an empty one before the first commit.
+func (r *Repository) eachRecordOnHead(ctx context.Context, args, under []string, each func(string)) error {
+	err := r.EachRecord(ctx, slices.Concat(args, []string{cmp.Or(r.base, "HEAD"), "--"}, under), each)
 	if err == nil {
 		return nil
 	}
@@ -124,13 +127,13 @@ func (r *Repository) eachRecordOnHead(ctx context.Context, args []string, under 
 		return err
 	}
 	emptyTree := r.ObjectID("tree", 0, strings.NewReader(""))
-	return r.EachRecord(ctx, append(args, emptyTree, "--", under), each)
+	return r.EachRecord(ctx, slices.Concat(args, []string{emptyTree, "--"}, under), each)
 }
 
-// Submodules lists the submodules that the index has at or under a path.
-func (r *Repository) Submodules(ctx context.Context, under string) ([]string, error) {
+// Submodules lists the submodules that the index has at or under some paths.
+func (r *Repository) Submodules(ctx context.Context, under ...string) ([]string, error) {
 	var paths []string
-	err := r.EachRecord(ctx, []string{"ls-files", "-z", "--stage", "--", under}, func(entry string) {
+	err := r.EachRecord(ctx, append([]string{"ls-files", "-z", "--stage", "--"}, under...), func(entry string) {
 		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, ModeSubmodule) {
 			paths = append(paths, path)
 		}

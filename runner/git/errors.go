@@ -52,8 +52,8 @@ func ExitedWithOne(err error) bool {
 // Explain turns a failure that the user can fix into an api.Error with the given code. Any other stays an
 // internal error. Both start with outcome, such as "A worktree cannot be made".
 func Explain(log *slog.Logger, err error, code api.Code, outcome string) error {
-	if err == nil {
-		return nil
+	if _, explained := errors.AsType[*api.Error](err); explained || err == nil {
+		return err
 	}
 	if disk.IsFull(err) {
 		log.Warn("a disk is full", "error", err)

@@ -36,6 +36,8 @@ type Repository struct {
 	// privateCommon replaces Folders.Common for Git. Without it Git reads the real configuration,
 	// so it must then only be asked for settings or for HEAD, which runs no other program.
 	privateCommon string
+	// base is the commit that stands for HEAD in comparisons, once UseBase has set it.
+	base string
 }
 
 // Open prepares a repository for Git. Its private common folder is made in scratch, which the caller removes.

@@ -205,3 +205,12 @@ func BenchmarkDelta(b *testing.B) {
 		})
 	}
 }
+
+func TestOtherAssistantsFilesAreNamedUnlessLoaded(t *testing.T) {
+	c := newChat(t, "AGENTS.md", "ours", "GEMINI.md", "theirs", ".cursor/rules/a.mdc", "theirs")
+	c.must(os.Symlink("AGENTS.md", c.root.Dir()+"/CLAUDE.md"))
+	c.must(os.Symlink("../me.md", c.root.Dir()+"/.cursorrules"))
+	if got := fmt.Sprint(Others(c.root, Root(c.root, c.settings))); got != "[GEMINI.md .cursor/rules/]" {
+		t.Error(got)
+	}
+}

@@ -17,10 +17,10 @@ type HistoryPosition struct {
 	Offset int64
 }
 
-// History returns a page of the patches that the execution applied under a path, as they were sent.
+// History returns a page of the patches that the execution applied under some paths, or all, as they were sent.
 // The page takes at most room bytes as JSON.
 func History(
-	ctx context.Context, s *project.Service, ex *project.Execution, under string, at HistoryPosition, room int,
+	ctx context.Context, s *project.Service, ex *project.Execution, under []string, at HistoryPosition, room int,
 ) (api.ReviewPage, *HistoryPosition, error) {
 	var page api.ReviewPage
 	if err := s.CheckServed(ctx, ex.Project); err != nil {
@@ -74,9 +74,9 @@ type fileTotals struct {
 	rows    map[string]int
 }
 
-// add counts the changes under a path, and reports whether there were any.
-func (t *fileTotals) add(changes []api.FileChange, under string) (found bool) {
-	within := func(path string) bool { return under == "" || paths.Within(path, under) }
+// add counts the changes under some paths, and reports whether there were any.
+func (t *fileTotals) add(changes []api.FileChange, under []string) (found bool) {
+	within := func(path string) bool { return len(under) == 0 || paths.WithinAny(path, under) }
 	if t.rows == nil {
 		t.rows = map[string]int{}
 	}

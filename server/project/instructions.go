@@ -22,6 +22,7 @@ const (
 // Page is one page of what the model is told when it selects a Project. Later pages hold only instructions.
 type Page struct {
 	Project      *Overview             `json:"project,omitempty"`
+	Overview     *api.Overview         `json:"overview,omitempty"`
 	Task         *thread.TaskSummary   `json:"task,omitempty"`
 	Checkpoint   *thread.Checkpoint    `json:"checkpoint,omitempty"`
 	Instructions []api.InstructionText `json:"instructions"`
@@ -51,7 +52,7 @@ type PagePosition struct {
 
 // Hydrate returns the page at a position. After the first, the tools wait again until the last has been read.
 func (s *Service) Hydrate(ctx context.Context, caller Caller, ex *Execution, at PagePosition) (Page, error) {
-	opened, err := Call(ctx, ex, api.OpenProject, ex.Workspace)
+	opened, err := Call(ctx, ex, api.OpenProject, api.OpenRequest{Workspace: ex.Workspace, WithOverview: at.State == nil})
 	if err != nil {
 		return Page{}, err
 	}
@@ -71,7 +72,7 @@ func deliverPage(
 	}
 	var page Page
 	if first {
-		page.Project = overview(caller, ex, opened)
+		page.Project, page.Overview = overview(caller, ex, opened), opened.Overview
 		row, err := q.ThreadByRef(ctx, ex.ThreadRef)
 		if err != nil {
 			return Page{}, err

@@ -45,7 +45,7 @@ func (s *Service) openWithoutPages(ctx context.Context, caller Caller, ref strin
 		return nil, err
 	}
 	ex := s.draftExecution(caller, listing.project)
-	if _, err := Call(ctx, ex, api.OpenProject, ex.Workspace); err != nil {
+	if _, err := Call(ctx, ex, api.OpenProject, api.OpenRequest{Workspace: ex.Workspace}); err != nil {
 		return nil, err
 	}
 	ex.Briefed = true

@@ -39,11 +39,11 @@ func TestInputIsCheckedBeforeAnythingElse(t *testing.T) {
 		{readFiles, files(9), "1 to 8 items"},
 		{readFiles, files(0), "1 to 8 items"},
 		{readFiles, `{"files":[{"path":"a","limit":2000,"offset":null}]}`, ""},
-		{readFiles, `{"files":[{"path":"a","limit":2001}]}`, "files[0].limit must be 2000 or less"},
-		{readFiles, `{"files":[{"path":"a","offset":0}]}`, "files[0].offset must be 1 or more"},
+		{readFiles, `{"files":[{"path":"a","limit":2001,"offset":0}]}`, ""},
+		{readFiles, `{"files":[{"path":"a","offset":-1}]}`, "files[0].offset must be 0 or more"},
 		{readFiles, `{"files":[{"path":"a","offset":1.5}]}`, "must be a JSON integer"},
 		{readFiles, `{"files":[{"path":"a","offset":1e2}]}`, "plain whole number"},
-		{readFiles, `{"files":[{"path":"a","lines":3}]}`, `"files[0].lines"; the fields are limit, offset, path`},
+		{readFiles, `{"files":[{"path":"a","lines":3}]}`, `"files[0].lines"; the fields are limit, lineNumbers, offset, path`},
 		{readFiles, `{"Files":[{"path":"a"}]}`, `"Files"`},
 		{readFiles, `{"files":[null]}`, "files[0] must be a JSON object"},
 		{readFiles, `{"files":[{"path":"a\u0000"}]}`, "NUL"},
@@ -82,7 +82,10 @@ func TestInputIsCheckedBeforeAnythingElse(t *testing.T) {
 		{skills, `{"query":"a","limit":50}`, ""},
 		{skills, `{"query":"a","limit":51}`, "50 or less"},
 		{skills, `{}`, "one of query, cursor or skillId"},
-		{showChanges, `{}`, "source is required"},
+		{showChanges, `{}`, ""},
+		{showChanges, `{"base":"main","source":"apply_patch_history"}`, "base goes only with source repository"},
+		{showChanges, `{"context":101}`, "context must be 100 or less"},
+		{showChanges, `{"cursor":"c","summaryOnly":true}`, "summaryOnly"},
 	} {
 		var params mcp.CallToolParams
 		if err := json.Unmarshal([]byte(`{"arguments":`+c.arguments+`}`), &params); err != nil {

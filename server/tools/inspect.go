@@ -25,6 +25,7 @@ var inspect = &tool{
 		"context":        number("Lines around each match.", 0, 20),
 		"ignoreCase":     boolean("For grep."),
 		"literal":        boolean("grep's pattern is plain text."),
+		"output":         oneOf("files: grep gives each file's count, most first.", api.OutputLines, api.OutputFiles),
 		"includeIgnored": boolean(""),
 		"limit":          number("By default 100 for grep, 1000 for glob, 500 for ls.", 1, 5000),
 	}, "operation")), "projectRef": readProjectRef}, "operations"),
@@ -68,6 +69,8 @@ func search(ctx context.Context, c *call, in inspectInput) (reply, error) {
 		} else if suspect && *item.Result == "" && !item.Truncated {
 			hint = `; a grep found nothing, and in its RE2 pattern ( and [ are special and \| is a plain bar, ` +
 				`so check that or set literal`
+		} else if item.Total != nil && asked.Output != api.OutputFiles && hint == "" {
+			hint = `; a grep was cut, and output "files" shows where its matches are`
 		}
 	}
 	data := batchReply[api.SearchItem]{Items: result.Items, Provenance: new(api.From(api.SourceRepository))}
@@ -84,8 +87,8 @@ func checkSearch(s api.Search) error {
 		return fmt.Errorf("ls takes no pattern; use glob.")
 	case s.Operation != api.List && s.Pattern == "":
 		return fmt.Errorf("%s needs a pattern.", s.Operation)
-	case s.Operation != api.Grep && (s.Include != "" || s.Context != 0 || s.IgnoreCase || s.Literal):
-		return fmt.Errorf("include, context, ignoreCase and literal go only with grep.")
+	case s.Operation != api.Grep && (s.Include != "" || s.Context != 0 || s.IgnoreCase || s.Literal || s.Output != ""):
+		return fmt.Errorf("include, context, ignoreCase, literal and output go only with grep.")
 	}
 	return nil
 }

@@ -17,9 +17,10 @@ var readFiles = &tool{
 		"Each item has the file's exact text and the version that apply_patch needs. " +
 		"The items share one size limit; if one has nextOffset, read on from that line. Follow any instructionsDelta in the result.",
 	input: object(properties{"files": batch(object(properties{
-		"path":   name("Relative to the Project, or skill://<skillId>/<path> in a loaded Skill."),
-		"offset": number("First line, from 1.", 1, 0),
-		"limit":  number("Lines; 400 by default.", 1, 2000),
+		"path":        name("Relative to the Project, or skill://<skillId>/<path> in a loaded Skill."),
+		"offset":      number("First line, from 1.", 0, 0),
+		"limit":       number("Lines; 400 by default, 2000 at most.", 1, 0),
+		"lineNumbers": boolean(""),
 	}, "path")), "projectRef": readProjectRef}, "files"),
 	replies: []any{batchReply[api.FileItem]{}},
 	run:     typed(readWindows),

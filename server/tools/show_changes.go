@@ -3,8 +3,10 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"devspace/runner/api"
@@ -17,18 +19,27 @@ const (
 	sourceHistory    = "apply_patch_history"
 )
 
-// minHistoryRoom is the smallest page of the patch history that is worth a call.
-const minHistoryRoom = 2_000
+const (
+	// minHistoryRoom is the smallest page of the patch history that is worth a call.
+	minHistoryRoom = 2_000
+	maxReviewPaths = 50
+	// positionBytes is the most that a history cursor takes beside its paths.
+	positionBytes = 100
+)
 
 var showChanges = &tool{
 	name: "show_changes", title: "Review changes", scopes: readScope, readOnly: true,
-	description: "Review changes as a file list and a diff. Give source, or else cursor. " +
-		"repository: all uncommitted work in Git, untracked files too. " +
+	description: "Review changes as a file list and a diff. " +
+		"repository (the default): all uncommitted work in Git, untracked files too. " +
 		"apply_patch_history: the patches that this chat applied; it needs no Git.",
 	input: object(properties{
-		"source": oneOf("", sourceRepository, sourceHistory),
-		"path":   name("Only this file or folder."),
-		"cursor": cursorField,
+		"source":      oneOf("", sourceRepository, sourceHistory),
+		"path":        name("Only this file or folder."),
+		"paths":       {Type: "array", Items: name(""), MaxItems: maxReviewPaths},
+		"base":        name("A branch or commit: include the commits since the merge base."),
+		"context":     number("Lines; 3 by default.", 0, 100),
+		"summaryOnly": boolean("No diff."),
+		"cursor":      cursorField,
 	}),
 	replies: []any{reviewReply{}},
 	run:     typed(review),
@@ -36,19 +47,23 @@ var showChanges = &tool{
 
 // reviewPosition has a Snapshot when it is in the repository's diff, and a LastID when it is in the history.
 type reviewPosition struct {
-	Snapshot string `json:"s,omitempty"`
-	LastID   int64  `json:"l,omitempty"`
-	Path     string `json:"p,omitempty"`
-	Offset   int64  `json:"o"`
+	Snapshot string   `json:"s,omitempty"`
+	LastID   int64    `json:"l,omitempty"`
+	Paths    []string `json:"ps,omitempty"`
+	// Path is set only in the cursors of earlier releases.
+	Path   string `json:"p,omitempty"`
+	Offset int64  `json:"o"`
 }
 
-// reviewReply is a page of a review. Only the first has the lists and FilesLeftOut.
+// reviewReply is a page of a review. Only the first has Source, the lists and FilesLeftOut.
 type reviewReply struct {
+	Source             string            `json:"source,omitempty"`
 	Summary            api.ChangeSummary `json:"summary"`
 	Files              []api.FileChange  `json:"files,omitzero"`
 	LargeFolders       []api.LargeFolder `json:"largeFolders,omitempty"`
 	FilesLeftOut       int               `json:"filesLeftOut,omitempty"`
 	NestedRepositories []string          `json:"nestedRepositories,omitempty"`
+	MissingPaths       []string          `json:"missingPaths,omitempty"`
 	Diff               reviewDiff        `json:"diff"`
 }
 
@@ -58,45 +73,68 @@ type reviewDiff struct {
 	NextCursor string         `json:"nextCursor,omitempty"`
 }
 
-func review(ctx context.Context, c *call, in struct{ Source, Path, Cursor string }) (reply, error) {
-	c.setSubject(in.Source, cmp.Or(in.Path, "."))
+type reviewInput struct {
+	Source, Path, Base, Cursor string
+	Paths                      []string
+	Context                    *int
+	SummaryOnly                bool
+}
+
+func review(ctx context.Context, c *call, in reviewInput) (reply, error) {
+	if in.Path != "" {
+		in.Paths = append(in.Paths, in.Path)
+	}
+	if in.Base != "" {
+		in.Source = cmp.Or(in.Source, sourceRepository)
+	}
+	if len(in.Paths) == 0 {
+		in.Paths = []string{"."}
+	}
+	c.setSubject(in.Source, in.Paths...)
 	if in.Cursor != "" {
 		if err := c.allowOnly("cursor", "cursor"); err != nil {
 			return reply{}, err
 		}
-	} else if in.Source == "" {
-		return reply{}, invalid("source is required: %s or %s.", sourceRepository, sourceHistory)
+		in.Paths = nil
+	} else if in.Base != "" && in.Source != sourceRepository {
+		return reply{}, invalid("base goes only with source %s.", sourceRepository)
 	}
 	ex, err := c.requireInstructionsRead(ctx)
 	if err != nil {
 		return reply{}, err
 	}
-	at := reviewPosition{Path: in.Path}
+	var at reviewPosition
 	if in.Cursor != "" {
 		if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
 			return reply{}, err
 		}
 	}
-	read := repositoryPage
-	if in.Source == sourceHistory || at.LastID != 0 {
+	read, source, note := repositoryPage, cmp.Or(in.Source, sourceRepository), ""
+	if source == sourceHistory || at.LastID != 0 {
 		read = historyPage
 	}
-	page, next, err := read(ctx, c, at)
+	page, next, err := read(ctx, c, in, at)
+	refusal, refused := errors.AsType[*api.Error](err)
+	if refused && refusal.Code == api.ReviewUnavailable && in.Source == "" && in.Cursor == "" {
+		source = sourceHistory
+		note = strings.TrimRight(" These are only this chat's patches. "+refusal.Message+" "+refusal.Advice, " ")
+		page, next, err = historyPage(ctx, c, in, at)
+	}
 	if err != nil {
 		return reply{}, err
 	}
 	data := reviewReply{
 		Summary: page.Summary, LargeFolders: page.LargeFolders, FilesLeftOut: page.FilesLeftOut,
-		NestedRepositories: page.NestedRepositories,
-		Diff:               reviewDiff{Patch: page.Patch, Provenance: api.From(api.SourceRepository)},
+		NestedRepositories: page.NestedRepositories, MissingPaths: page.MissingPaths,
+		Diff: reviewDiff{Patch: page.Patch, Provenance: api.From(api.SourceRepository)},
 	}
 	if in.Cursor == "" {
-		data.Files = append([]api.FileChange{}, page.Files...)
+		data.Source, data.Files = source, append([]api.FileChange{}, page.Files...)
 	}
 	if next != nil {
 		data.Diff.NextCursor = c.makeCursor(ex.ID, next)
 	}
-	return reply{sentence: data.sentence(), data: data}, nil
+	return reply{sentence: data.sentence() + note, data: data}, nil
 }
 
 // sentence returns the totals, and says what the page does not show.
@@ -109,9 +147,16 @@ func (r reviewReply) sentence() string {
 		text += "; the diff goes on at nextCursor"
 	}
 	text += "."
+	if len(r.MissingPaths) > 0 {
+		text += " The Project has no file or folder at missingPaths; check their spelling, since they are not patterns."
+	}
 	if r.FilesLeftOut > 0 {
-		text += fmt.Sprintf(" Left out of the diff and of the line counts: %s, too many to show; the diff's last line "+
-			"says where. Give that folder or a file in it as path to see some.", plural(r.FilesLeftOut, "new file"))
+		where := "the diff's last line"
+		if r.Diff.Patch == "" {
+			where = "the end of the diff, without summaryOnly,"
+		}
+		text += fmt.Sprintf(" Left out of the diff and of the line counts: %s, too many to show; %s "+
+			"says where. Give that folder or a file in it as path to see some.", plural(r.FilesLeftOut, "new file"), where)
 	}
 	if len(r.LargeFolders) > 0 {
 		text += " New files in largeFolders come last, if at all; generated ones may belong in .gitignore."
@@ -122,36 +167,62 @@ func (r reviewReply) sentence() string {
 	return text
 }
 
-func repositoryPage(ctx context.Context, c *call, at reviewPosition) (api.ReviewPage, *reviewPosition, error) {
-	request := api.ReviewRequest{Workspace: c.execution.Workspace, Path: at.Path, Snapshot: at.Snapshot, Offset: at.Offset}
-	page, err := project.Call(ctx, c.execution, api.Review, request)
+func repositoryPage(
+	ctx context.Context, c *call, in reviewInput, at reviewPosition,
+) (api.ReviewPage, *reviewPosition, error) {
+	page, err := project.Call(ctx, c.execution, api.Review, api.ReviewRequest{
+		Workspace: c.execution.Workspace, Paths: in.Paths, Base: in.Base, Context: in.Context, SummaryOnly: in.SummaryOnly,
+		Snapshot: at.Snapshot, Offset: at.Offset,
+	})
 	if page.Snapshot == "" {
 		return page, nil, err
 	}
 	return page, &reviewPosition{Snapshot: page.Snapshot, Offset: page.NextOffset}, err
 }
 
-func historyPage(ctx context.Context, c *call, at reviewPosition) (api.ReviewPage, *reviewPosition, error) {
-	// The history names files that may be gone, so the path is compared as text.
-	under := path.Clean(at.Path)
-	if inside, ok := strings.CutPrefix(under+"/", c.execution.Project.Path+"/"); ok {
-		under = path.Clean(inside)
+func historyPage(
+	ctx context.Context, c *call, in reviewInput, at reviewPosition,
+) (api.ReviewPage, *reviewPosition, error) {
+	under, err := relativePaths(c, slices.Concat(in.Paths, at.Paths))
+	if err != nil {
+		return api.ReviewPage{}, nil, err
 	}
-	if path.IsAbs(under) || under == ".." || strings.HasPrefix(under, "../") {
-		return api.ReviewPage{}, nil, api.Errorf(api.PathDenied, "The path is outside the Project.")
+	if at.Path != "" {
+		under = []string{at.Path}
 	}
-	if under == "." {
-		under = ""
-	}
-	// The cursor holds the path, which may be long.
-	room := c.execution.Workspace.Room() - len(c.makeCursor(c.execution.ID, reviewPosition{Path: under}))
-	if room < minHistoryRoom {
-		return api.ReviewPage{}, nil, invalid("path is too long for a result to hold; name a folder above it.")
+	// The cursor holds the paths, which may be long.
+	cursorBytes := len(c.makeCursor(c.execution.ID, reviewPosition{Paths: under}))
+	room := c.execution.Workspace.Room() - cursorBytes
+	if room < minHistoryRoom || cursorBytes > maxNameBytes-positionBytes {
+		return api.ReviewPage{}, nil, invalid("path is too long for a result to hold, or paths together; name a folder above.")
 	}
 	position := patch.HistoryPosition{LastID: at.LastID, Offset: at.Offset}
 	page, next, err := patch.History(ctx, c.projects, c.execution, under, position, room)
+	if in.SummaryOnly {
+		page.Patch, next = "", nil
+	}
 	if next == nil {
 		return page, nil, err
 	}
-	return page, &reviewPosition{LastID: next.LastID, Offset: next.Offset, Path: under}, err
+	return page, &reviewPosition{LastID: next.LastID, Offset: next.Offset, Paths: under}, err
+}
+
+// relativePaths cleans a model's paths as text, since the history names files that may be gone.
+// It returns none if one of them is the whole Project.
+func relativePaths(c *call, names []string) ([]string, error) {
+	var cleaned []string
+	for _, name := range names {
+		name = path.Clean(name)
+		if inside, ok := strings.CutPrefix(name+"/", c.execution.Project.Path+"/"); ok {
+			name = path.Clean(inside)
+		}
+		if path.IsAbs(name) || name == ".." || strings.HasPrefix(name, "../") {
+			return nil, api.Errorf(api.PathDenied, "The path is outside the Project.")
+		}
+		cleaned = append(cleaned, name)
+	}
+	if slices.Contains(cleaned, ".") {
+		return nil, nil
+	}
+	return cleaned, nil
 }

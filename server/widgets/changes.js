@@ -156,8 +156,8 @@ function omissions({filesLeftOut, largeFolders, nestedRepositories}) {
   ];
 }
 
-function renderChanges(data, {source, path}) {
-  const {summary} = data;
+function renderChanges(data, {source: asked, path}) {
+  const {summary, source = asked} = data;
   const header = el("header.row",
     el("h1.grow", {tabIndex: -1}, sourceNames[source] ?? (data.files ? "Changes" : "Changes, continued"),
       path && [" in ", untrusted(path)]),

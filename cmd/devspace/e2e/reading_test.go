@@ -64,3 +64,29 @@ func TestSkillsArePagedButALoadedOneStaysWhole(t *testing.T) {
 		t.Errorf("loaded %d of %d bytes", len(got), len(whole))
 	}
 }
+
+func TestAReviewFindsItsSourceAndAFirstPageHasAnOverview(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.alpha.write("CLAUDE.md", "For another assistant.\n")
+	c := s.openAlpha()
+	for _, name := range []string{"a", "b", "c"} {
+		c.ok("apply_patch", addArgs(name, "new"))
+	}
+	if r := c.ok("show_changes", args{"paths": []string{"a", "c"}, "summaryOnly": true}); r.text("source") == "repository" ||
+		r.number("summary.files") != 2 || r.text("diff.patch") != "" {
+		t.Errorf("without Git: %s", r)
+	}
+	c.fails("repository_review_unavailable", "show_changes", args{"base": "main"})
+	s.alpha.commitAll()
+	s.alpha.write("b", "changed\n")
+	if r := c.ok("show_changes", args{"base": "main"}); r.text("source") != "repository" || r.text("files.0.path") != "b" {
+		t.Errorf("with Git: %s", r)
+	}
+	if r := c.fails("invalid_tool_input", "show_changes", args{"base": "master"}); !strings.Contains(r.String(), `["main"]`) {
+		t.Errorf("a wrong base: %s", r)
+	}
+	if page := c.open("alpha"); page.text("overview.otherInstructions.0") != "CLAUDE.md" || len(page.list("overview.entries")) != 4 {
+		t.Errorf("the first page: %s", page)
+	}
+}

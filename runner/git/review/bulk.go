@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/git"
 )
 
@@ -31,9 +32,9 @@ type group struct {
 	bulk, leftOut bool
 }
 
-// limitNewFiles returns the changes to show, and which of their paths are bulk. under is a path in the repository.
+// limitNewFiles returns the changes to show, and which of their paths are bulk. under holds paths in the repository.
 func (c comparison) limitNewFiles(
-	ctx context.Context, status git.Status, under string,
+	ctx context.Context, status git.Status, under []string,
 ) (shown []git.Change, bulk map[string]bool, err error) {
 	if len(status.Tracked)+len(status.Untracked) <= largeGroup {
 		return slices.Collect(status.All), nil, nil
@@ -83,11 +84,14 @@ func (c comparison) limitNewFiles(
 	return shown, bulk, nil
 }
 
-// groupFolder returns a file's outermost new folder below under, or else the folder that it is in, with a final slash.
-func groupFolder(name, under string, oldFolders map[string]bool) string {
+// groupFolder returns a file's outermost new folder below the reviewed paths,
+// or else the folder that it is in, with a final slash.
+func groupFolder(name string, under []string, oldFolders map[string]bool) string {
 	start := 0
-	if under != "." {
-		start = len(under) + 1
+	for _, reviewed := range under {
+		if reviewed != "." && paths.Within(name, reviewed) {
+			start = max(start, len(reviewed)+1)
+		}
 	}
 	for end := start; end < len(name); end++ {
 		if name[end] == '/' && !oldFolders[name[:end]] {

@@ -38,17 +38,17 @@ type comparison struct {
 	diff   *diff
 }
 
-// compare adds what changed at or under a path in the root, in this repository and in its submodules.
-func (c comparison) compare(ctx context.Context, under string, depth int) error {
+// compare adds what changed at or under some paths in the repository, in this repository and in its submodules.
+func (c comparison) compare(ctx context.Context, under []string, depth int) error {
 	c.diff.withLock(func() { c.diff.reviewedRepos = append(c.diff.reviewedRepos, c.folder) })
-	status, err := c.repo.Status(ctx, c.repoPath(under))
+	status, err := c.repo.Status(ctx, under...)
 	if err != nil {
 		return err
 	}
 	status.Tracked = slices.DeleteFunc(status.Tracked, func(f git.Change) bool { return c.mustNotShow(f.Path) })
 	status.Untracked = slices.DeleteFunc(status.Untracked, c.mustNotShow)
 	submodules := slices.DeleteFunc(status.Submodules, c.mustNotShow) // taken now, so that status can be freed early
-	shown, bulk, err := c.limitNewFiles(ctx, status, c.repoPath(under))
+	shown, bulk, err := c.limitNewFiles(ctx, status, under)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (c comparison) compare(ctx context.Context, under string, depth int) error 
 			if sub.repo, err = git.OpenSubmodule(ctx, c.root, sub.folder, c.diff.scratch); err != nil || sub.repo == nil {
 				return err
 			}
-			return sub.compare(ctx, under, depth+1)
+			return sub.compare(ctx, []string{"."}, depth+1)
 		})
 	}
 	return group.Wait()

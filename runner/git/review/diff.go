@@ -24,8 +24,9 @@ const (
 
 // diff collects the sections of a review, from several repositories at once and in any order.
 type diff struct {
-	scratch     string
-	stagedBytes atomic.Int64
+	scratch      string
+	contextLines int
+	stagedBytes  atomic.Int64
 
 	mu       sync.Mutex
 	text     spool
@@ -36,6 +37,13 @@ type diff struct {
 	// bulkPaths holds the Path of each section that comes last.
 	bulkPaths map[string]bool
 }
+
+func newDiff(scratch string) *diff {
+	return &diff{scratch: scratch, contextLines: 3, text: spool{dir: scratch}, bulkPaths: map[string]bool{}}
+}
+
+// contextOption tells Git how many unchanged lines to show around a change.
+func (d *diff) contextOption() string { return "--unified=" + strconv.Itoa(d.contextLines) }
 
 func (d *diff) withLock(change func()) {
 	d.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -16,31 +17,58 @@ import (
 	"devspace/runner/git"
 )
 
-// review compares a path in the root with the HEAD of the innermost repository that contains it.
-func (c comparison) review(ctx context.Context, ws api.Workspace, under string) error {
-	inner, err := c.openInnermost(ctx, ws, under)
-	if err != nil {
+// review compares each of some paths in the root with the innermost repository that contains it:
+// with its HEAD, or with the merge base of HEAD and base.
+func (c comparison) review(ctx context.Context, ws api.Workspace, base string, under []string) error {
+	repos, pathsIn := map[string]comparison{}, map[string][]string{}
+	for _, name := range under {
+		inner, err := c.openInnermost(ctx, ws, name, repos)
+		if err != nil {
+			return err
+		}
+		repos[inner.folder], pathsIn[inner.folder] = inner, append(pathsIn[inner.folder], inner.repoPath(name))
+	}
+	// Outer repositories come first, because comparing one may include its submodules.
+	outerFirst := func(a, b string) int {
+		return len(strings.TrimPrefix(a+"/", "./")) - len(strings.TrimPrefix(b+"/", "./"))
+	}
+	for _, folder := range slices.SortedFunc(maps.Keys(repos), outerFirst) {
+		if slices.Contains(c.diff.reviewedRepos, folder) {
+			continue
+		}
+		if err := repos[folder].reviewRepository(ctx, ws, base, pathsIn[folder]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reviewRepository compares some paths in the repository that c is set to.
+func (c comparison) reviewRepository(ctx context.Context, ws api.Workspace, base string, under []string) error {
+	if base != "" {
+		if err := c.repo.UseBase(ctx, base); err != nil {
+			return err
+		}
+	}
+	if err := c.compare(ctx, under, 0); err != nil {
 		return err
 	}
-	if err := inner.compare(ctx, under, 0); err != nil {
-		return err
+	if c.prefix != "" && len(c.diff.sections) == 0 && len(c.diff.bulkGroups) == 0 {
+		return c.checkTracked(ctx)
 	}
-	if inner.prefix != "" && len(c.diff.sections) == 0 && len(c.diff.bulkGroups) == 0 {
-		return inner.checkTracked(ctx)
-	}
-	if under == "." || inner.folder != under {
+	if c.folder == "." || base != "" || !slices.Contains(under, ".") {
 		return nil
 	}
-	// The path names a nested repository. If that is a submodule, the outer one knows which commit it was at.
-	outer, err := c.openInnermost(ctx, ws, path.Dir(under))
+	// A path names a nested repository. If that is a submodule, the outer one knows which commit it was at.
+	outer, err := c.openInnermost(ctx, ws, path.Dir(c.folder), nil)
 	if _, none := errors.AsType[git.UnusableError](err); none {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	tracked, err := outer.repo.TrackedChanges(ctx, outer.repoPath(under))
+	tracked, err := outer.repo.TrackedChanges(ctx, []string{outer.repoPath(c.folder)})
 	for _, f := range tracked {
-		if outer.rootPath(f.Path) == under && isSubmodule(f) {
+		if outer.rootPath(f.Path) == c.folder && isSubmodule(f) {
 			return outer.addSubmodule(ctx, f)
 		}
 	}
@@ -48,9 +76,17 @@ func (c comparison) review(ctx context.Context, ws api.Workspace, under string) 
 }
 
 // openInnermost returns c set to the innermost repository that contains a path in the root.
-// Its top level may be inside the root, the root itself, or above it.
-func (c comparison) openInnermost(ctx context.Context, ws api.Workspace, name string) (_ comparison, err error) {
-	for c.folder = name; c.folder != "."; c.folder = path.Dir(c.folder) {
+// Its top level may be inside the root, the root itself, or above it. opened holds those already open, by folder.
+func (c comparison) openInnermost(
+	ctx context.Context, ws api.Workspace, name string, opened map[string]comparison,
+) (_ comparison, err error) {
+	for c.folder = name; ; c.folder = path.Dir(c.folder) {
+		if known, ok := opened[c.folder]; ok {
+			return known, nil
+		}
+		if c.folder == "." {
+			break
+		}
 		if c.repo, err = git.OpenNested(ctx, c.root, c.folder, c.diff.scratch); !errors.Is(err, git.ErrNoRepository) {
 			return c, err
 		}
@@ -104,10 +140,10 @@ var (
 	fullSearch = searchLimit{levels: 3, entries: 20_000}
 )
 
-// findRepositories lists the folders under start that have a .git, the shallowest first. It follows no link.
-func findRepositories(root *files.Root, start string, limit searchLimit) []string {
+// findRepositories lists the folders under starts that have a .git, the shallowest first. It follows no link.
+func findRepositories(root *files.Root, starts []string, limit searchLimit) []string {
 	var found []string
-	level := []string{start}
+	level := starts
 	for range limit.levels {
 		var next []string
 		for _, folder := range level {
@@ -146,8 +182,8 @@ func (d *diff) notReviewed(found []string) []string {
 	return found[:min(len(found), api.ReviewFiles)]
 }
 
-// suggestNested changes the advice in a refusal to name the repositories under a path, if there are any.
-func suggestNested(err error, root *files.Root, under string) {
+// suggestNested changes the advice in a refusal to name the repositories under some paths, if there are any.
+func suggestNested(err error, root *files.Root, under []string) {
 	var quoted []string
 	for _, name := range slices.Sorted(slices.Values(findRepositories(root, under, fullSearch))) {
 		quoted = append(quoted, strconv.Quote(name))

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/files"
 	"devspace/runner/git"
 	"devspace/runner/git/internal/fsutil"
@@ -33,12 +34,18 @@ func (s Service) Page(ctx context.Context, root *files.Root, req api.ReviewReque
 	if req.Snapshot != "" {
 		return s.laterPage(req)
 	}
-	under, err := root.ResolveParent(req.Path)
-	if err != nil {
-		return api.ReviewPage{}, err
+	if req.Path != "" || len(req.Paths) == 0 {
+		req.Paths = append(slices.Clip(req.Paths), req.Path)
 	}
-	page, cause := s.firstPage(ctx, root, req.Workspace, under)
-	err = git.Explain(s.Log, cause, api.ReviewUnavailable, "The repository cannot be reviewed")
+	under := make([]string, len(req.Paths))
+	for i, name := range req.Paths {
+		var err error
+		if under[i], err = root.ResolveParent(name); err != nil {
+			return api.ReviewPage{}, err
+		}
+	}
+	page, cause := s.firstPage(ctx, root, req, under)
+	err := git.Explain(s.Log, cause, api.ReviewUnavailable, "The repository cannot be reviewed")
 	if _, noRepository := errors.AsType[git.UnusableError](cause); noRepository {
 		suggestNested(err, root, under)
 	}
@@ -46,19 +53,23 @@ func (s Service) Page(ctx context.Context, root *files.Root, req api.ReviewReque
 }
 
 func (s Service) firstPage(
-	ctx context.Context, root *files.Root, ws api.Workspace, under string,
+	ctx context.Context, root *files.Root, req api.ReviewRequest, under []string,
 ) (page api.ReviewPage, err error) {
 	scratch, err := fsutil.NewScratch(s.Dir)
 	if err != nil {
 		return page, err
 	}
 	defer os.RemoveAll(scratch)
-	changes := &diff{scratch: scratch, text: spool{dir: scratch}, bulkPaths: map[string]bool{}}
+	changes := newDiff(scratch)
+	changes.text.cut = req.SummaryOnly
+	if req.Context != nil {
+		changes.contextLines = *req.Context
+	}
 	defer changes.text.close()
 	// Git does not list the repositories in ignored folders, so we look for them while it runs.
 	found := make(chan []string, 1)
 	go func() { found <- findRepositories(root, under, quickSearch) }()
-	err = comparison{root: root, diff: changes}.review(ctx, ws, under)
+	err = comparison{root: root, diff: changes}.review(ctx, req.Workspace, req.Base, under)
 	nested := <-found
 	if err != nil {
 		return page, err
@@ -68,12 +79,17 @@ func (s Service) firstPage(
 		return page, err
 	}
 	page.NestedRepositories = changes.notReviewed(nested)
+	for i, name := range under {
+		if !root.Exists(name) && !changes.touches(name) {
+			page.MissingPaths = append(page.MissingPaths, req.Paths[i])
+		}
+	}
 	var parts []io.Reader
 	for _, file := range changes.sortedSections() {
 		page.Summary.Files++
 		page.Summary.Additions += file.Additions
 		page.Summary.Removals += file.Removals
-		if len(page.Files) < api.ReviewFiles {
+		if len(page.Files) < api.ReviewFiles || req.SummaryOnly {
 			page.Files = append(page.Files, file.FileChange)
 		}
 		parts = append(parts, io.NewSectionReader(text, file.start, file.end-file.start))
@@ -82,8 +98,18 @@ func (s Service) firstPage(
 		parts = append(parts, strings.NewReader(cutNotice))
 	}
 	parts = append(parts, strings.NewReader(changes.reportGroups(&page)))
-	err = s.paginate(&page, ws, io.MultiReader(parts...))
+	if req.SummaryOnly {
+		parts = nil
+	}
+	err = s.paginate(&page, req.Workspace, io.MultiReader(parts...))
 	return page, err
+}
+
+// touches reports whether a file at or under a path has changed, or was moved away from there.
+func (d *diff) touches(name string) bool {
+	return slices.ContainsFunc(d.sections, func(s *section) bool {
+		return paths.Within(s.Path, name) || paths.Within(s.PreviousPath, name)
+	})
 }
 
 // sortedSections returns the sections in order of path, with the files that were added in bulk after all others.
@@ -105,7 +131,8 @@ func (d *diff) sortedSections() []*section {
 func FirstDifference(
 	ctx context.Context, repo *git.Repository, root *files.Root, folder, scratch string, changes []git.Change,
 ) (string, error) {
-	d := &diff{scratch: scratch, text: spool{cut: true}} // a spool that is already cut keeps no text
+	d := newDiff(scratch)
+	d.text.cut = true // a spool that is already cut keeps no text
 	err := comparison{repo: repo, root: root, folder: folder, diff: d}.addSections(ctx, changes, nil)
 	if err != nil || len(d.sections) == 0 {
 		return "", err

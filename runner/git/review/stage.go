@@ -147,6 +147,7 @@ func (s *stage) compareLines(ctx context.Context) error {
 		err := s.repo.Run(ctx, git.Command{Index: index, WorkTree: s.tree.Name(), Stdout: writer, Args: []string{
 			"-c", "core.fileMode=true", "-c", "core.symlinks=true", "diff-files", "--patch", "--find-renames",
 			"--full-index", "--ita-invisible-in-index", "--no-ext-diff", "--no-textconv", "--relative=" + s.prefix,
+			s.diff.contextOption(),
 		}})
 		_ = writer.Close()
 		ended <- err

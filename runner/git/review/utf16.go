@@ -80,7 +80,8 @@ func (s *stage) diffTexts(ctx context.Context, oldText, newText string) (string,
 	if err != nil {
 		return "", err
 	}
-	patch, err := s.repo.Output(ctx, "diff", "--no-index", "--text", "--no-ext-diff", "--no-textconv", "--", before, after)
+	patch, err := s.repo.Output(ctx, "diff", "--no-index", "--text", "--no-ext-diff", "--no-textconv",
+		s.diff.contextOption(), "--", before, after)
 	if err != nil && !git.ExitedWithOne(err) {
 		return "", err
 	}

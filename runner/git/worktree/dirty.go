@@ -95,7 +95,7 @@ func (w *worktree) checkSubmodule(ctx context.Context, root *files.Root, folder 
 
 // checkIndex finds the work that comparing files with HEAD misses: staged changes, and files that Git was told to skip.
 func checkIndex(ctx context.Context, repo *git.Repository, folder string) error {
-	if staged, err := repo.TrackedChanges(ctx, ".", "--cached"); err != nil {
+	if staged, err := repo.TrackedChanges(ctx, []string{"."}, "--cached"); err != nil {
 		return err
 	} else if len(staged) > 0 {
 		return dirtyError("a change to %q is staged", path.Join(folder, staged[0].Path))

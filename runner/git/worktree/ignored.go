@@ -74,7 +74,7 @@ func (w *worktree) copyIgnored(ctx context.Context, repo *git.Repository, ignore
 // listIgnored lists the Project's ignored instruction files, and then its ignored Skills. Only
 // the folders that the checkout has count, which leaves out the instructions of dependencies.
 func (w *worktree) listIgnored(ctx context.Context, repo *git.Repository, fileNames []string) ([]string, error) {
-	folders, err := repo.FoldersInHead(ctx, ".")
+	folders, err := repo.FoldersInHead(ctx, []string{"."})
 	if err != nil {
 		return nil, err
 	}
