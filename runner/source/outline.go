@@ -1,0 +1,100 @@
+package source
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+)
+
+// MaxBytes is the size of the largest file that is outlined or checked.
+const MaxBytes = 4 << 20
+
+// The reasons why a file has no outline. Each completes a sentence that starts with the file's name.
+var (
+	ErrLanguage = errors.New("is in none of the languages that have an outline (" + Outlined + ")")
+	ErrTooLarge = errors.New("is too large to outline, as minified and generated files often are " +
+		"(the limit is 4 MiB or a million tokens, and 1 MiB for shell)")
+	ErrMinified = errors.New("is minified, with most of its code on a few very long lines")
+	ErrTooDeep  = errors.New("is nested too deeply, or is too far from its language's syntax, to outline")
+)
+
+// Kind is what a definition defines.
+type Kind uint8
+
+// The kinds of definition.
+const (
+	Function Kind = iota
+	Type
+	// Section is a namespace, a module, an impl block, a group of tests or a heading.
+	Section
+	// Value is a constant, a variable, a field or a macro, outside any function.
+	Value
+	// Prototype declares a C or C++ function that is defined elsewhere.
+	Prototype
+)
+
+// Definition is a named range of lines, counted from 1.
+type Definition struct {
+	Name string
+	Kind Kind
+	// First is the definition's own line. Lead is the first line of the comments and decorators above it, or First.
+	Lead, First, Last int
+
+	// qualifiers are the names that the definition itself puts before its own, such as a Go method's receiver.
+	qualifiers []string
+	parent     *Definition
+	// start and end are offsets, which tell what holds what.
+	start, end int
+}
+
+// Outline is the definitions of a file.
+type Outline struct {
+	// Definitions are in the order of their first lines.
+	Definitions []Definition
+	// Problem is set if the file does not parse. Definitions may then be missing, or have a wrong last line.
+	Problem *Problem
+	file    *file
+}
+
+// Read outlines a file. Its text must be decoded.
+func Read(name string, text []byte) (*Outline, error) {
+	if len(text) > MaxBytes {
+		return nil, ErrTooLarge
+	}
+	o := &Outline{file: newFile(name, text)}
+	var err error
+	switch language := o.file.language; {
+	case !language.HasOutline():
+		err = ErrLanguage
+	case language == Markdown:
+		o.Definitions = headings(o.file)
+	case language == Shell:
+		o.Definitions, o.Problem, err = shellFunctions(o.file)
+	default:
+		o.Definitions, o.Problem, err = findDefinitions(o.file)
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.nest()
+	return o, nil
+}
+
+// nest sorts the definitions, and gives each the one that holds it.
+func (o *Outline) nest() {
+	slices.SortStableFunc(o.Definitions, func(a, b Definition) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	var holder *Definition
+	for i := range o.Definitions {
+		d := &o.Definitions[i]
+		for holder != nil && holder.end <= d.start {
+			holder = holder.parent
+		}
+		d.parent, holder = holder, d
+	}
+}
+
+// Line returns a line of the file, without its end.
+func (o *Outline) Line(number int) string { return o.file.line(number) }
+
+// Listed reports whether a definition belongs in an overview of its file. Values of one line would crowd it.
+func (d *Definition) Listed() bool { return d.Kind != Value || d.Last > d.First }
