@@ -65,7 +65,7 @@ func (f *finder) readHeader(start, to int, in holder) header {
 			settled = true
 		case text == "typedef" && f.language.isC():
 			h.typedef = i
-		case text == "delegate":
+		case text == "delegate" && f.language == CSharp:
 			h.delegate = true
 		case f.startsType(i):
 			if f.wordAt(i-1) != "enum" && f.wordAt(i-1) != "record" {
@@ -125,6 +125,9 @@ func (f *finder) headerWord(h *header, i int, in holder) {
 // stands before the declaration without a semicolon, or is an attribute after it.
 func (f *finder) replacesName(h *header, i int) bool {
 	earlier, later := f.wordAt(h.name), f.wordAt(i)
+	if f.kind(i-1) == '*' || f.kind(i-1) == scope {
+		return true
+	}
 	if isMacroName(earlier) && isMacroName(later) {
 		return h.name == h.start || f.startsLine(h.name) && f.startsLine(i)
 	}

@@ -137,14 +137,13 @@ func (f *finder) enumerators(i, to int, in holder) int {
 	return i
 }
 
-// localTypes finds the classes that a Java function or value holds, with or without a name.
+// localTypes finds the types that a function or a value holds, and the methods of Java's anonymous classes.
 func (f *finder) localTypes(from, to int, in holder) {
-	if f.language != Java {
-		return
-	}
-	for i := from; i < to; i++ {
-		switch f.wordAt(i) {
-		case "new":
+	for i := from; i < to && f.language != CSharp; i++ {
+		before := f.kind(i - 1)
+		startsStatement := before == ';' || before == '{' || before == '}' || f.wordAt(i-1) == "final"
+		switch text := f.wordAt(i); {
+		case text == "new" && f.language == Java:
 			at := i + 1
 			for f.kind(at) == word || f.kind(at) == '.' || f.kind(at) == '<' {
 				at = f.step(at)
@@ -153,12 +152,15 @@ func (f *finder) localTypes(from, to int, in holder) {
 				f.members(body+1, f.partner(body), holder{in.depth, "_"})
 				i = f.partner(body)
 			}
-		case "class", "enum", "interface", "record":
-			if f.kind(i-1) == '.' || f.kind(i+1) != word {
-				continue
-			}
-			if h := f.readHeader(i, to, in); h.keyword == i && f.kind(h.end) == '{' {
+		case !startsStatement:
+		case f.startsType(i) || f.language.isC() && (text == "typedef" || text == "using"):
+			switch h := f.readHeader(i, to, in); {
+			case h.end >= to:
+			case h.keyword >= 0 && f.kind(h.end) == '{':
 				i = f.typeBlock(&h, to, in)
+			case text == "typedef" || text == "using":
+				i = f.statementEnd(h.end, to)
+				f.declaration(&h, i, in)
 			}
 		}
 	}

@@ -96,5 +96,8 @@ func (o *Outline) nest() {
 // Line returns a line of the file, without its end.
 func (o *Outline) Line(number int) string { return o.file.line(number) }
 
-// Listed reports whether a definition belongs in an overview of its file. Values of one line would crowd it.
-func (d *Definition) Listed() bool { return d.Kind != Value || d.Last > d.First }
+// Listed reports whether a definition belongs in an overview of its file.
+// Values of one line would crowd it, and so would what a function defines in one line.
+func (d *Definition) Listed() bool {
+	return d.Last > d.First || d.Kind != Value && (d.parent == nil || d.parent.Kind != Function)
+}

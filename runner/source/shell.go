@@ -13,6 +13,8 @@ import (
 // maxFrames bounds the stack of the shell parser. It recurses without a limit, and an overflow would end the runner.
 const maxFrames = 3000
 
+const otherShell = " belong to another shell"
+
 // shallowReader fails once its caller is nested too deeply. The parser reads a kilobyte at a time.
 type shallowReader struct{ io.Reader }
 
@@ -53,7 +55,7 @@ func parseShell(f *file, visit func(*syntax.Stmt)) (*Problem, error) {
 		return &Problem{Line: f.lineAt(int(bad.Pos.Offset())), Message: bad.Text}, nil
 	}
 	if bad, ok := errors.AsType[syntax.LangError](failure); ok {
-		return &Problem{Line: f.lineAt(int(bad.Pos.Offset())), Message: bad.Feature + " belong to another shell"}, nil
+		return &Problem{Line: f.lineAt(int(bad.Pos.Offset())), Message: bad.Feature + otherShell}, nil
 	}
 	return nil, failure
 }
@@ -90,6 +92,20 @@ func checkShell(f *file) *Problem {
 	if variant != syntax.LangBash && variant != syntax.LangBats || program != "" && byInterpreter[program] != Shell {
 		return nil
 	}
-	problem, _ := parseShell(f, func(*syntax.Stmt) {}) // a script past the limits is not judged
+	// A shell reads no further than it runs, so anything may follow an exit: an archive, or a program in Tcl.
+	ended := false
+	problem, _ := parseShell(f, func(statement *syntax.Stmt) { // a script past the limits is not judged
+		if call, ok := statement.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+			ended = ended || call.Args[0].Lit() == "exit" || call.Args[0].Lit() == "exec" && len(call.Args) > 1
+		}
+	})
+	if problem == nil || ended || strings.HasSuffix(problem.Message, otherShell) {
+		return nil
+	}
+	// Bash reads "((" as two subshells if it is no arithmetic, which the parser does not try.
+	if line := f.line(problem.Line); strings.Contains(line, "((") && strings.Count(line, "(") == strings.Count(line, ")") &&
+		(strings.Contains(problem.Message, "arithmetic") || strings.Contains(problem.Message, "((")) {
+		return nil
+	}
 	return problem
 }
