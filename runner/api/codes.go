@@ -81,6 +81,7 @@ const (
 	BinaryFile     Code = "binary_file"
 	Unreadable     Code = "unreadable"
 	InvalidPattern Code = "invalid_pattern"
+	NoOutline      Code = "no_outline"
 )
 
 // recoveries holds the default advice for each code. Models read these sentences.

@@ -51,6 +51,9 @@ const (
 	Grep = "grep"
 	Glob = "glob"
 	List = "ls"
+	// Outline lists the definitions of a file, and Symbol shows those of a name.
+	Outline = "outline"
+	Symbol  = "symbol"
 )
 
 // What a grep gives: its matching lines, or their number in each file.
@@ -59,7 +62,7 @@ const (
 	OutputFiles = "files"
 )
 
-// Search is one grep, glob or listing. Zero means the default.
+// Search is one operation of inspect. Zero means the default.
 type Search struct {
 	Operation      string `json:"operation"`
 	Path           string `json:"path,omitempty"`

@@ -26,7 +26,15 @@ type PatchResult struct {
 	// Changes are the same files as a review lists them.
 	Changes []FileChange `json:"changes"`
 	// Warnings say where the patch may have done something other than was meant.
-	Warnings []string `json:"warnings,omitempty"`
+	Warnings    []string     `json:"warnings,omitempty"`
+	Diagnostics []Diagnostic `json:"diagnostics,omitempty"`
+}
+
+// Diagnostic is the first syntax error in a file that parsed before a patch, or that the patch added.
+type Diagnostic struct {
+	Path    string `json:"path"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
 }
 
 // FileEffect is what a patch did to one file.

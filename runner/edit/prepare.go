@@ -13,10 +13,11 @@ import (
 
 // Prepared is a patch that has passed every check.
 type Prepared struct {
-	Plan     *Plan
-	planner  *planner
-	effects  []effect
-	warnings []string
+	Plan        *Plan
+	planner     *planner
+	effects     []effect
+	warnings    []string
+	diagnostics []api.Diagnostic
 }
 
 // Options say how a patch is checked and reported.
@@ -58,6 +59,7 @@ func Prepare(root *files.Root, p patch.Patch, options Options) (*Prepared, error
 	if err := pl.checkNothingUnreadIsLost(); err != nil {
 		return nil, err
 	}
+	prepared.diagnostics = pl.diagnostics(options.Room / 8)
 	prepared.Plan, err = pl.plan()
 	return prepared, err
 }
@@ -109,6 +111,7 @@ func (pl *planner) applySections(p patch.Patch, targets map[string]*target, opti
 // Result is the receipt, once the transaction has run.
 func (p *Prepared) Result(t *Transaction) api.PatchResult {
 	result := api.PatchResult{Changes: p.Plan.changes(), Warnings: append(t.writerWarnings(), p.warnings...)}
+	result.Diagnostics = p.diagnostics
 	for _, e := range p.effects {
 		if e.file != nil && e.file.after.Kind == file {
 			mtime, written := t.mtimes[e.file.path]

@@ -103,7 +103,7 @@ func grepFolder(ctx context.Context, w *walker, start string, template scanner, 
 		if out.merge(&b.out); out.full && !template.countOnly.Swap(true) {
 			time.AfterFunc(countTimeout, stop)
 		}
-		if workerPanic = cmp.Or(workerPanic, b.panicked); workerPanic != nil {
+		if workerPanic = cmp.Or(workerPanic, b.panicked); workerPanic != nil || out.full && template.symbol != nil {
 			stop()
 		}
 	}

@@ -19,7 +19,7 @@ import (
 
 const maxPatternBytes = 4096
 
-var defaultLimits = map[string]int{api.Grep: 100, api.Glob: 1000, api.List: 500}
+var defaultLimits = map[string]int{api.Grep: 100, api.Glob: 1000, api.List: 500, api.Outline: 1000, api.Symbol: 20}
 
 // Inspect returns one item for each search. Together they take at most room bytes as a JSON array.
 // The searches run concurrently. One that runs out of time returns what it has, marked as truncated.
@@ -72,7 +72,7 @@ func (r *Root) search(ctx context.Context, search api.Search, out *result) error
 	if max(len(search.Pattern), len(search.Include)) > maxPatternBytes {
 		return api.Errorf(api.InvalidPattern, "A pattern may hold 4,096 bytes at most; split it into several searches.")
 	}
-	if search.Pattern == "" && search.Operation != api.List {
+	if search.Pattern == "" && search.Operation != api.List && search.Operation != api.Outline {
 		return api.Errorf(api.InvalidPattern, "The %s operation needs a pattern.", search.Operation)
 	}
 	start, err := r.resolveInput(search.Path, true)
@@ -93,8 +93,12 @@ func (r *Root) search(ctx context.Context, search api.Search, out *result) error
 		return r.glob(ctx, search, start, out)
 	case api.List:
 		return r.list(search, start, out)
+	case api.Outline:
+		return r.outline(search, start, out)
+	case api.Symbol:
+		return r.symbol(ctx, search, start, out)
 	}
-	return api.Errorf(api.InvalidInput, "The operation must be grep, glob or ls.")
+	return api.Errorf(api.InvalidInput, "The operation must be grep, glob, ls, outline or symbol.")
 }
 
 func (r *Root) glob(ctx context.Context, search api.Search, start resolved, out *result) error {

@@ -16,6 +16,7 @@ import (
 
 	"devspace/runner/api/clip"
 	"devspace/runner/files/match"
+	"devspace/runner/source"
 )
 
 const (
@@ -40,6 +41,8 @@ type scanner struct {
 	contextLines int
 	// countOnly is set, for all scanners of a search, once no more lines are wanted.
 	countOnly *atomic.Bool
+	// symbol is set if the search is for the definitions of a name.
+	symbol *source.Query
 
 	path       string
 	fd         int
@@ -72,8 +75,12 @@ func (d *preadReader) Read(p []byte) (int, error) {
 }
 
 func (s *scanner) searchAll(ctx context.Context, files []walkedPath, out *result) {
+	search := s.search
+	if s.symbol != nil {
+		search = s.searchSymbol
+	}
 	for _, file := range files {
-		if ctx.Err() != nil || isIOError(s.search(ctx, file, out)) {
+		if ctx.Err() != nil || isIOError(search(ctx, file, out)) {
 			out.incomplete = true
 		}
 	}

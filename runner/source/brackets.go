@@ -48,11 +48,15 @@ func (l *lexer) closeAll() {
 	if len(l.open) == 0 || l.err != nil {
 		return
 	}
-	unclosed := l.repair(int(l.open[len(l.open)-1]), len(l.tokens))
-	l.fail(int(l.tokens[unclosed].start), "The %s here is never closed.", l.textOf(unclosed))
+	l.failUnclosed()
 	for _, i := range l.open[:len(l.open)-1] {
 		l.tokens[i].partner = int32(len(l.tokens) - 1)
 	}
+}
+
+func (l *lexer) failUnclosed() {
+	unclosed := l.repair(int(l.open[len(l.open)-1]), len(l.tokens))
+	l.fail(int(l.tokens[unclosed].start), "The %s here is never closed.", l.textOf(unclosed))
 }
 
 // repair returns the bracket that really lacks its other half, given the one that was left open before end.

@@ -1,9 +1,6 @@
 package source
 
-import (
-	"regexp"
-	"unicode/utf8"
-)
+import "regexp"
 
 // maxTreeBytes is the size of the largest file that is given to a parser which builds a tree, at 20 to 100 times
 // that size. Larger Go files are checked by their brackets.
@@ -24,8 +21,7 @@ func Checks(name string) bool {
 // Broken returns the fault that a change put into a file. Both texts must be decoded, and before is empty for a new
 // file. It returns nil if the file did not parse before either, and wherever it is in doubt.
 func Broken(name string, before, after []byte) *Problem {
-	// In a legacy encoding, half of a character can look like a bracket or a backslash.
-	if len(after) == 0 || max(len(before), len(after)) > MaxBytes || !utf8.Valid(after) {
+	if len(after) == 0 || max(len(before), len(after)) > MaxBytes {
 		return nil
 	}
 	changed := newFile(name, after)
@@ -34,6 +30,10 @@ func Broken(name string, before, after []byte) *Problem {
 	}
 	problem := check(changed)
 	if problem == nil || len(before) > 0 && check(newFile(name, before)) != nil {
+		return nil
+	}
+	// A template need not parse until it is filled in. Marks that parsed before are only text.
+	if (changed.language == YAML || changed.language == TOML) && templateMark.Match(after) && !templateMark.Match(before) {
 		return nil
 	}
 	return problem
@@ -57,4 +57,4 @@ func check(f *file) *Problem {
 }
 
 // templateMark matches what Helm, Jinja, Mustache or ERB would replace, other than in quotes or in GitHub's ${{ }}.
-var templateMark = regexp.MustCompile(`(?m)^(?:[^"'#\n]*[^"'#$\n{])?\{\{|\{\{-? ?[.$]|\{%|<%`)
+var templateMark = regexp.MustCompile(`(?m)^(?:[^"'#\n]*[^"'#$\n{])?\{\{|[:=] +\{\{|\{\{-? ?[.$]|\{%|<%`)

@@ -21,7 +21,7 @@ var (
 func brokenJSON(before, after *file) *Problem {
 	isNew := strings.TrimSpace(before.text) == ""
 	problem := checkJSON(after, []byte(after.text), false)
-	if problem == nil || strings.TrimSpace(after.text) == "" || templateMark.MatchString(after.text) {
+	if problem == nil || strings.TrimSpace(after.text) == "" || isNew && templateMark.MatchString(after.text) {
 		return nil
 	}
 	lenient := lenientJSON.MatchString(after.name)

@@ -218,7 +218,11 @@ func (f *finder) typedefNames(h *header, i, last int) {
 				settled = f.kind(f.next(i)) != word && f.kind(f.next(i)) != '*'
 			}
 		}
-		f.add(Type, f.wordAt(name), h.start, h.typedef, last)
+		if f.kind(name) == word {
+			f.add(Type, f.wordAt(name), h.start, h.typedef, last)
+			d := &f.found[len(f.found)-1]
+			d.namedLater = f.lineAt(int(f.tokens[name].start)) > d.First
+		}
 	}
 }
 

@@ -2,20 +2,24 @@ package source
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 )
 
 // MaxBytes is the size of the largest file that is outlined or checked.
 const MaxBytes = 4 << 20
 
-// The reasons why a file has no outline. Each completes a sentence that starts with the file's name.
-var (
-	ErrLanguage = errors.New("is in none of the languages that have an outline (" + Outlined + ")")
-	ErrTooLarge = errors.New("is too large to outline, as minified and generated files often are " +
+// Refusal says why a file has no outline. It completes a sentence that starts with the file's name.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// The refusals.
+const (
+	ErrLanguage = Refusal("is in none of the languages that have an outline (" + Outlined + ")")
+	ErrTooLarge = Refusal("is too large to outline, as minified and generated files often are " +
 		"(the limit is 4 MiB or a million tokens, and 1 MiB for shell)")
-	ErrMinified = errors.New("is minified, with most of its code on a few very long lines")
-	ErrTooDeep  = errors.New("is nested too deeply, or is too far from its language's syntax, to outline")
+	ErrMinified = Refusal("is minified, with most of its code on a few very long lines")
+	ErrTooDeep  = Refusal("is nested too deeply, or is too far from its language's syntax, to outline")
 )
 
 // Kind is what a definition defines.
@@ -43,6 +47,7 @@ type Definition struct {
 	// qualifiers are the names that the definition itself puts before its own, such as a Go method's receiver.
 	qualifiers []string
 	parent     *Definition
+	namedLater bool
 	// start and end are offsets, which tell what holds what.
 	start, end int
 }
@@ -95,6 +100,9 @@ func (o *Outline) nest() {
 
 // Line returns a line of the file, without its end.
 func (o *Outline) Line(number int) string { return o.file.line(number) }
+
+// NamedLater reports whether the name is not on the first line, as in C's "typedef struct {".
+func (d *Definition) NamedLater() bool { return d.namedLater }
 
 // Listed reports whether a definition belongs in an overview of its file.
 // Values of one line would crowd it, and so would what a function defines in one line.

@@ -29,9 +29,10 @@ func ParseQuery(pattern string) Query {
 // Name is text that every file with a match holds.
 func (q Query) Name() string {
 	name := q.parts[len(q.parts)-1]
-	if !strings.Contains(q.whole, name) || strings.HasPrefix(name, "operator") {
-		// Brackets were taken out of it, or the file may put a space before the operator's sign.
-		return name[:max(strings.IndexFunc(name, func(r rune) bool { return r < 0x80 && !isWordByte[r] }), 0)]
+	// Brackets may have been taken out of the rest, and a file may put a space before an operator's sign.
+	end := strings.IndexFunc(name, func(r rune) bool { return r < 0x80 && !isWordByte[r] })
+	if end >= 0 && (!strings.Contains(q.whole, name) || name[:end] == "operator") {
+		return name[:end]
 	}
 	return name
 }
@@ -47,7 +48,7 @@ func (o *Outline) Find(q Query) []*Definition {
 			continue
 		}
 		// "typedef struct a {} a", or a constructor in its class, is already shown.
-		if n := len(found); n == 0 || found[n-1].Last < d.Last || found[n-1].Last < d.First {
+		if n := len(found); n == 0 || found[n-1].Last < d.Last {
 			found = append(found, d)
 		}
 	}
@@ -119,6 +120,6 @@ func mayIntroduce(language Language, before, word, after []byte) bool {
 		len(after) > 0 && isWordByte[after[0]] && isWordByte[word[len(word)-1]] {
 		return false
 	}
-	// Only JavaScript, C# and Java define a name after a dot.
+	// These three define no name after a dot.
 	return !bytes.HasSuffix(before, []byte(".")) || language != Go && language != Python && language != Rust
 }

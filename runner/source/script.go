@@ -161,7 +161,7 @@ func (f *finder) scriptName(i int, in scriptBlock) {
 		if kind := f.valueKind(after + 1); kind != Value {
 			f.add(kind, f.memberName(i), i, i, f.expressionEnd(after+1))
 		}
-	case kind == '=' && f.kind(i) == word && f.kind(i-1) != ':' && !in.members:
+	case kind == '=' && f.kind(i) == word && f.kind(i-1) != ':' && f.kind(i-1) != fatArrow && !in.members:
 		f.scriptAssignment(i, in.outer)
 	}
 }

@@ -11,20 +11,15 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// checkSettings parses YAML or TOML. A template need not parse until it is filled in.
-func checkSettings(f *file) (problem *Problem) {
+// checkSettings parses YAML or TOML.
+func checkSettings(f *file) *Problem {
 	if len(f.text) > maxTreeBytes || nestsDeeply(f.text) {
 		return nil
 	}
 	if f.language == YAML {
-		problem = checkYAML(f)
-	} else {
-		problem = checkTOML(f)
+		return checkYAML(f)
 	}
-	if problem != nil && templateMark.MatchString(f.text) {
-		return nil
-	}
-	return problem
+	return checkTOML(f)
 }
 
 // nestsDeeply keeps a recursive parser from overflowing the stack. Closing brackets in strings may hide any depth from

@@ -155,5 +155,7 @@ func (l *lexer) embedded(openerBytes int, hasFormat bool) {
 	}
 	if l.peek(0) == '}' {
 		l.closeBracket(')', base-1)
+	} else if l.problem == nil && l.err == nil {
+		l.failUnclosed()
 	}
 }

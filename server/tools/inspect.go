@@ -14,20 +14,22 @@ import (
 var inspect = &tool{
 	name: "inspect", title: "Search files", scopes: readScope, readOnly: true,
 	description: "Search the Project, up to 8 operations at once. " +
-		"grep gives path:line: text; glob gives the paths of files; ls lists one folder. " +
+		"grep gives path:line: text; glob gives the paths of files; ls lists one folder; " +
+		"outline lists a file's definitions or headings with their lines; symbol shows each definition of a name. " +
 		"Searches skip what Git ignores, and binaries. If an item is truncated, narrow it or raise its limit.",
 	input: object(properties{"operations": batch(object(properties{
-		"operation": oneOf("", api.Grep, api.Glob, api.List),
+		"operation": oneOf("", api.Grep, api.Glob, api.List, api.Outline, api.Symbol),
 		"path":      name("A folder or file; the whole Project by default."),
 		"pattern": text("grep: an RE2 expression; for code with ( or [, set literal. "+
-			"glob: such as src/**/*.{ts,tsx}; without a slash it matches names at any depth.", maxNameBytes),
-		"include":        name("grep only files that match these globs, such as *.go,!*_test.go."),
+			"glob: such as src/**/*.{ts,tsx}; without a slash it matches names at any depth. "+
+			"symbol: name or Type.name.", maxNameBytes),
+		"include":        name("For grep and symbol: only files that match these globs, such as *.go,!*_test.go."),
 		"context":        number("Lines around each match.", 0, 20),
 		"ignoreCase":     boolean("For grep."),
 		"literal":        boolean("grep's pattern is plain text."),
 		"output":         oneOf("files: grep gives each file's count, most first.", api.OutputLines, api.OutputFiles),
 		"includeIgnored": boolean(""),
-		"limit":          number("By default 100 for grep, 1000 for glob, 500 for ls.", 1, 5000),
+		"limit":          number("By default 100 for grep, 1000 for glob, 500 for ls, 20 for symbol.", 1, 5000),
 	}, "operation")), "projectRef": readProjectRef}, "operations"),
 	replies: []any{batchReply[api.SearchItem]{}},
 	run:     typed(search),
@@ -69,6 +71,8 @@ func search(ctx context.Context, c *call, in inspectInput) (reply, error) {
 		} else if suspect && *item.Result == "" && !item.Truncated {
 			hint = `; a grep found nothing, and in its RE2 pattern ( and [ are special and \| is a plain bar, ` +
 				`so check that or set literal`
+		} else if asked.Operation == api.Symbol && *item.Result == "" && !item.Truncated {
+			hint = "; a symbol found no definition of that exact name in the languages that it knows, so try grep"
 		} else if item.Total != nil && asked.Output != api.OutputFiles && hint == "" {
 			hint = `; a grep was cut, and output "files" shows where its matches are`
 		}
@@ -85,10 +89,14 @@ func checkSearch(s api.Search) error {
 	switch {
 	case s.Operation == api.List && s.Pattern != "":
 		return fmt.Errorf("ls takes no pattern; use glob.")
-	case s.Operation != api.List && s.Pattern == "":
+	case s.Operation == api.Outline && (s.Pattern != "" || s.Path == ""):
+		return fmt.Errorf("outline takes a file's path and no pattern; to look for a name, use symbol.")
+	case s.Operation != api.List && s.Operation != api.Outline && s.Pattern == "":
 		return fmt.Errorf("%s needs a pattern.", s.Operation)
-	case s.Operation != api.Grep && (s.Include != "" || s.Context != 0 || s.IgnoreCase || s.Literal || s.Output != ""):
-		return fmt.Errorf("include, context, ignoreCase, literal and output go only with grep.")
+	case s.Operation != api.Grep && s.Operation != api.Symbol && s.Include != "":
+		return fmt.Errorf("include goes only with grep and symbol.")
+	case s.Operation != api.Grep && (s.Context != 0 || s.IgnoreCase || s.Literal || s.Output != ""):
+		return fmt.Errorf("context, ignoreCase, literal and output go only with grep.")
 	}
 	return nil
 }

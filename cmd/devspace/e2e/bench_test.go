@@ -144,6 +144,7 @@ func BenchmarkTools(b *testing.B) {
 		{"read-16-chats", sixteen(func(i int) { readers[i].quick("read_files", readArgs(file)) }), sixteen(func(int) { feed("", "cat", file) })},
 		{"grep-literal", finds("server.go", args{"operation": "grep", "pattern": "ErrServerClosed", "literal": true}), ripgrep("-nF", "ErrServerClosed", ".")},
 		{"grep-regex", finds("server.go", args{"operation": "grep", "pattern": regex}), ripgrep("-n", regex, ".")},
+		{"symbol", finds("func (s *Server) Shutdown", args{"operation": "symbol", "pattern": "Server.Shutdown"}), ripgrep("-nw", "Shutdown", ".")},
 		{"glob", finds("list.go", args{"operation": "glob", "pattern": "**/list*.go"}), ripgrep("--files", "-g", "**/list*.go")},
 		{"patch", shows("update", "effects.files.0.operation", "apply_patch", func() args {
 			ours++

@@ -1,0 +1,52 @@
+package edit
+
+import (
+	"devspace/runner/api"
+	"devspace/runner/api/clip"
+	"devspace/runner/files"
+	"devspace/runner/source"
+)
+
+const (
+	// maxCheckedBytes bounds the time that one patch spends on syntax to a few seconds.
+	maxCheckedBytes = 32 << 20
+	maxMessageBytes = 200
+)
+
+// diagnostics lists the files that the planned changes leave unparsable, as many as fit in room.
+func (pl *planner) diagnostics(room int) []api.Diagnostic {
+	var found []api.Diagnostic
+	checked := 0
+	for _, e := range pl.order {
+		if e.after.Kind != file || e.after.Hash == e.before.Hash || !source.Checks(e.path) {
+			continue
+		}
+		old := e.before
+		if from := pl.entries[e.origin]; from != nil {
+			old = from.before
+		}
+		raw := pl.contents[e.after.Hash]
+		if checked += len(raw); checked > maxCheckedBytes {
+			break
+		}
+		if old.Hash == e.after.Hash || len(raw) > source.MaxBytes {
+			continue
+		}
+		// In an encoding that is not known, half of a character can look like a bracket or a backslash.
+		after, valid := files.Text(raw)
+		if !valid {
+			continue
+		}
+		before, _ := files.Text(pl.contents[old.Hash])
+		problem := source.Broken(e.path, []byte(before), []byte(after))
+		if problem == nil {
+			continue
+		}
+		d := api.Diagnostic{Path: e.path, Line: problem.Line, Message: clip.Fit(problem.Message, maxMessageBytes)}
+		if room -= clip.JSONSize(d) + 1; room < 0 && len(found) > 0 {
+			break
+		}
+		found = append(found, d)
+	}
+	return found
+}
