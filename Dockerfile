@@ -37,7 +37,7 @@ FROM ${DEBIAN_IMAGE} AS server
 ARG DEBIAN_MIRROR
 COPY images/apt-install /usr/local/sbin/
 # New volumes take their owner and mode from these folders.
-RUN apt-install ca-certificates curl \
+RUN apt-install ca-certificates curl sqlite3 \
  && useradd --uid 7676 --home-dir /devspace devspace \
  && install -d -o devspace -g devspace -m 700 /devspace/config /devspace/state \
  && install -d -o devspace -g devspace -m 755 /run/devspace/link

@@ -155,21 +155,22 @@ func lockAndBackUp(ctx context.Context, tx pgx.Tx, tables []table, stateDir, kin
 	return path, nil
 }
 
-func backupFolder(stateDir string) string { return filepath.Join(stateDir, "backups") }
+// BackupFolder is where backups go unless the Owner names a place.
+func BackupFolder(stateDir string) string { return filepath.Join(stateDir, "backups") }
 
 // NewBackupPath names a backup in the state folder by the time.
 func NewBackupPath(stateDir, kind string) (string, error) {
 	name := kind + "-" + time.Now().UTC().Format("20060102T150405.000Z") + ".zip"
-	return filepath.Join(backupFolder(stateDir), name), os.MkdirAll(backupFolder(stateDir), 0o700)
+	return filepath.Join(BackupFolder(stateDir), name), os.MkdirAll(BackupFolder(stateDir), 0o700)
 }
 
 // Backups lists the paths of the state folder's backups of one kind, oldest first.
 func Backups(stateDir, kind string) []string {
-	entries, _ := os.ReadDir(backupFolder(stateDir)) // no folder, no backups
+	entries, _ := os.ReadDir(BackupFolder(stateDir)) // no folder, no backups
 	var paths []string
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasPrefix(name, kind+"-") && strings.HasSuffix(name, ".zip") {
-			paths = append(paths, filepath.Join(backupFolder(stateDir), name))
+			paths = append(paths, filepath.Join(BackupFolder(stateDir), name))
 		}
 	}
 	slices.Sort(paths)

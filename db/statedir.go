@@ -29,6 +29,15 @@ func ServerRunning(stateDir string) bool {
 	return err == nil && !free
 }
 
+// StateFiles names what this package keeps in a state folder, apart from backups.
+// database is "" unless a private Postgres has run there.
+func StateFiles(stateDir string) (database string, locks []string) {
+	if folder := (Options{StateDir: stateDir}).privateFolder(); folder.HasRun() {
+		database = string(folder)
+	}
+	return database, []string{filepath.Join(stateDir, postgresLock), filepath.Join(stateDir, serverLock)}
+}
+
 // lockFile locks a file in the state folder until Close. It retries for as long as keepTrying returns true.
 func (d *DB) lockFile(ctx context.Context, name string, keepTrying func() bool) (locked bool, err error) {
 	if err := os.MkdirAll(d.options.StateDir, 0o700); err != nil {

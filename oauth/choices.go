@@ -82,11 +82,10 @@ func (a *approval) choices(ticket string) (*choices, bool) {
 		Write:   checkbox{Offered: slices.Contains(asked, ScopeWrite)},
 		Execute: checkbox{Offered: slices.Contains(asked, ScopeExecute)},
 	}
-	key, seen, used := a.st.cfg.Key("project ref"), map[string]bool{}, map[place]bool{}
+	seen, used := map[string]bool{}, map[place]bool{}
 	var last *group
 	for _, offer := range slices.SortedFunc(slices.Values(offers), compareOffers) {
-		// The ref is an HMAC, so that a model cannot use it to confirm a guess at the path.
-		f := &folder{Offer: offer, Ref: "project_" + sign(key, offer.Runner, offer.Path)[:16]}
+		f := &folder{Offer: offer, Ref: ProjectRef(a.st.cfg.Key, offer.Runner, offer.Path)}
 		if seen[f.Ref] { // one root lies inside another
 			continue
 		}
@@ -99,6 +98,11 @@ func (a *approval) choices(ticket string) (*choices, bool) {
 	}
 	c.Places = slices.SortedFunc(maps.Keys(used), func(a, b place) int { return cmp.Compare(a.Name, b.Name) })
 	return c, true
+}
+
+// ProjectRef names a folder. It is an HMAC, so that a model cannot use it to confirm a guess at the path.
+func ProjectRef(key func(purpose string) []byte, runner, path string) string {
+	return "project_" + sign(key("project ref"), runner, path)[:16]
 }
 
 func compareOffers(a, b Offer) int {

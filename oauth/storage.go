@@ -18,7 +18,8 @@ var tokenTypes = map[string]fosite.TokenType{
 	kindCode: fosite.AuthorizeCode, kindAccess: fosite.AccessToken, kindRefresh: fosite.RefreshToken,
 }
 
-var clientID = regexp.MustCompile(`^client_[A-Z2-7]+$`)
+// clientID matches the ids that register gives, and those that the original DevSpace gave.
+var clientID = regexp.MustCompile(`^(client_[A-Z2-7]+|devspace-[0-9a-f-]{36})$`)
 
 // storage is Fosite's store for one request. Fosite's request id is the grant's id.
 type storage struct {

@@ -29,6 +29,10 @@ type Edge struct {
 	servers []*http.Server
 	calls   sync.WaitGroup
 
+	servesPublic  bool
+	stopRequested chan struct{}
+	requestStop   func()
+
 	mu              sync.RWMutex
 	app             *App
 	public, control *http.ServeMux
@@ -37,7 +41,8 @@ type Edge struct {
 
 // Listen binds the control port and, if asked, the public one.
 func Listen(cfg *config.Live, public bool) (*Edge, error) {
-	e, settings := &Edge{config: cfg}, cfg.Settings()
+	e, settings := &Edge{config: cfg, servesPublic: public, stopRequested: make(chan struct{})}, cfg.Settings()
+	e.requestStop = sync.OnceFunc(func() { close(e.stopRequested) })
 	err := e.serve(settings.ControlHost, settings.ControlPort, "DEVSPACE_CONTROL_HOST and DEVSPACE_CONTROL_PORT",
 		localOnly(cfg.Settings, http.HandlerFunc(e.serveControl)))
 	if err == nil && public {
@@ -141,7 +146,7 @@ func (e *Edge) servePublic(w http.ResponseWriter, r *http.Request) {
 }
 
 func (e *Edge) serveControl(w http.ResponseWriter, r *http.Request) {
-	if !e.answerHealth(w, r, e.admit(false)) {
+	if refusal := e.admit(false); !e.answerCommand(w, r, refusal) && !e.answerHealth(w, r, refusal) {
 		e.control.ServeHTTP(w, r)
 	}
 }

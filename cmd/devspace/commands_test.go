@@ -35,6 +35,7 @@ func newOwner(t *testing.T) testOwner {
 		t.Setenv(f.Variable, "")
 	}
 	t.Setenv("HOME", o.home)
+	t.Setenv("XDG_CONFIG_HOME", "")
 	t.Chdir(o.home)
 	o.check(os.Mkdir("code", 0o700))
 	return o

@@ -40,6 +40,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		statusCommand(), stopCommand(), serviceCommand(), uninstallCommand(), importCommand(),
 		serveCommand(), runnerCommand(), adminCommand(), initCommand(), configCommand(), doctorCommand(),
 		auditCommand(), grantsCommand(), passwordCommand(), backupCommand(), restoreCommand(), versionCommand(),
 	)

@@ -50,7 +50,7 @@ func runnerCommand() *cobra.Command {
 	}
 	flags.bind(cmd)
 	cmd.AddCommand(runnerPairCommand(), runnerListCommand(), runnerRevokeCommand(),
-		runnerInstallCommand(), runnerUninstallCommand())
+		runnerInstallCommand(), removeServiceCommand(runnerService))
 	return cmd
 }
 

@@ -46,13 +46,14 @@ func TestInstallChecksThePairingFirstAndTheAttachmentLast(t *testing.T) {
 	server := o.useControlPort()
 	settings := o.withToken("").Settings()
 	service := loginService{
-		path: filepath.Join(o.home, "unit"), render: systemdService, log: "the log",
-		stop: [][]string{{"touch", "stopped"}}, start: [][]string{{"touch", attachedMarker(settings)}},
+		path: filepath.Join(o.home, "unit"), log: "the log",
+		render: func(argv, environment []string) string { return systemdUnit(runnerService, argv, environment) },
+		stop:   [][]string{{"touch", "stopped"}}, start: [][]string{{"touch", attachedMarker(settings)}},
 	}
 	install := func(ctx context.Context, token, failure, remembered string) {
 		t.Helper()
 		_ = os.Remove("stopped")
-		_, err := service.install(ctx, o.withToken(token), runnerFlags{roots: []string{"code"}})
+		_, err := service.installRunner(ctx, o.withToken(token), runnerFlags{roots: []string{"code"}})
 		if (err == nil) != (failure == "") || err != nil && !strings.Contains(err.Error(), failure) {
 			t.Fatalf("with the token %q: got %v, want %q", token, err, failure)
 		}
@@ -78,7 +79,7 @@ func TestInstallChecksThePairingFirstAndTheAttachmentLast(t *testing.T) {
 
 func TestTheServiceDialsTheServerThatInstallChecked(t *testing.T) {
 	for server, want := range map[string]int{"": 1, "http://127.0.0.1:2": 0} {
-		got := serviceEnvironment([]string{"DEVSPACE_SERVER_URL=http://127.0.0.1:1"}, runnerFlags{server: server})
+		got, _ := runnerEnvironment([]string{"DEVSPACE_SERVER_URL=http://127.0.0.1:1"}, runnerFlags{server: server})
 		if len(got) != want {
 			t.Errorf("with --server %q the service gets %q", server, got)
 		}

@@ -22,6 +22,8 @@ import (
 // drainTimeout is how long calls in flight may take at shutdown. Calls that only wait return at once.
 const drainTimeout = 15 * time.Second
 
+var errStopped = errors.New("stopped by `devspace stop`")
+
 func serveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve",
@@ -55,11 +57,23 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 		return err
 	}
 	defer edge.Close()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go func() {
+		select {
+		case <-edge.StopRequested():
+			stop(errStopped)
+		case <-ctx.Done():
+		}
+	}()
 	database, err := db.Open(ctx, databaseOptions(settings, log))
-	if err != nil {
+	if err != nil && errors.Is(context.Cause(ctx), errStopped) {
+		return nil // after a failure, a service manager would start it again
+	} else if err != nil {
 		return err
 	}
 	defer database.Close()
+	defer edge.Close() // the ports must be free before the state folder is, since `devspace stop` waits for that
 	app := server.NewApp(cfg, database.Pool, version)
 	defer app.Close()
 

@@ -61,6 +61,12 @@ func (f Folder) Exists() bool {
 	return !errors.Is(err, os.ErrNotExist)
 }
 
+// HasRun says whether this package has started a Postgres here, and so whether the folder is its own.
+func (f Folder) HasRun() bool {
+	_, err := os.Stat(f.logPath())
+	return err == nil && f.Exists()
+}
+
 // URL names the database. A client that does not use Dial needs a short path.
 func (f Folder) URL() string {
 	query := url.Values{"host": {f.data()}, "port": {"5432"}, "user": {role}, "sslmode": {"disable"}}

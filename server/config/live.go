@@ -36,7 +36,7 @@ func (e Env) OpenSettings(logTo io.Writer) (*Live, error) {
 	l.settings.path, l.settings.load = filepath.Join(dir, ConfigFile), e.load
 	l.settings.extraFile = func(s *Settings) string {
 		if s.followsTunnel() {
-			return s.tunnelFile()
+			return s.TunnelFile()
 		}
 		return ""
 	}
@@ -87,7 +87,7 @@ func (l *Live) Watch(ctx context.Context, changed func()) {
 func (l *Live) SetTunnelOrigin(origin string) error {
 	s := l.Settings()
 	if origin == "" {
-		return os.RemoveAll(s.tunnelFile())
+		return os.RemoveAll(s.TunnelFile())
 	}
 	origin, err := publicOrigin(origin)
 	if err != nil {
@@ -96,7 +96,7 @@ func (l *Live) SetTunnelOrigin(origin string) error {
 	if err := os.MkdirAll(s.StateDir, 0o700); err != nil {
 		return err
 	}
-	return jsonfile.Write(s.tunnelFile(), func(w io.Writer) error {
+	return jsonfile.Write(s.TunnelFile(), func(w io.Writer) error {
 		_, err := fmt.Fprintln(w, origin)
 		return err
 	})

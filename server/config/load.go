@@ -75,7 +75,7 @@ func (e Env) load(running *Settings) (*Settings, error) {
 		}
 	}
 	if s.followsTunnel() {
-		saved, err := os.ReadFile(s.tunnelFile()) // absent without a tunnel
+		saved, err := os.ReadFile(s.TunnelFile()) // absent without a tunnel
 		if err != nil && running != nil && !errors.Is(err, os.ErrNotExist) && !errors.Is(err, os.ErrPermission) {
 			return nil, err // so that the reload is tried again, and the origin is not lost
 		}
@@ -215,4 +215,6 @@ func projectOf(object map[string]any, from source) (project ProjectSandbox, err 
 }
 
 func (s *Settings) followsTunnel() bool { return s.TunnelMetricsURL != "" && s.PublicBaseURL == "" }
-func (s *Settings) tunnelFile() string  { return filepath.Join(s.StateDir, "tunnel-origin") }
+
+// TunnelFile holds TunnelOrigin, for every process to read.
+func (s *Settings) TunnelFile() string { return filepath.Join(s.StateDir, "tunnel-origin") }

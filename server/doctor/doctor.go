@@ -40,7 +40,8 @@ func Run(ctx context.Context, s Subject) []api.Finding {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	checks := []func(context.Context) []api.Finding{
-		s.settings, s.password, s.fileModes, s.stateDisk, s.roots, s.database, s.backups, s.server, s.public, s.Runners,
+		s.settings, s.password, s.fileModes, s.stateDisk, s.roots, s.database, s.backups, s.original,
+		s.server, s.public, s.Runners,
 	}
 	results := make([][]api.Finding, len(checks))
 	var running sync.WaitGroup

@@ -35,8 +35,10 @@ func (w *worktree) checkClean(ctx context.Context) error {
 	return w.checkRepository(ctx, repo, root, ".")
 }
 
+const keptBecause = "The worktree was kept, because "
+
 func dirtyError(format string, args ...any) *api.Error {
-	return api.Errorf(api.WorktreeDirty, "The worktree was kept, because "+format+".", args...)
+	return api.Errorf(api.WorktreeDirty, keptBecause+format+".", args...)
 }
 
 // checkRepository checks the repository whose top level is at folder in root, and then its submodules.

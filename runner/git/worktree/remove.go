@@ -11,6 +11,14 @@ import (
 )
 
 func (w *worktree) remove(ctx context.Context) error {
+	if err := w.removeCheckout(ctx); err != nil {
+		return err
+	}
+	return errors.Join(w.deleteBranchIfUnneeded(ctx), w.removeLeftovers())
+}
+
+// removeCheckout moves a clean worktree's folder and registration aside, for removeLeftovers. The branch stays.
+func (w *worktree) removeCheckout(ctx context.Context) error {
 	if fsutil.Exists(w.dir) {
 		if err := w.ensure(ctx, IgnoredFiles{}); err != nil { // restores a lost registration, for checkClean
 			return err
@@ -33,7 +41,7 @@ func (w *worktree) remove(ctx context.Context) error {
 			return err
 		}
 	}
-	return errors.Join(w.deleteBranchIfUnneeded(ctx), w.removeLeftovers())
+	return nil
 }
 
 // saveHeadOnBranch makes sure that a branch holds the worktree's last commit, wherever its HEAD went.
