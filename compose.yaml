@@ -1,6 +1,6 @@
 # DEVSPACE_ROOT=~/code docker compose --profile tunnel up
 #
-# Without that profile, only this machine can connect.
+# Without that profile, or the profile funnel, only this machine can connect.
 # Settings come from the environment or .env (see .env.example); additions go in compose.override.yaml.
 # docs/compose.md is the manual. This file must also work in docker-compose 1.29: no top-level name,
 # no include, and no variable inside another's default.
@@ -91,6 +91,7 @@ services:
       DEVSPACE_DATABASE_PASSWORD_FILE: /run/devspace/db/password
       # Without the tunnel profile, no DNS server outside can answer for this name.
       DEVSPACE_TUNNEL_METRICS_URL: http://tunnel.invalid:2000
+      DEVSPACE_FUNNEL_STATUS_FILE: /run/devspace/funnel/status.json
       DEVSPACE_PUBLIC_BASE_URL:
       DEVSPACE_ALLOWED_HOSTS:
       DEVSPACE_ALLOWED_ROOTS:
@@ -123,6 +124,7 @@ services:
       - server-state:/devspace/state
       - runner-token:/run/devspace/link
       - db-password:/run/devspace/db:ro
+      - funnel-status:/run/devspace/funnel:ro
     networks: [database, link, edge]
     # No search domain may turn a missing service's name into a stranger's.
     dns_search: .
@@ -233,6 +235,35 @@ services:
     networks:
       edge: {aliases: [tunnel.invalid]}
 
+  # Tailscale Funnel: an address that stays, with no domain. docs/tunnels.md has the steps.
+  funnel:
+    <<: *service
+    profiles: [funnel]
+    image: devspace-funnel:latest
+    build:
+      context: images
+      dockerfile: funnel.Dockerfile
+      args:
+        TAILSCALE_IMAGE: ${DEVSPACE_TAILSCALE_IMAGE:-tailscale/tailscale:stable}
+    depends_on:
+      server: {condition: service_healthy}
+    init: true
+    cap_drop: [ALL]
+    environment:
+      TS_AUTHKEY:
+      TS_HOSTNAME: ${TS_HOSTNAME:-devspace}
+      TS_AUTH_ONCE: "true"
+      TS_USERSPACE: "true"
+      TS_STATE_DIR: /var/lib/tailscale
+      TS_SOCKET: /tmp/tailscaled.sock
+      TS_SERVE_CONFIG: /tmp/funnel/serve.json
+      FUNNEL_TARGET: http://server:${PORT:-7676}
+      FUNNEL_STATUS_FILE: /run/devspace/funnel/status.json
+    volumes:
+      - funnel-state:/var/lib/tailscale
+      - funnel-status:/run/devspace/funnel
+    networks: [edge]
+
   # docker compose run --rm binaries darwin-arm64
   binaries:
     <<: *mounts-host-folders
@@ -263,5 +294,7 @@ volumes:
   runner-token:
   runner-state:
   runner-home:
+  funnel-state:
+  funnel-status:
   cover:
   empty:

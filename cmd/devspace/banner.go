@@ -39,13 +39,13 @@ func printBanner(out io.Writer, cfg *config.Live) error {
 		// Compose does not tell a service which profiles are on, so this must be true with a tunnel and without.
 		without := "Without cloudflared"
 		if underCompose(settings) {
-			without = "Without `--profile tunnel`"
+			without = "Without `--profile tunnel` or `--profile funnel`"
 		}
 		text += "\nNext: the MCP URL for ChatGPT is printed here once the tunnel is connected.\n" +
 			fmt.Sprintf("%s, only this machine can connect, at http://127.0.0.1:%d/mcp.\n", without, settings.Port)
 	default:
 		text += "\nNext: ChatGPT needs a public HTTPS address. Point a tunnel at the MCP URL's port, and run\n" +
-			"`devspace config set publicBaseUrl https://…`. See docs/chatgpt.md.\n"
+			"`devspace config set publicBaseUrl https://…`. See docs/tunnels.md.\n"
 	}
 	_, err = fmt.Fprintln(out, text)
 	return err
@@ -57,6 +57,9 @@ func tunnelMessage(status tunnel.Status, settings *config.Settings) string {
 	case tunnel.Up:
 		return "The tunnel is up. Paste this MCP URL into ChatGPT: " + settings.Resource()
 	case tunnel.NotConnected:
+		if problem := tunnel.FunnelProblem(settings); problem != nil {
+			return "The tunnel is not working after a minute. " + problem.Detail + "\n" + problem.Remedy
+		}
 		return "The tunnel is not connected after a minute, so ChatGPT cannot reach DevSpace. It keeps trying.\n" +
 			tunnel.ConnectRemedy
 	case tunnel.NeedsPublicURL:
@@ -65,7 +68,8 @@ func tunnelMessage(status tunnel.Status, settings *config.Settings) string {
 	default:
 		remedy := "No cloudflared answers at " + settings.TunnelMetricsURL + ". See docs/chatgpt.md."
 		if underCompose(settings) {
-			remedy = "If you started one, `docker compose logs tunnel` says why it stopped. To start one: " + startWithTunnel
+			remedy = "If you started one, `docker compose logs tunnel` (or `funnel`) says why it stopped. To start one: " +
+				startWithTunnel
 		}
 		return "The tunnel is not running, so ChatGPT cannot reach DevSpace.\n" + remedy
 	}

@@ -37,6 +37,7 @@ func newOwner(t *testing.T) testOwner {
 	t.Setenv("HOME", o.home)
 	t.Setenv("XDG_CONFIG_HOME", "")
 	t.Chdir(o.home)
+	o.fakeProgram("tailscale", "exit 1") // the machine's own may be on a tailnet
 	o.check(os.Mkdir("code", 0o700))
 	return o
 }

@@ -10,6 +10,7 @@ import (
 
 	"devspace/server/config"
 	"devspace/server/doctor"
+	"devspace/server/tunnel"
 )
 
 func initCommand() *cobra.Command {
@@ -28,7 +29,7 @@ func initCommand() *cobra.Command {
 				return err
 			}
 			hasPassword := config.Process(config.PasswordVariable) != "" || err == nil && secrets.HasPassword()
-			plan := setup{current: current, values: map[string][]string{}}
+			plan := setup{current: current, values: map[string][]string{}, funnel: tunnel.FunnelOrigin(cmd.Context())}
 			switch {
 			case passwordOnStdin && hasPassword:
 				return errors.New("an Owner password is already set: change it with `devspace password reset`")
@@ -65,6 +66,8 @@ type setup struct {
 	current  *config.Settings
 	values   map[string][]string
 	password string
+	// funnel is the origin that Tailscale Funnel would give this machine, if it is on a tailnet.
+	funnel string
 }
 
 func (s *setup) setRoots(roots []string) (err error) {
@@ -112,12 +115,24 @@ func (s *setup) askAll(d prompter, askPassword bool) error {
 	if err := d.ask("Port", strconv.Itoa(s.current.Port), accept("port")); err != nil {
 		return err
 	}
-	fmt.Fprintln(d, "ChatGPT reaches that port through an HTTPS tunnel. Its URL can be set later.")
-	if err := d.ask("Public URL", s.current.PublicBaseURL, accept("publicBaseUrl")); err != nil || !askPassword {
+	if err := s.askPublicURL(d, accept("publicBaseUrl")); err != nil || !askPassword {
 		return err
 	}
 	s.password, err = d.newPassword()
 	return err
+}
+
+func (s *setup) askPublicURL(d prompter, accept func(string) error) error {
+	fmt.Fprintln(d, "ChatGPT reaches that port through an HTTPS tunnel. Its URL can be set later.")
+	if s.funnel != "" && s.current.PublicBaseURL == "" {
+		fmt.Fprintf(d, "Tailscale Funnel can give this machine an address that stays: %s\n", printable(s.funnel))
+		if use, err := d.confirm("Use it?"); err != nil {
+			return err
+		} else if use {
+			return accept(s.funnel)
+		}
+	}
+	return d.ask("Public URL", s.current.PublicBaseURL, accept)
 }
 
 func (s *setup) apply(cmd *cobra.Command) error {
@@ -142,11 +157,19 @@ func (s *setup) apply(cmd *cobra.Command) error {
 	}
 	printOut(cmd, "Settings are in %s", settings.ConfigDir)
 	printOut(cmd, "MCP URL: %s", settings.Resource())
-	if settings.PublicBaseURL == "" {
+	switch settings.PublicBaseURL {
+	case "":
 		printOut(cmd, "Next: run `devspace serve`, point a tunnel at port %d, "+
 			"and run `devspace config set publicBaseUrl https://HOST`.", settings.Port)
-	} else {
-		printOut(cmd, "Next: run `devspace serve`, and add the MCP URL to ChatGPT.")
+		if s.funnel != "" {
+			printOut(cmd, "For an address that stays, from Tailscale Funnel: `devspace init --public-url %s`", printable(s.funnel))
+		}
+	case s.funnel:
+		printOut(cmd, "Make it public, once: %s", tunnel.FunnelCommand(settings))
+		fallthrough
+	default:
+		printOut(cmd, "Next: run `devspace serve` (or `devspace service install`, to start it at each login), "+
+			"and add the MCP URL to ChatGPT.")
 	}
 	return nil
 }

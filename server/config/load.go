@@ -214,7 +214,9 @@ func projectOf(object map[string]any, from source) (project ProjectSandbox, err 
 	return project, err
 }
 
-func (s *Settings) followsTunnel() bool { return s.TunnelMetricsURL != "" && s.PublicBaseURL == "" }
+func (s *Settings) followsTunnel() bool {
+	return (s.TunnelMetricsURL != "" || s.FunnelStatusFile != "") && s.PublicBaseURL == ""
+}
 
 // TunnelFile holds TunnelOrigin, for every process to read.
 func (s *Settings) TunnelFile() string { return filepath.Join(s.StateDir, "tunnel-origin") }

@@ -44,7 +44,9 @@ type Settings struct {
 	TrustProxy    bool
 	// TunnelMetricsURL is where cloudflared reports a quick tunnel's host name.
 	TunnelMetricsURL string
-	// TunnelOrigin is the quick tunnel's origin, while there is one and no public URL is set.
+	// FunnelStatusFile is where compose's funnel service writes Tailscale's status.
+	FunnelStatusFile string
+	// TunnelOrigin is the quick tunnel's or Funnel's origin, while there is one and no public URL is set.
 	TunnelOrigin        string
 	MaxRequestBodyBytes int64
 	ResultBytes         int

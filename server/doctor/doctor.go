@@ -41,7 +41,7 @@ func Run(ctx context.Context, s Subject) []api.Finding {
 	defer cancel()
 	checks := []func(context.Context) []api.Finding{
 		s.settings, s.password, s.fileModes, s.stateDisk, s.roots, s.database, s.backups, s.original,
-		s.server, s.public, s.Runners,
+		s.server, s.funnel, s.public, s.Runners,
 	}
 	results := make([][]api.Finding, len(checks))
 	var running sync.WaitGroup

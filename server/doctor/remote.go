@@ -15,6 +15,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/server/config"
+	"devspace/server/tunnel"
 )
 
 // DiagnosticsPath is where the control port gives a running server's findings about its runners.
@@ -92,6 +93,10 @@ func (s Subject) server(ctx context.Context) []api.Finding {
 	return healthy("server", "Ready on port %d.", s.Settings.Port)
 }
 
+func (s Subject) funnel(ctx context.Context) []api.Finding {
+	return tunnel.CheckFunnel(ctx, s.Settings)
+}
+
 // public checks the public URL by making the requests that ChatGPT makes before it has a token.
 func (s Subject) public(ctx context.Context) []api.Finding {
 	origin := s.Settings.Origin()
@@ -126,7 +131,7 @@ func (s Subject) fetchPublic(ctx context.Context, method, path, body string) (re
 // checkDiscovery returns a finding for the first of those requests that fails, or nil.
 func (s Subject) checkDiscovery(ctx context.Context) []api.Finding {
 	origin := s.Settings.Origin()
-	tunnel := fmt.Sprintf("Point the tunnel at the public port, %d, with no sign-in page in front of it, and check publicBaseUrl.",
+	pointTunnel := fmt.Sprintf("Point the tunnel at the public port, %d, with no sign-in page in front of it, and check publicBaseUrl.",
 		s.Settings.Port)
 	mismatch := sameSettings + ", and check that the tunnel leads to this server."
 	var metadata struct {
@@ -141,9 +146,9 @@ func (s Subject) checkDiscovery(ctx context.Context) []api.Finding {
 		if err != nil {
 			return failing("public url", "Check that the tunnel is running, and that publicBaseUrl is its present address.", "%v.", err)
 		} else if got.StatusCode != http.StatusOK {
-			return failing("public url", tunnel, "%s%s answered %s.", origin, path, got.Status)
+			return failing("public url", pointTunnel, "%s%s answered %s.", origin, path, got.Status)
 		} else if path != "/readyz" && json.Unmarshal(got.body, &metadata) != nil {
-			return failing("public url", tunnel, "%s%s is not OAuth metadata.", origin, path)
+			return failing("public url", pointTunnel, "%s%s is not OAuth metadata.", origin, path)
 		}
 	}
 	if metadata.Resource != s.Settings.Resource() {
@@ -155,7 +160,7 @@ func (s Subject) checkDiscovery(ctx context.Context) []api.Finding {
 	}
 	got, err := s.fetchPublic(ctx, http.MethodPost, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
 	if err != nil {
-		return failing("public url", tunnel, "%v.", err)
+		return failing("public url", pointTunnel, "%v.", err)
 	} else if got.StatusCode != http.StatusUnauthorized ||
 		!strings.Contains(got.Header.Get("WWW-Authenticate"), "resource_metadata=") {
 		return failing("public url", "Let POST requests and the WWW-Authenticate header through the proxy unchanged.",

@@ -1,9 +1,10 @@
-// Package tunnel learns from cloudflared's metrics whether its tunnel is connected, and a quick tunnel's host name.
+// Package tunnel learns whether a tunnel is connected, and its host name, from cloudflared or from Tailscale.
 //
-// It never starts a tunnel. Under compose cloudflared may be absent, so its absence is no error.
+// It never starts a tunnel. Under compose both may be absent, so their absence is no error.
 package tunnel
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -25,9 +26,9 @@ type Status int
 const (
 	// Up means that the tunnel is connected, so Settings.Resource can be given to ChatGPT.
 	Up Status = iota + 1
-	// NotConnected means that cloudflared runs, but has had no connection to Cloudflare for a minute.
+	// NotConnected means that the tunnel runs, but has not worked for a minute.
 	NotConnected
-	// Absent means that cloudflared has not answered for a minute, and no public URL is set.
+	// Absent means that no tunnel has answered for a minute, and no public URL is set.
 	Absent
 	// NeedsPublicURL means that a named tunnel is connected. Only the Owner knows its host name.
 	NeedsPublicURL
@@ -44,8 +45,8 @@ func follow(ctx context.Context, live *config.Live, report func(Status, *config.
 	var lastStatus Status
 	var lastResource string
 	for {
-		if metricsURL := live.Settings().TunnelMetricsURL; metricsURL != "" {
-			state, err := readState(ctx, metricsURL)
+		if settings := live.Settings(); settings.TunnelMetricsURL != "" || settings.FunnelStatusFile != "" {
+			state, err := currentState(ctx, settings)
 			if ctx.Err() != nil {
 				return
 			}
@@ -63,6 +64,15 @@ func follow(ctx context.Context, live *config.Live, report func(Status, *config.
 			return
 		}
 	}
+}
+
+// currentState prefers Funnel, whose name stays, to cloudflared.
+func currentState(ctx context.Context, settings *config.Settings) (state, error) {
+	if n, running := funnelService(settings); running {
+		// A node that is starting has no name yet, but will get its old one back.
+		return state{origin: cmp.Or(n.origin(), settings.TunnelOrigin), connected: n.problem("") == nil}, nil
+	}
+	return readState(ctx, settings.TunnelMetricsURL)
 }
 
 type follower struct {
@@ -102,7 +112,7 @@ func (f *follower) update(state state, err error) Status {
 	f.unconnected = 0
 	named := state.origin == ""
 	switch {
-	case settings.PublicBaseURL != "" && named:
+	case settings.PublicBaseURL != "" && (named || state.origin == settings.PublicBaseURL):
 		return Up
 	case settings.PublicBaseURL != "" || !f.setOrigin(state.origin):
 		return 0
@@ -114,7 +124,7 @@ func (f *follower) update(state state, err error) Status {
 	return 0
 }
 
-// setOrigin saves the quick tunnel's origin, or with "" that there is none, and reports whether that worked.
+// setOrigin saves the tunnel's origin, or with "" that there is none, and reports whether that worked.
 func (f *follower) setOrigin(origin string) bool {
 	if origin == f.live.Settings().TunnelOrigin {
 		return true
@@ -127,7 +137,7 @@ func (f *follower) setOrigin(origin string) bool {
 		return false
 	}
 	if origin == "" {
-		f.live.Logger().Warn("the quick tunnel is gone")
+		f.live.Logger().Warn("the tunnel is gone")
 	}
 	return true
 }
