@@ -107,11 +107,14 @@ func (p *uninstallPlan) addRunner(ctx context.Context, dir string) error {
 		Dir: dir, Hidden: p.settings.HiddenPaths, InContainer: p.settings.Runner.InContainer,
 		Log: slog.New(slog.DiscardHandler),
 	}}
-	if !u.Present() {
+	// A folder that was deleted by hand may have left locked worktrees in the repositories.
+	_, err := os.Lstat(dir)
+	deleted := errors.Is(err, fs.ErrNotExist)
+	if !deleted && !u.Present() {
 		return nil
 	}
 	worktrees, err := u.Worktrees(ctx)
-	if err != nil {
+	if err != nil || deleted && !slices.ContainsFunc(worktrees, worktree.Installed.Locked) {
 		return err
 	}
 	p.runners = append(p.runners, u)

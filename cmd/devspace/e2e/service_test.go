@@ -151,6 +151,21 @@ func TestUninstallKeepsTheUsersWork(t *testing.T) {
 	wantAll(t, s.cli("uninstall"), "Nothing of DevSpace's is left")
 }
 
+func TestUninstallUnlocksTheWorktreesOfADeletedStateFolder(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.useFakeServiceManager()
+	s.alpha.write("a", "1\n")
+	s.alpha.commitAll()
+	s.approve(t, []string{"alpha"}).chat().openWorktree("alpha")
+	s.stop()
+	must(t, os.RemoveAll(s.setting("DEVSPACE_STATE_DIR")))
+	wantAll(t, s.cli("uninstall", "--yes"), "drop it yourself")
+	if list := s.alpha.git("worktree", "list"); strings.Contains(list, "locked") || !strings.Contains(list, "prunable") {
+		t.Errorf("the worktrees are:\n%s", list)
+	}
+}
+
 func TestAnImportedClientResumesAnImportedTask(t *testing.T) {
 	t.Parallel()
 	const id, when = "devspace-00000000-0000-4000-8000-000000000001", "'2026-08-01T10:00:00.000Z'"

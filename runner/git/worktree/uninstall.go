@@ -24,6 +24,11 @@ type Installed struct {
 	Keep string
 }
 
+// Locked reports whether its repository holds it as locked, so that Git never prunes it.
+func (i Installed) Locked() bool {
+	return i.Registration != "" && fsutil.Exists(filepath.Join(i.Registration, "locked"))
+}
+
 // Survey lists the worktrees in Home, and those that the given Projects' repositories still register there.
 // It needs no record of them, and changes none.
 func (m Manager) Survey(ctx context.Context, projects []string) ([]Installed, error) {
