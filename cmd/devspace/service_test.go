@@ -84,7 +84,7 @@ func TestInitOffersTheFunnelName(t *testing.T) {
 	o.fakeProgram("tailscale", `echo '{"Self": {"DNSName": "desk.tail1.ts.net."}}'`)
 	o.runs("init --root code --port 8000", "--public-url https://desk.tail1.ts.net`")
 	o.check(o.types("Roots", "", "Port", "", "Use it?", "", "Public URL", ""))
-	o.runs("config get", `"publicBaseUrl": ""`)
+	o.runs("config get", `"publicBaseUrl": null`)
 	o.check(o.types("Roots", "", "Port", "", "Use it?", "y"))
 	o.runs("init --root code", "https://desk.tail1.ts.net/mcp", "tailscale funnel --bg 8000")
 }
