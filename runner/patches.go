@@ -6,20 +6,26 @@ import (
 	"devspace/runner/api"
 	"devspace/runner/edit"
 	"devspace/runner/patch"
+	"devspace/runner/replace"
 )
 
 func (r *Runner) applyPatch(ctx context.Context, request api.PatchRequest) (api.PatchResult, error) {
-	parsed, err := patch.Parse(request.Patch)
-	if err != nil {
-		return api.PatchResult{}, err
-	}
-	return lockedCheckout(ctx, r, request.Workspace, func(c checkout) (api.PatchResult, error) {
-		if err := c.gate(parsed.Paths()); err != nil {
+	options := edit.Options{IfMatch: request.IfMatch, RefuseDoubtful: request.RefuseDoubtful, Room: request.Workspace.Room()}
+	return lockedCheckout(ctx, r, request.Workspace, func(c checkout) (_ api.PatchResult, err error) {
+		var sections patch.Patch
+		if len(request.Replace) > 0 {
+			options.Unread = true
+			sections, options.IfMatch, err = replace.Plan(ctx, c.Root, request.Replace, options.Room)
+		} else {
+			sections, err = patch.Parse(request.Patch)
+		}
+		if err == nil {
+			err = c.gate(sections.Paths())
+		}
+		if err != nil {
 			return api.PatchResult{}, err
 		}
-		return r.journal.Apply(c.Root, request.Attempt, parsed, edit.Options{
-			IfMatch: request.IfMatch, RefuseDoubtful: request.RefuseDoubtful, Room: request.Workspace.Room(),
-		})
+		return r.journal.Apply(c.Root, request.Attempt, sections, options)
 	})
 }
 

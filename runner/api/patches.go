@@ -18,6 +18,20 @@ type PatchRequest struct {
 	IfMatch   Expected  `json:"ifMatch"`
 	// RefuseDoubtful refuses a hunk whose place is in doubt, which is otherwise applied with a warning.
 	RefuseDoubtful bool `json:"refuseDoubtful,omitempty"`
+	// Replace takes the place of Patch and IfMatch.
+	Replace []Replacement `json:"replace,omitempty"`
+}
+
+// Replacement changes every match of Find in the files that a grep with Path and Include would search.
+type Replacement struct {
+	Find string `json:"find"`
+	With string `json:"with"`
+	// Count is the number of matches expected. Any other number refuses the whole request.
+	Count   int    `json:"count"`
+	Word    bool   `json:"word,omitempty"`
+	Regex   bool   `json:"regex,omitempty"`
+	Path    string `json:"path,omitempty"`
+	Include string `json:"include,omitempty"`
 }
 
 // PatchResult is the receipt of a patch.

@@ -18,11 +18,14 @@ type Prepared struct {
 	effects     []effect
 	warnings    []string
 	diagnostics []api.Diagnostic
+	unread      bool
 }
 
 // Options say how a patch is checked and reported.
 type Options struct {
 	IfMatch api.Expected
+	// Unread is set if IfMatch did not come from the chat, which then learns nothing of the files from the patch.
+	Unread bool
 	// RefuseDoubtful refuses a hunk whose place is in doubt, which is otherwise applied with a warning.
 	RefuseDoubtful bool
 	// Room is the size that an answer may take. The lists of hunks, warnings and problems each get a share of it.
@@ -66,7 +69,7 @@ func Prepare(root *files.Root, p patch.Patch, options Options) (*Prepared, error
 
 // applySections goes on past a bad section, so that one refusal names them all.
 func (pl *planner) applySections(p patch.Patch, targets map[string]*target, options Options) (*Prepared, error) {
-	prepared := Prepared{planner: pl}
+	prepared := Prepared{planner: pl, unread: options.Unread}
 	var bad refusals
 	failed, hunkRoom, moreWarnings := map[*entry]bool{}, options.Room/4, 0
 	for _, f := range p.Files {

@@ -139,6 +139,8 @@ func (p *Prepared) Remember() {
 		switch {
 		case e.after.Kind != file:
 			files.Forget(e.path)
+		case p.unread:
+			files.Rewrote(e.path, e.before.Hash, e.after.Hash)
 		case e.written:
 			files.Set(e.path, seen.Version{Hash: e.after.Hash, Partial: origin != nil && origin.partlySeen})
 		}

@@ -10,7 +10,7 @@ import (
 // ends, which the patch's author may not have seen. A legacy encoding cannot be kept, and the Report says so.
 func (f File) Content(replaced []byte) ([]byte, Report) {
 	doc := decode(replaced)
-	if doc.binary() {
+	if f.exact || doc.binary() {
 		return []byte(f.content), Report{}
 	}
 	text := f.content
@@ -33,6 +33,9 @@ type Options struct {
 
 // Edit applies the hunks to a file's bytes. Hunks that cannot be placed are refused together, as *BadHunks.
 func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
+	if f.exact {
+		return []byte(f.content), Report{}, nil
+	}
 	doc := decode(old)
 	if doc.binary() {
 		return nil, Report{}, invalid("%s holds NUL bytes, so it is binary or in an encoding that has no BOM; "+

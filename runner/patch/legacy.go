@@ -6,6 +6,10 @@ import (
 	"unicode/utf8"
 )
 
+const legacyAdvice = "Add only ASCII, or use a command such as iconv to convert the file to UTF-8 and back."
+
+func beyondASCII(r rune) bool { return r >= utf8.RuneSelf }
+
 // isLegacy reports whether the file is in an encoding other than UTF-8 or UTF-16, such as Latin-1 or Shift-JIS.
 // Some bytes of such a file pass for UTF-8 by chance, and a UTF-8 file may have a damaged character, so the majority
 // decides.
@@ -54,7 +58,7 @@ func checkOneEncoding(doc *document, placements []*placement, edited string) err
 	for _, p := range placements {
 		if r, found := p.newCharacter(); found {
 			return p.refuse("adds %q (%U) as UTF-8, but the file is in another encoding, so it would hold two", r, r).
-				Advise("Add only ASCII, or use a command such as iconv to convert the file to UTF-8 and back.")
+				Advise(legacyAdvice)
 		}
 	}
 	return nil
@@ -62,7 +66,7 @@ func checkOneEncoding(doc *document, placements []*placement, edited string) err
 
 // conversionWarning warns if the added file replaces one in a legacy encoding with UTF-8.
 func (f File) conversionWarning(replaced *document) []string {
-	if !replaced.isLegacy() || !strings.ContainsFunc(f.content, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	if !replaced.isLegacy() || !strings.ContainsFunc(f.content, beyondASCII) {
 		return nil
 	}
 	warning := fmt.Sprintf("%s was in another encoding and is now UTF-8; check that what reads it expects that.",

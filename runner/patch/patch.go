@@ -41,6 +41,8 @@ type File struct {
 
 	content string
 	hunks   []hunk
+	// exact is set if content is the bytes that the file gets, whatever it held.
+	exact bool
 }
 
 type hunk struct {
@@ -78,7 +80,7 @@ func (p Patch) Paths() []string {
 }
 
 // HasHunks reports whether Edit has anything to do.
-func (f File) HasHunks() bool { return len(f.hunks) > 0 }
+func (f File) HasHunks() bool { return len(f.hunks) > 0 || f.exact }
 
 // Parse reads a "*** Begin Patch" envelope, or a unified or Git diff.
 func Parse(text string) (Patch, error) {

@@ -12,6 +12,7 @@ import (
 	"devspace/runner/api/clip"
 	"devspace/runner/link"
 	"devspace/server/audit"
+	"devspace/server/core"
 	"devspace/server/operation"
 	"devspace/server/project"
 	"devspace/server/thread"
@@ -44,9 +45,19 @@ func Apply(
 		request.Workspace, request.Attempt = ex.Workspace, attempt
 		return link.Call(ctx, to, api.ApplyPatch, request)
 	}
-	// The history is the payloads joined together, so each ends with a newline.
-	text := []byte(strings.TrimSuffix(request.Patch, "\n") + "\n")
-	return project.Perform(ctx, ex, operation.Effect[api.PatchResult]{Kind: kind, Intent: intent, Payload: text, Send: send})
+	effect := operation.Effect[api.PatchResult]{Kind: kind, Intent: intent, Payload: historyText(request), Send: send}
+	return project.Perform(ctx, ex, effect)
+}
+
+// historyText is a request as the history shows it. The history is these joined together, so each ends with a newline.
+func historyText(request api.PatchRequest) (text []byte) {
+	for _, replacement := range request.Replace {
+		text = fmt.Appendf(text, "*** Replace: %s\n", core.MustJSON(replacement))
+	}
+	if text == nil {
+		return []byte(strings.TrimSuffix(request.Patch, "\n") + "\n")
+	}
+	return text
 }
 
 // recordPatch makes a patch its Thread's checkpoint, and adds the paths that it touched to the audit entry.

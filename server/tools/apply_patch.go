@@ -11,8 +11,6 @@ import (
 
 	"devspace/oauth"
 	"devspace/runner/api"
-	"devspace/server/operation"
-	"devspace/server/patch"
 )
 
 var applyPatch = &tool{
@@ -36,10 +34,11 @@ Move to is optional. Start each hunk with @@, in file order, with about 3 contex
 	input: object(properties{
 		"operationId": operationID,
 		"patch":       text("", api.MaxPatchBytes),
+		"replace":     replaceField("In place of patch: find and replace in the files that grep would search. Needs no read."),
 		"ifMatch": {types: []string{"object", "string", "null"},
 			Description: `Leave out: each file must then be as this chat last read or wrote it. ` +
 				`Or map paths to a contentHash, or to null if it must not exist.`},
-	}, "operationId", "patch"),
+	}, "operationId"),
 	replies: []any{patchReply{}},
 	run:     typed(patchFiles),
 }
@@ -67,6 +66,7 @@ type patchEffects struct {
 type patchInput struct {
 	OperationID, Patch string
 	IfMatch            json.RawMessage
+	Replace            []api.Replacement
 }
 
 func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
@@ -74,15 +74,18 @@ func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	if len(in.Replace) > 0 && (in.Patch != "" || c.arguments["ifMatch"] != nil) {
+		return reply{}, invalid("replace goes without patch and ifMatch; its count takes the place of versions.")
+	} else if len(in.Replace) == 0 && c.arguments["patch"] == nil {
+		return reply{}, invalid("patch is required, or replace in its place.")
+	}
 	c.setSubject("", slices.Sorted(maps.Keys(ifMatch.ByPath))...)
-	ex, err := c.requireInstructionsRead(ctx)
-	if err != nil {
+	if _, err := c.requireInstructionsRead(ctx); err != nil {
 		return reply{}, err
 	}
-	intent := operation.Intent{OperationID: in.OperationID, Arguments: []any{in.Patch, ifMatch}}
 	// Calls with ifMatch have always had a hunk in doubt applied, and programs rely on that.
-	request := api.PatchRequest{Patch: in.Patch, IfMatch: ifMatch, RefuseDoubtful: in.IfMatch == nil}
-	done, err := patch.Apply(ctx, c.projects.Queries, ex, intent, request)
+	request := api.PatchRequest{Patch: in.Patch, IfMatch: ifMatch, RefuseDoubtful: in.IfMatch == nil, Replace: in.Replace}
+	done, err := c.applyChange(ctx, in.OperationID, request)
 	if err != nil {
 		return reply{}, err
 	}

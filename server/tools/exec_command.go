@@ -33,6 +33,7 @@ var execCommand = &tool{
 	input: object(properties{
 		"operationId":      operationID,
 		"patch":            text("Applied first, as by apply_patch.", api.MaxPatchBytes),
+		"replace":          replaceField("In place of patch."),
 		"program":          name("Run without a shell."),
 		"args":             {Type: "array", Items: word},
 		"command":          {Type: "string", Description: "Run with bash -c, in place of program.", maxBytes: maxWordBytes},
@@ -51,6 +52,7 @@ var execCommand = &tool{
 type commandInput struct {
 	OperationID, Program, Command, WorkingDirectory string
 	Patch                                           string
+	Replace                                         []api.Replacement
 	Args                                            []string
 	Environment                                     map[string]string
 	Stdin                                           *string
@@ -77,6 +79,8 @@ func (in commandInput) request() (api.CommandRequest, error) {
 		}
 	}
 	switch {
+	case in.Patch != "" && len(in.Replace) > 0:
+		return request, invalid("Give either patch or replace, and not both.")
 	case (in.Program == "") == (in.Command == ""):
 		return request, invalid("Give either program (with args) or command, and not both.")
 	case in.Command != "" && len(in.Args) > 0:
@@ -107,7 +111,7 @@ func runCommand(ctx context.Context, c *call, in commandInput) (reply, error) {
 		c.audited = err == nil && !polled.Replayed
 		return polled, err
 	}
-	if in.Patch != "" {
+	if in.Patch != "" || len(in.Replace) > 0 {
 		return patchThenStart(ctx, c, in, start)
 	}
 	polled, err := start("")

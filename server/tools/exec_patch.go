@@ -5,8 +5,6 @@ import (
 
 	"devspace/runner/api"
 	"devspace/server/command"
-	"devspace/server/operation"
-	"devspace/server/patch"
 )
 
 // minOutputRoom is what a command's snapshot may take beside even the longest list of effects, which is never cut.
@@ -23,8 +21,7 @@ func patchThenStart(
 	ctx context.Context, c *call, in commandInput, start func(part string) (command.Polled, error),
 ) (reply, error) {
 	ex := c.execution
-	intent := operation.Intent{OperationID: in.OperationID, Arguments: []any{in.Patch, api.Expected{}}}
-	done, err := patch.Apply(ctx, c.projects.Queries, ex, intent, api.PatchRequest{Patch: in.Patch, RefuseDoubtful: true})
+	done, err := c.applyChange(ctx, in.OperationID, api.PatchRequest{Patch: in.Patch, Replace: in.Replace, RefuseDoubtful: true})
 	if err != nil {
 		return reply{}, err
 	}

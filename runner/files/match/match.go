@@ -42,6 +42,8 @@ type Matcher struct {
 	keepCR bool
 	// forPieces returns re adapted to the first, the last and a middle piece of a long line.
 	forPieces func() [3]expression
+	// program is what All runs.
+	program func() *syntax.Prog
 }
 
 // expression is a regexp. If it has a \b or \B, program is set, for findWithWords.
@@ -105,6 +107,10 @@ func Compile(pattern string, literal, ignoreCase bool) (*Matcher, error) {
 	if m.re, err = compile(pattern); err != nil {
 		return nil, err
 	}
+	m.program = sync.OnceValue(func() *syntax.Prog {
+		program, _ := syntax.Compile(simple) // it never fails
+		return program
+	})
 	m.forPieces = sync.OnceValue(func() (adapted [3]expression) {
 		source := tree.String()
 		// Requiring a character beyond the match keeps ^, $ and \b from matching where the line was cut.
@@ -169,7 +175,7 @@ func (m *Matcher) find(ctx context.Context, re expression, line []byte) (Line, b
 	}
 	var found []int
 	if re.program != nil && slices.ContainsFunc(line, func(b byte) bool { return b >= utf8.RuneSelf }) {
-		found = findWithWords(ctx, re.program, line)
+		found = findWithWords(ctx, re.program, line, 0, 1)
 	} else if _, literal := re.LiteralPrefix(); literal || len(line) <= m.shortLineBytes {
 		found = re.FindIndex(line)
 	} else if found = re.FindReaderIndex(&cancellableReader{ctx, line}); ctx.Err() != nil {

@@ -97,58 +97,71 @@ func hasWordBoundary(re *syntax.Regexp) bool {
 type thread struct {
 	pc    uint32
 	start int
+	// groups holds the offsets of the pattern's groups, if they are wanted. Threads share it, so it is never changed.
+	groups []int
 }
 
-// findWithWords is regexp's FindIndex with the word boundaries of assertionsBetween.
+// findWithWords is regexp's FindSubmatchIndex with the word boundaries of assertionsBetween. It looks from an offset
+// on, and gives the first few groups, of which the whole match is one.
 // It steps all threads through the line together, so its time is linear in the line.
-func findWithWords(ctx context.Context, program *syntax.Prog, line []byte) (found []int) {
+func findWithWords(ctx context.Context, program *syntax.Prog, line []byte, at, groups int) (found []int) {
 	// Threads are in order of priority. reachedAt keeps two from running the same instruction at the same offset.
 	var waiting, advanced []thread
 	reachedAt := slices.Repeat([]int{-1}, len(program.Inst))
-	var at int
+	noGroups := slices.Repeat([]int{-1}, 2*groups-2)
 	var assertions syntax.EmptyOp
-	var follow func(pc uint32, start int)
-	follow = func(pc uint32, start int) {
+	var follow func(pc uint32, t thread)
+	follow = func(pc uint32, t thread) {
 		if reachedAt[pc] == at {
 			return
 		}
 		reachedAt[pc] = at
 		switch inst := &program.Inst[pc]; inst.Op {
 		case syntax.InstAlt, syntax.InstAltMatch:
-			follow(inst.Out, start)
-			follow(inst.Arg, start)
+			follow(inst.Out, t)
+			follow(inst.Arg, t)
 		case syntax.InstEmptyWidth:
 			if syntax.EmptyOp(inst.Arg)&^assertions == 0 {
-				follow(inst.Out, start)
+				follow(inst.Out, t)
 			}
-		case syntax.InstCapture, syntax.InstNop:
-			follow(inst.Out, start)
+		case syntax.InstCapture:
+			if slot := int(inst.Arg) - 2; slot < len(t.groups) {
+				t.groups = slices.Clone(t.groups)
+				t.groups[slot] = at
+			}
+			follow(inst.Out, t)
+		case syntax.InstNop:
+			follow(inst.Out, t)
 		case syntax.InstFail:
 		default:
-			waiting = append(waiting, thread{pc, start})
+			waiting = append(waiting, thread{pc, t.start, t.groups})
 		}
 	}
-	for before := rune(-1); ctx.Err() == nil; {
+	before := rune(-1)
+	if at > 0 {
+		before, _ = utf8.DecodeLastRune(line[:at])
+	}
+	for ctx.Err() == nil {
 		next, size := utf8.DecodeRune(line[at:])
 		if size == 0 {
 			next = -1
 		}
 		assertions, waiting = assertionsBetween(before, next), waiting[:0]
 		for _, t := range advanced {
-			follow(t.pc, t.start)
+			follow(t.pc, t)
 		}
 		if found == nil {
-			follow(uint32(program.Start), at)
+			follow(uint32(program.Start), thread{start: at, groups: noGroups})
 		}
 		advanced = advanced[:0]
 		for _, t := range waiting {
 			inst := &program.Inst[t.pc]
 			if inst.Op == syntax.InstMatch {
-				found = []int{t.start, at}
+				found = append([]int{t.start, at}, t.groups...)
 				break
 			}
 			if inst.MatchRune(next) {
-				advanced = append(advanced, thread{inst.Out, t.start})
+				advanced = append(advanced, thread{inst.Out, t.start, t.groups})
 			}
 		}
 		if size == 0 || found != nil && len(advanced) == 0 {

@@ -66,7 +66,7 @@ func TestWordsAgreeWithRegexpOnASCIILetters(t *testing.T) {
 			for range d.IntN(12) {
 				line.WriteString(d.pick("a", "b", "ab", "k", "S", "1", "_", " ", "😀", "\uFFFD"))
 			}
-			got, want := findWithWords(t.Context(), program, []byte(line.String())), plain.FindStringIndex(line.String())
+			got, want := findWithWords(t.Context(), program, []byte(line.String()), 0, 1), plain.FindStringIndex(line.String())
 			if !slices.Equal(got, want) {
 				t.Fatalf("%q in %q: got %v, want %v", pattern, line.String(), got, want)
 			}
