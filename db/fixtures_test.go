@@ -28,7 +28,9 @@ var rowsOf = []string{`
 		SELECT 'n', 'o', 'apply_patch', '', 'committed', 'p1', id, id, 's', '\x000a5c' FROM executions`, `
 	INSERT INTO audit_entries (happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms)
 		VALUES (now(), 'apply_patch', '', '', '', '{"a,b"}', 'ok', '', '', 1)`, `
-	UPDATE executions SET task_version_seen = 3`,
+	UPDATE executions SET task_version_seen = 3`, `
+	INSERT INTO commands (session, execution_id) SELECT 1, id FROM executions;
+	INSERT INTO inherited_commands SELECT execution_id, session FROM commands`,
 }
 
 func external(t *testing.T) db.Options {

@@ -1,6 +1,9 @@
 package api
 
-import "time"
+import (
+	"regexp"
+	"time"
+)
 
 // Sizes of a command's input and output.
 const (
@@ -40,11 +43,29 @@ type PollRequest struct {
 	Wait      time.Duration `json:"wait"`
 	// UntilPause also returns once new output has paused, as every poll of a terminal does.
 	UntilPause bool `json:"untilPause,omitempty"`
+	// IgnorePauses switches that off, for a caller that has said how long or for what it waits.
+	IgnorePauses bool `json:"ignorePauses,omitempty"`
+	// WaitFor also returns once output that no snapshot has shown matches it. See CompileWaitFor.
+	WaitFor string `json:"waitFor,omitempty"`
+	// MaxBytes, unless zero, lowers the room for the output's text.
+	MaxBytes int `json:"maxBytes,omitempty"`
 	// From replays the output from a byte offset, in place of the end of the last snapshot.
 	From *int64 `json:"from,omitempty"`
 	// WillConfirm leaves the output unshown until ConfirmPoll says that the answer arrived.
 	// Servers of the first release do not set it.
 	WillConfirm bool `json:"willConfirm,omitempty"`
+}
+
+// CompileWaitFor compiles an RE2 pattern in which ^ and $ match at each line. It returns nil for an empty one.
+func CompileWaitFor(pattern string) (*regexp.Regexp, error) {
+	if pattern == "" {
+		return nil, nil
+	}
+	if _, err := regexp.Compile(pattern); err != nil { // without the flag, so that the error quotes only the pattern
+		return nil, Errorf(InvalidInput, "waitFor is not a valid RE2 pattern (%.300s).", err).
+			Advise("Put a backslash before each of ( ) [ ] { } * + ? . | that is meant as text. RE2 has no lookaround.")
+	}
+	return regexp.Compile("(?m)" + pattern)
 }
 
 // PollAnswer is a Snapshot, and what to send to ConfirmPoll once it has arrived.
@@ -60,6 +81,8 @@ type Shown struct {
 	Offset int64 `json:"offset"`
 	// Exit means that it reported the command's exit.
 	Exit bool `json:"exit,omitempty"`
+	// AwaitedInput, unless zero, is the InputRevision of the input that it said the command is waiting for.
+	AwaitedInput int `json:"awaitedInput,omitempty"`
 }
 
 // ConfirmRequest says that a PollAnswer arrived. Repeating it, or sending it late, does no harm.
@@ -92,6 +115,10 @@ type Snapshot struct {
 	InputRevision int        `json:"inputRevision"`
 	Ending
 	BackgroundProcesses int `json:"backgroundProcesses,omitempty"`
+	// WaitingForInput means that the command is idle and blocked on its input. It is set once for each input.
+	WaitingForInput bool `json:"waitingForInput,omitempty"`
+	// Matched means that the wait ended because the output matched WaitFor.
+	Matched bool `json:"matched,omitempty"`
 	// DiskFull means that this snapshot lacks output, and that the runner's state disk has refused some.
 	DiskFull bool `json:"diskFull,omitempty"`
 }
@@ -139,6 +166,8 @@ type OutputRequest struct {
 	Offset     int64     `json:"offset,omitempty"`
 	Query      string    `json:"query,omitempty"`
 	IgnoreCase bool      `json:"ignoreCase,omitempty"`
+	// MaxBytes, unless zero, lowers the room for the text or the matches.
+	MaxBytes int `json:"maxBytes,omitempty"`
 }
 
 // OutputPage has Output or Search, by the request's mode.
@@ -168,6 +197,8 @@ type OutputMatch struct {
 type InterruptRequest struct {
 	Workspace Workspace `json:"workspace"`
 	Attempt   Attempt   `json:"attempt"`
+	// Inherited are commands of other executions that are ended too.
+	Inherited []CommandID `json:"inherited,omitempty"`
 }
 
 // Interrupted counts the commands that had a live process.

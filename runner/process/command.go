@@ -38,18 +38,18 @@ type command struct {
 	changed chan struct{}
 	conn    net.Conn
 
-	// asking allows one request at a time, because a state carries only the latest answer.
-	asking sync.Mutex
+	// asking holds a token during a request, because a state carries only the latest answer.
+	asking chan struct{}
 
 	// reading is held to change the fields below, and keeps expire from removing output during a poll.
-	reading            sync.Mutex
-	shown              atomic.Int64
-	exitShown, expired atomic.Bool
+	reading             sync.Mutex
+	shown, awaitedInput atomic.Int64
+	exitShown, expired  atomic.Bool
 }
 
 func (m *Manager) newCommand(id api.CommandID) *command {
 	folder := filepath.Join(m.dir, id.Execution, strconv.FormatInt(id.Session, 10))
-	return &command{id: id, folder: folder, changed: make(chan struct{})}
+	return &command{id: id, folder: folder, changed: make(chan struct{}), asking: make(chan struct{}, 1)}
 }
 
 // current gives the state, and a channel that closes when it changes.
@@ -115,8 +115,13 @@ func (c *command) send(ctx context.Context, request wire.Request) error {
 func (c *command) ask(ctx context.Context, request wire.Request) (wire.State, error) {
 	ctx, cancel := context.WithTimeout(ctx, supervisorTimeout)
 	defer cancel()
-	c.asking.Lock()
-	defer c.asking.Unlock()
+	select {
+	case c.asking <- struct{}{}:
+		defer func() { <-c.asking }()
+	case <-ctx.Done():
+		state, _ := c.current()
+		return state, errNoAnswer
+	}
 	request.ID = time.Now().UnixNano()
 	_ = c.send(ctx, request) // a failure shows below, as a missing answer
 	state, _ := c.await(ctx, func(state wire.State) bool { return state.Answered == request.ID })

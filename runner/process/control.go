@@ -26,6 +26,14 @@ func (m *Manager) Write(ctx context.Context, req api.InputRequest) (api.InputRec
 	if len(req.Chars) > api.MaxInputBytes {
 		return api.InputReceipt{}, inputTooLong("chars", len(req.Chars))
 	}
+	if req.Chars == wire.CtrlC && !req.Interrupt {
+		// Ask for the state, since the one that was saved to disk may be from before the supervisor named its protocol.
+		if state, err := c.ask(ctx, wire.Request{}); err == nil && !state.TTY && state.Protocol < wire.ProtocolInput {
+			return api.InputReceipt{}, api.Errorf(api.InvalidInput,
+				"The command was started by an earlier release of DevSpace, which cannot send it Ctrl-C.").
+				Advise("To end it, call write_stdin with interrupt true.")
+		}
+	}
 	receipt := api.InputReceipt{From: c.shown.Load()}
 	input := wire.Input{
 		Data: []byte(req.Chars), Close: req.CloseStdin, Interrupt: req.Interrupt, Expected: req.ExpectedRevision,
@@ -38,7 +46,7 @@ func (m *Manager) Write(ctx context.Context, req api.InputRequest) (api.InputRec
 			return receipt, api.Errorf(api.OutcomeUnknown, "The command's supervisor did not confirm the input.")
 		}
 		// The command ended before the input arrived. Closing or interrupting it is harmless, but chars would be lost.
-		if refusal = input.CheckRevision(state.Revision); refusal == nil && req.Chars != "" {
+		if refusal = input.CheckRevision(state.Revision); refusal == nil && req.Chars != "" && req.Chars != wire.CtrlC {
 			refusal = api.Errorf(api.UnknownSession,
 				"The command with sessionId %d has exited, and takes no more input.", req.Session).
 				Advise("Call read_process_output with that sessionId to see how it ended.")
@@ -50,9 +58,13 @@ func (m *Manager) Write(ctx context.Context, req api.InputRequest) (api.InputRec
 	return receipt, nil
 }
 
-// Interrupt ends every process of an execution, and counts the commands that had one.
-func (m *Manager) Interrupt(ctx context.Context, execution string, grace time.Duration) (int, error) {
-	commands := m.liveCommands(execution)
+// Interrupt ends every process of an execution and of some other commands, and counts the commands that had one.
+func (m *Manager) Interrupt(
+	ctx context.Context, execution string, grace time.Duration, others ...api.CommandID,
+) (int, error) {
+	commands := slices.DeleteFunc(m.liveCommands(), func(c *command) bool {
+		return c.id.Execution != execution && !slices.Contains(others, c.id)
+	})
 	return len(commands), stop(ctx, commands, grace)
 }
 

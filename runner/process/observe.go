@@ -3,7 +3,6 @@ package process
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
@@ -12,18 +11,17 @@ import (
 )
 
 const (
-	// Output has paused when there is none for this long.
-	pauseAfter = 250 * time.Millisecond
-	// How long a snapshot waits for a fresh count of background processes.
-	recountTimeout = 2 * time.Second
 	// An answer's fields other than its text or matches take less than this as JSON.
-	fieldsBytes = 512
+	fieldsBytes = 640
 	// Text always gets at least this much room, so that every page makes progress.
 	minTextBytes = 1024
 )
 
-// textRoom is what an answer's other fields leave for its text or matches.
-func textRoom(ws api.Workspace) int { return max(ws.Room()-fieldsBytes, minTextBytes) }
+// textRoom is what an answer's other fields leave for its text or matches. A maxBytes of zero asks for all of it.
+func textRoom(ws api.Workspace, maxBytes int) int {
+	room := max(ws.Room()-fieldsBytes, minTextBytes)
+	return min(room, cmp.Or(maxBytes, room))
+}
 
 // Poll waits for a command to exit, and gives its output since the last snapshot.
 func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.PollAnswer, error) {
@@ -31,11 +29,15 @@ func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.PollAnswer
 	if err != nil {
 		return api.PollAnswer{}, err
 	}
-	state := c.awaitSnapshot(ctx, req)
+	w, err := c.newWait(req)
+	if err != nil {
+		return api.PollAnswer{}, err
+	}
+	state := w.run(ctx, req.Wait)
 
 	c.reading.Lock()
 	defer c.reading.Unlock()
-	source, err := c.source(state, textRoom(req.Workspace))
+	source, err := c.source(state, textRoom(req.Workspace, req.MaxBytes))
 	if err != nil {
 		return api.PollAnswer{}, err
 	}
@@ -51,16 +53,19 @@ func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.PollAnswer
 	text.Offset = &from
 	answer := api.PollAnswer{Snapshot: api.Snapshot{
 		Status: status(state), Output: text, InputRevision: state.Revision, BackgroundProcesses: state.Background,
-		DiskFull: state.DiskFull && text.DroppedBytes > 0,
+		DiskFull: state.DiskFull && text.DroppedBytes > 0, WaitingForInput: w.forInput, Matched: w.matched,
 	}}
 	if exited(state) {
 		answer.Ending = *state.Ending
 	}
 	// Exit only affects how later polls wait. They do not wait for a command that is done, so it is left out then.
 	shown := api.Shown{Offset: min(next, source.Size), Exit: exited(state) && !state.Done}
+	if w.forInput {
+		shown.AwaitedInput = state.Revision + 1
+	}
 	if !req.WillConfirm {
 		m.markShown(c, shown)
-	} else if shown.Offset > c.shown.Load() || shown.Exit && !c.exitShown.Load() {
+	} else if shown.Offset > c.shown.Load() || shown.Exit && !c.exitShown.Load() || w.forInput {
 		answer.Confirm = &shown
 	}
 	return answer, nil
@@ -81,46 +86,10 @@ func (m *Manager) Confirm(_ context.Context, req api.ConfirmRequest) error {
 // markShown records what a snapshot showed. The caller holds c.reading.
 func (m *Manager) markShown(c *command, shown api.Shown) {
 	c.exitShown.CompareAndSwap(false, shown.Exit)
+	c.awaitedInput.Store(max(c.awaitedInput.Load(), int64(shown.AwaitedInput)))
 	if err := c.saveShown(shown.Offset); err != nil {
 		m.log.Warn("saving how far output was shown", "error", err) // a restart would only show some of it again
 	}
-}
-
-func (c *command) awaitSnapshot(ctx context.Context, req api.PollRequest) wire.State {
-	seen, exitShown := c.shown.Load(), c.exitShown.Load()
-	if req.From != nil {
-		seen, exitShown = *req.From, false
-	}
-	// The first process's exit ends the wait, with two exceptions: the command is being stopped
-	// and will soon be done, or the exit was shown before and the poll is for background processes.
-	over := func(state wire.State) bool { return state.Done || exited(state) && !state.Stopping && !exitShown }
-	waiting, cancel := context.WithTimeout(ctx, req.Wait)
-	defer cancel()
-	state, _ := c.current()
-	if (req.UntilPause || state.TTY || exitShown) && !state.Stopping {
-		state = c.awaitPause(waiting, seen, over)
-	} else {
-		state, _ = c.await(waiting, over)
-	}
-	if exited(state) && !state.Done {
-		recount, cancel := context.WithTimeout(ctx, recountTimeout)
-		defer cancel()
-		state, _ = c.ask(recount, wire.Request{})
-	}
-	return state
-}
-
-// awaitPause waits until there is output past seen and it has paused, or until a state is over.
-func (c *command) awaitPause(ctx context.Context, seen int64, over func(wire.State) bool) wire.State {
-	changed := func(state wire.State) bool { return over(state) || state.Written > seen }
-	state, err := c.await(ctx, changed)
-	for err == nil && !over(state) {
-		seen = state.Written
-		quiet, cancel := context.WithTimeout(ctx, pauseAfter)
-		state, err = c.await(quiet, changed)
-		cancel()
-	}
-	return state
 }
 
 // Read gives stored output without waiting. It does not change where the next snapshot starts.
@@ -133,7 +102,7 @@ func (m *Manager) Read(ctx context.Context, req api.OutputRequest) (api.OutputPa
 		return api.OutputPage{}, api.Errorf(api.InvalidInput, "The offset cannot be negative.")
 	}
 	state, _ := c.current()
-	source, err := c.source(state, textRoom(req.Workspace))
+	source, err := c.source(state, textRoom(req.Workspace, req.MaxBytes))
 	if err != nil {
 		return api.OutputPage{}, err
 	}

@@ -75,9 +75,10 @@ func TestTheLargestFieldsFitTheRoomKeptForThem(t *testing.T) {
 	}
 	snapshot := api.Snapshot{
 		Status: api.Running, Output: text, InputRevision: most, Ending: ending, BackgroundProcesses: most, DiskFull: true,
+		WaitingForInput: true, Matched: true,
 	}
 	for _, answer := range []any{
-		api.PollAnswer{Snapshot: snapshot, Confirm: &api.Shown{Offset: most, Exit: true}},
+		api.PollAnswer{Snapshot: snapshot, Confirm: &api.Shown{Offset: most, Exit: true, AwaitedInput: most}},
 		api.OutputPage{Output: &text, Search: &api.OutputMatches{Truncated: true}, NextOffset: most, DiskFull: true},
 	} {
 		if size := clip.JSONSize(answer); size > fieldsBytes {

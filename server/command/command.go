@@ -36,6 +36,7 @@ type Service struct {
 // auditText is kept for the audit trail, and is empty unless the Owner asked for command text there.
 func (s *Service) Exec(
 	ctx context.Context, ex *project.Execution, intent operation.Intent, request api.CommandRequest, auditText string,
+	wait Wait,
 ) (Polled, error) {
 	done, err := project.Perform(ctx, ex, operation.Effect[api.None]{
 		Kind: execKind, Intent: intent, Payload: []byte(auditText),
@@ -46,7 +47,7 @@ func (s *Service) Exec(
 	if err != nil {
 		return Polled{}, err
 	}
-	return s.pollAfter(ctx, ex, api.PollRequest{Session: done.ID}, done.Replayed, 0)
+	return s.pollAfter(ctx, ex, wait.request(done.ID, s.Settings().CommandWait), done.Replayed, 0)
 }
 
 // recoverStart also looks for the command itself: a runner that was killed just after the start has no receipt.
@@ -74,7 +75,7 @@ func recordStart(ctx context.Context, q *store.Queries, op operation.Record, ent
 
 // WriteInput sends input at most once, and waits for the output that it causes.
 func (s *Service) WriteInput(
-	ctx context.Context, ex *project.Execution, intent operation.Intent, request api.InputRequest,
+	ctx context.Context, ex *project.Execution, intent operation.Intent, request api.InputRequest, wait Wait,
 ) (Polled, error) {
 	done, err := project.Perform(ctx, ex, operation.Effect[api.InputReceipt]{Kind: inputKind, Intent: intent,
 		Send: func(ctx context.Context, to *link.Client, _ int64, attempt api.Attempt) (api.InputReceipt, error) {
@@ -84,16 +85,24 @@ func (s *Service) WriteInput(
 	if err != nil {
 		return Polled{}, err
 	}
-	poll := api.PollRequest{Session: request.Session, UntilPause: true}
+	poll := wait.request(request.Session, s.Settings().CommandWait)
+	poll.UntilPause = true
 	return s.pollAfter(ctx, ex, poll, done.Replayed, done.Result.From)
 }
 
-// Interrupt ends every process of the execution.
-func Interrupt(ctx context.Context, ex *project.Execution, operationID string) (operation.Done[api.Interrupted], error) {
+// Interrupt ends every process of the execution, and of the commands that it inherited.
+func (s *Service) Interrupt(
+	ctx context.Context, ex *project.Execution, operationID string,
+) (done operation.Done[api.Interrupted], err error) {
+	request := api.InterruptRequest{Workspace: ex.Workspace}
+	if request.Inherited, err = s.inherited(ctx, ex); err != nil {
+		return done, err
+	}
 	return project.Perform(ctx, ex, operation.Effect[api.Interrupted]{
 		Kind: interruptKind, Intent: operation.Intent{OperationID: operationID},
 		Send: func(ctx context.Context, to *link.Client, _ int64, attempt api.Attempt) (api.Interrupted, error) {
-			return link.Call(ctx, to, api.Interrupt, api.InterruptRequest{Workspace: ex.Workspace, Attempt: attempt})
+			request.Attempt = attempt
+			return link.Call(ctx, to, api.Interrupt, request)
 		}})
 }
 

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -12,6 +13,9 @@ import (
 	"devspace/server/project"
 )
 
+// MaxWait is the longest wait that leaves a call time to answer.
+const MaxWait = 40 * time.Second
+
 // confirmTimeout fits in the time that a poll's wait leaves of its call.
 const confirmTimeout = time.Second
 
@@ -22,16 +26,32 @@ type Polled struct {
 	Replayed bool
 }
 
-// Poll waits for a command's exit, twice as long as its start did.
-func (s *Service) Poll(ctx context.Context, ex *project.Execution, session int64) (Polled, error) {
-	return s.poll(ctx, ex, api.PollRequest{Session: session, Wait: 2 * s.Settings().CommandWait})
+// Wait is what a caller asks of a snapshot. Its zero value gives the defaults.
+type Wait struct {
+	// Limit replaces the wait that the settings give.
+	Limit *time.Duration
+	// For is a pattern that ends the wait once new output matches it.
+	For string
+	// MaxBytes bounds the output's text.
+	MaxBytes int
+}
+
+func (w Wait) request(session int64, usual time.Duration) api.PollRequest {
+	return api.PollRequest{
+		Session: session, Wait: min(*cmp.Or(w.Limit, &usual), MaxWait), WaitFor: w.For, MaxBytes: w.MaxBytes,
+		IgnorePauses: w.Limit != nil || w.For != "",
+	}
+}
+
+// Poll waits for a command's exit, by default twice as long as its start did.
+func (s *Service) Poll(ctx context.Context, ex *project.Execution, session int64, wait Wait) (Polled, error) {
+	return s.poll(ctx, ex, wait.request(session, 2*s.Settings().CommandWait))
 }
 
 // pollAfter takes the snapshot that answers an operation. Output is never stored here, so a replay reads it again.
 func (s *Service) pollAfter(
 	ctx context.Context, ex *project.Execution, request api.PollRequest, replayed bool, from int64,
 ) (Polled, error) {
-	request.Wait = s.Settings().CommandWait
 	if replayed {
 		request.From = &from
 	}

@@ -115,7 +115,7 @@ func TestValuesAtAndPastTheirLimits(t *testing.T) {
 		"HOST":                          {[]string{"::", "[::1]", "localhost"}, []string{"http://a", "a b"}},
 		"DEVSPACE_LOG_REQUESTS":         {[]string{"Yes", "0"}, []string{"maybe"}},
 		"DEVSPACE_LOG_LEVEL":            {[]string{"silent", "WARN"}, []string{"loud"}},
-		"DEVSPACE_COMMAND_WAIT_SECONDS": {[]string{"0", "20"}, []string{"-1", "21", "99999999999999999999"}},
+		"DEVSPACE_COMMAND_WAIT_SECONDS": {[]string{"0", "40"}, []string{"-1", "41", "99999999999999999999"}},
 		"DEVSPACE_SANDBOX_MEMORY":       {[]string{"6m", "1.5G"}, []string{"5m", "much", "-4g"}},
 		"DEVSPACE_SANDBOX_CPUS":         {[]string{"0.5"}, []string{"0", "NaN"}},
 		"DEVSPACE_EXEC_MODE":            {[]string{"container"}, []string{"docker"}},

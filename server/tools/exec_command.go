@@ -30,7 +30,7 @@ var execCommand = &tool{
 		"it has the full file and network authority of the runner's user. The call waits some seconds for the exit. " +
 		"If status is running, poll read_process_output with the sessionId; a running command blocks nothing, so servers need no &. " +
 		"Long output keeps its start and end. Edit files with apply_patch, not with commands.",
-	input: object(properties{
+	input: object(withWaitFields(properties{
 		"operationId":      operationID,
 		"patch":            text("Applied first, as by apply_patch.", api.MaxPatchBytes),
 		"replace":          replaceField("In place of patch."),
@@ -44,12 +44,13 @@ var execCommand = &tool{
 		"closeStdin":       boolean("Alone, input is /dev/null. Set it if the program would wait on input, as rg does."),
 		"timeoutMs":        number("End the command after this long.", 1, 0),
 		"tty":              boolean("Give it a terminal."),
-	}, "operationId"),
+	}), "operationId"),
 	replies: []any{patchedSnapshotReply{}},
 	run:     typed(runCommand),
 }
 
 type commandInput struct {
+	waitInput
 	OperationID, Program, Command, WorkingDirectory string
 	Patch                                           string
 	Replace                                         []api.Replacement
@@ -96,6 +97,10 @@ func runCommand(ctx context.Context, c *call, in commandInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	wait, err := in.wait()
+	if err != nil {
+		return reply{}, err
+	}
 	line := clip.Label(strings.Join(append([]string{in.Program + in.Command}, in.Args...), " "), 1000)
 	c.setSubject(line)
 	if c.settings.Log.ShellCommands {
@@ -107,7 +112,7 @@ func runCommand(ctx context.Context, c *call, in commandInput) (reply, error) {
 	}
 	start := func(part string) (command.Polled, error) {
 		intent := operation.Intent{OperationID: in.OperationID, Arguments: request, Part: part}
-		polled, err := c.commands.Exec(ctx, ex, intent, request, c.entry.Command)
+		polled, err := c.commands.Exec(ctx, ex, intent, request, c.entry.Command, wait)
 		c.audited = err == nil && !polled.Replayed
 		return polled, err
 	}
@@ -145,6 +150,10 @@ const diskFullClause = "; some output was lost because the disk that holds the r
 func describeSnapshot(snapshot api.Snapshot) string {
 	var sentence string
 	switch {
+	case snapshot.Status == api.Running && snapshot.WaitingForInput:
+		sentence = "The command is idle and waiting for input; call write_stdin with chars or closeStdin"
+	case snapshot.Status == api.Running && snapshot.Matched:
+		sentence = "The output matched waitFor, and the command is still running"
 	case snapshot.Status == api.Running:
 		sentence = "The command is still running; poll read_process_output with its sessionId"
 	case snapshot.OutcomeUnknown:

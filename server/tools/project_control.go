@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"devspace/oauth"
+	"devspace/runner/api/clip"
 	"devspace/server/command"
 	"devspace/server/operation"
 	"devspace/server/project"
@@ -35,8 +36,9 @@ var projectControl = &tool{
 
 type pageReply struct {
 	project.Page
-	NextCursor string          `json:"nextCursor,omitempty"`
-	Operation  *operationReply `json:"operation,omitempty"`
+	LeftRunning []command.LeftRunning `json:"leftRunning,omitempty"`
+	NextCursor  string                `json:"nextCursor,omitempty"`
+	Operation   *operationReply       `json:"operation,omitempty"`
 }
 
 type interruptReply struct {
@@ -90,7 +92,13 @@ func selectProject(ctx context.Context, c *call, in controlInput) (reply, error)
 		return reply{}, err
 	}
 	c.setExecution(selection.Execution)
-	return replyWithPage(c, selection.Page, committed(in.OperationID, selection.Replayed)), nil
+	var left []command.LeftRunning
+	if in.TaskRef != "" && c.caller.HasScope(oauth.ScopeExecute) {
+		if left, err = c.commands.Inherit(ctx, selection.Execution); err != nil {
+			return reply{}, operation.AfterEffect(err)
+		}
+	}
+	return replyWithPage(c, selection.Page, committed(in.OperationID, selection.Replayed), left...), nil
 }
 
 func hydrate(ctx context.Context, c *call, cursor string) (reply, error) {
@@ -111,7 +119,7 @@ func hydrate(ctx context.Context, c *call, cursor string) (reply, error) {
 	return replyWithPage(c, page, nil), nil
 }
 
-func replyWithPage(c *call, page project.Page, op *operationReply) reply {
+func replyWithPage(c *call, page project.Page, op *operationReply, left ...command.LeftRunning) reply {
 	data := pageReply{Page: page, Operation: op}
 	sentence := "The Project is open and its tools are ready."
 	if page.Next != nil {
@@ -121,6 +129,11 @@ func replyWithPage(c *call, page project.Page, op *operationReply) reply {
 	if page.Project != nil && page.Project.Commands == project.CommandsNotApproved {
 		sentence += " Running commands was not approved. If the work needs it, ask the user to connect DevSpace again " +
 			"and allow running commands on the approval page."
+	}
+	if len(left) > 0 {
+		data.LeftRunning = clip.Items(left, c.room()-clip.JSONSize(page))
+		sentence += fmt.Sprintf(" Earlier work on this Task left %s running (leftRunning), "+
+			"which action interrupt also ends.", plural(len(left), "command"))
 	}
 	return reply{sentence: op.markReplay(sentence), data: data}
 }
@@ -133,7 +146,7 @@ func interrupt(ctx context.Context, c *call, in controlInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	done, err := command.Interrupt(ctx, ex, cmp.Or(in.OperationID, uuid.NewString()))
+	done, err := c.commands.Interrupt(ctx, ex, cmp.Or(in.OperationID, uuid.NewString()))
 	if err != nil {
 		return reply{}, err
 	}

@@ -19,7 +19,7 @@ var readProcessOutput = &tool{
 	description: "With sessionId alone: wait for the command to exit, and get its output since the last call. " +
 		"With outputId: read the kept output at once, by mode: page, tail, search, " +
 		"or errors for the failure lines of compilers and tests. Or give cursor.",
-	input: object(properties{
+	input: object(withWaitFields(properties{
 		"sessionId":  number("", 1, 0),
 		"outputId":   name(""),
 		"mode":       oneOf("", api.OutputPaged, api.OutputTail, api.OutputSearch, api.OutputErrors),
@@ -27,7 +27,7 @@ var readProcessOutput = &tool{
 		"query":      text("Plain text to search for.", maxQueryBytes),
 		"ignoreCase": boolean(""),
 		"cursor":     {Type: "string", Description: cursorField.Description, maxBytes: maxOutputCursorBytes},
-	}),
+	})),
 	replies: []any{snapshotReply{}, outputReply{}},
 	run:     typed(readOutput),
 }
@@ -43,6 +43,7 @@ type outputReply struct {
 }
 
 type outputInput struct {
+	waitInput
 	SessionID, Offset             int64
 	OutputID, Mode, Query, Cursor string
 	IgnoreCase                    bool
@@ -66,9 +67,10 @@ func (in *outputInput) check(c *call) error {
 	}
 	switch {
 	case in.Cursor != "":
-		return c.allowOnly("cursor", "cursor")
+		return c.allowOnly("cursor", "cursor", "maxOutputBytes")
 	case in.SessionID != 0:
-		return c.allowOnly("sessionId, which only waits; use outputId in its place to read kept output", "sessionId")
+		return c.allowOnly("sessionId, which only waits; use outputId in its place to read kept output",
+			"sessionId", "waitMs", "waitFor", "maxOutputBytes")
 	case in.OutputID == "":
 		return invalid("Give one of sessionId, outputId or cursor.")
 	case (in.Mode == api.OutputSearch) != (in.Query != ""):
@@ -81,6 +83,10 @@ func readOutput(ctx context.Context, c *call, in outputInput) (reply, error) {
 	if err := in.check(c); err != nil {
 		return reply{}, err
 	}
+	wait, err := in.wait()
+	if err != nil {
+		return reply{}, err
+	}
 	if in.SessionID != 0 {
 		c.setSubject(fmt.Sprintf("session %d", in.SessionID))
 	} else {
@@ -91,7 +97,7 @@ func readOutput(ctx context.Context, c *call, in outputInput) (reply, error) {
 		return reply{}, err
 	}
 	if in.SessionID != 0 {
-		polled, err := c.commands.Poll(ctx, ex, in.SessionID)
+		polled, err := c.commands.Poll(ctx, ex, in.SessionID, wait)
 		if err != nil {
 			return reply{}, err
 		}
@@ -107,16 +113,26 @@ func readOutput(ctx context.Context, c *call, in outputInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return readKept(ctx, c, at)
+	if wait.Limit == nil && wait.For == "" {
+		return readKept(ctx, c, at, wait.MaxBytes)
+	}
+	polled, err := c.commands.Poll(ctx, ex, at.Session, wait)
+	if err != nil {
+		return reply{}, err
+	}
+	polled.Output = api.OutputText{} // the kept output takes its place
+	answer, err := readKept(ctx, c, at, wait.MaxBytes)
+	answer.sentence = describeSnapshot(polled.Snapshot) + " " + answer.sentence
+	return answer, err
 }
 
-func readKept(ctx context.Context, c *call, at outputPosition) (reply, error) {
+func readKept(ctx context.Context, c *call, at outputPosition, maxBytes int) (reply, error) {
 	// A cursor holds the query, so it can be longer than the room that is kept for one.
 	workspace := c.execution.Workspace
 	workspace.AnswerBytes = workspace.Room() - len(c.makeCursor(c.execution.ID, at))
 	page, err := project.Call(ctx, c.execution, api.ReadOutput, api.OutputRequest{
 		Workspace: workspace, Session: at.Session, Mode: at.Mode, Offset: at.Offset,
-		Query: at.Query, IgnoreCase: at.IgnoreCase,
+		Query: at.Query, IgnoreCase: at.IgnoreCase, MaxBytes: maxBytes,
 	})
 	if err != nil {
 		return reply{}, err

@@ -46,6 +46,9 @@ func openStreams(spec wire.Spec, to sink) (*streams, error) {
 		return nil, err
 	}
 	s.child[2] = s.child[1]
+	if s.input.childEnd, err = s.child[0].Stat(); err != nil {
+		return nil, err
+	}
 	if s.out, err = out.SyscallConn(); err != nil {
 		return nil, err
 	}
@@ -125,6 +128,8 @@ func (s *streams) copyOnce(fd uintptr) (int, error) {
 type input struct {
 	file     *os.File
 	terminal bool
+	// childEnd identifies the pipe or terminal that the command reads.
+	childEnd os.FileInfo
 
 	mu       sync.Mutex
 	queue    []byte
@@ -132,6 +137,13 @@ type input struct {
 	midLine  bool
 	closed   bool
 	flushing bool
+}
+
+// awaitable reports whether a command that reads now would have to wait for another call.
+func (in *input) awaitable() bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return !in.closed && in.backlog == 0
 }
 
 func (in *input) checkRoom(size int) *api.Error {

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"errors"
+	"os"
 	"syscall"
 	"time"
 
@@ -15,6 +16,8 @@ const zombie = 5 // SZOMB
 func prepareParent(*syscall.SysProcAttr) error { return nil }
 
 func denyPtrace() error { return errors.New("a container needs the Linux build of this program") }
+
+func blockedOnInput([]process, os.FileInfo) uint64 { return 0 }
 
 func growPipe(uintptr) {}
 

@@ -50,7 +50,7 @@ func startTree(spec wire.Spec, to sink) (command, *api.Error) {
 		// When memory runs out, the kernel should kill the command and not this process, which reports it.
 		_ = os.WriteFile("/proc/"+strconv.Itoa(t.pid)+"/oom_score_adj", []byte("500"), 0)
 	}
-	t.progress = wire.Progress{Started: true, Group: t.pid}
+	t.progress = wire.Progress{Protocol: wire.ProtocolInput, Started: true, Group: t.pid}
 	to.report(t.progress)
 	t.streams.start()
 	t.streams.input.send(spec.Stdin, spec.CloseStdin)
@@ -73,6 +73,9 @@ func (t *processTree) handle(request wire.Request) {
 	if request.Stop {
 		t.stop(syscall.SIGTERM, grace)
 	}
+	if t.progress.Blocked = 0; request.Probe && t.streams.input.awaitable() {
+		t.progress.Blocked = blockedOnInput(descendants(t.pid), t.streams.input.childEnd)
+	}
 	if request.ID != 0 {
 		t.progress.Answered, t.progress.Refusal = request.ID, refusal
 	}
@@ -86,6 +89,10 @@ func (t *processTree) acceptInput(input wire.Input, grace time.Duration) *api.Er
 	if refusal := input.CheckRevision(t.progress.Revision); refusal != nil {
 		return refusal
 	}
+	ctrlC := !t.spec.TTY && string(input.Data) == wire.CtrlC
+	if ctrlC {
+		input.Data = nil
+	}
 	if refusal := t.streams.input.checkRoom(len(input.Data)); refusal != nil {
 		return refusal
 	}
@@ -93,6 +100,8 @@ func (t *processTree) acceptInput(input wire.Input, grace time.Duration) *api.Er
 	t.streams.input.send(input.Data, input.Close)
 	if input.Interrupt {
 		t.stop(syscall.SIGINT, grace)
+	} else if ctrlC {
+		t.signal(syscall.SIGINT)
 	}
 	return nil
 }

@@ -43,6 +43,12 @@ const (
 	MaskNotEmpty = "mask not empty: "
 )
 
+// ProtocolInput is the Progress.Protocol from which a supervisor answers a Probe and knows CtrlC.
+const ProtocolInput = 1
+
+// CtrlC, as the whole Data of an Input to a command without a terminal, sends SIGINT and is not written.
+const CtrlC = "\x03"
+
 // The size of a command's terminal.
 const (
 	Columns = 200
@@ -75,6 +81,8 @@ type Request struct {
 	Input *Input `json:"input,omitempty"`
 	// Stop ends the whole tree, by force after Grace.
 	Stop bool `json:"stop,omitempty"`
+	// Probe asks for Progress.Blocked.
+	Probe bool `json:"probe,omitempty"`
 	// Grace of zero means the Spec's.
 	Grace time.Duration `json:"grace,omitempty"`
 }
@@ -89,6 +97,11 @@ type Input struct {
 
 // Progress is the part of a State that comes from the parent of the command's processes.
 type Progress struct {
+	// Protocol is zero for a supervisor of the first release.
+	Protocol int `json:"protocol,omitempty"`
+	// Blocked answers a Probe. It is zero unless the command is blocked on its input,
+	// and is the same in two answers only if none of its threads ran in between.
+	Blocked uint64 `json:"blocked,omitempty"`
 	// Started is false, with Done and a Refusal, for a program that could not be started.
 	Started  bool  `json:"started,omitempty"`
 	Answered int64 `json:"answered,omitempty"`
