@@ -39,6 +39,9 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if r.Method != http.MethodPost {
+		if s.opts.ApprovalWaits != nil {
+			s.opts.ApprovalWaits()
+		}
 		a.askPassword(http.StatusOK, "")
 		return
 	}

@@ -77,6 +77,8 @@ type Options struct {
 	Log    *slog.Logger
 	// Audit records an event. grantID is empty when it concerns no grant.
 	Audit func(event, grantID, detail string)
+	// ApprovalWaits, unless nil, is called when a valid request opens the approval page. Anyone can cause that.
+	ApprovalWaits func()
 }
 
 // Server serves the OAuth endpoints and checks bearer tokens.

@@ -61,6 +61,7 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 	a.sweeper = &sweeper.Sweeper{Env: a.env, Projects: projects, Commands: commands}
 	a.oauth = oauth.New(oauth.Options{
 		Pool: pool, Config: a.oauthConfig, CSS: theme.CSS, Offers: a.owner.Offers, Log: log,
+		ApprovalWaits: a.env.Notify.ApprovalWaits,
 		Audit: func(event, grantID, detail string) {
 			entry := audit.Entry{Event: event, GrantID: grantID, Detail: detail}
 			if event == oauth.EventWrongPassword || event == oauth.EventDenied {

@@ -30,6 +30,8 @@ type Service struct {
 	Projects *project.Service
 	// watched has a key for each command whose exit a goroutine is waiting for.
 	watched sync.Map
+	// starting has the session of each command whose exec_command call has yet to answer.
+	starting sync.Map
 }
 
 // Exec starts a command at most once, and waits a while for its exit. A replay shows its output from the start.
@@ -38,10 +40,12 @@ func (s *Service) Exec(
 	ctx context.Context, ex *project.Execution, intent operation.Intent, request api.CommandRequest, auditText string,
 	wait Wait,
 ) (Polled, error) {
+	defer func() { s.starting.Delete(request.Session) }()
 	done, err := project.Perform(ctx, ex, operation.Effect[api.None]{
 		Kind: execKind, Intent: intent, Payload: []byte(auditText),
 		Send: func(ctx context.Context, to *link.Client, id int64, attempt api.Attempt) (api.None, error) {
 			request.Workspace, request.Attempt, request.Session = ex.Workspace, attempt, id
+			s.starting.Store(id, true)
 			return link.Call(ctx, to, api.StartCommand, request)
 		}})
 	if err != nil {

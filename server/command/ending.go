@@ -21,8 +21,9 @@ type commandFacts struct {
 // recordEnding stores how a command ended and makes that its Thread's checkpoint, unless it is stored already.
 func (s *Service) recordEnding(ctx context.Context, threadRef string, id api.CommandID, ending api.Ending) {
 	defer s.Projects.Threads.Changed.Broadcast(threadRef)
-	err := s.Transact(ctx, func(q *store.Queries) error {
-		first, err := q.EndCommand(ctx, store.EndCommandParams{Session: id.Session, Ending: core.MustJSON(ending)})
+	var first int64
+	err := s.Transact(ctx, func(q *store.Queries) (err error) {
+		first, err = q.EndCommand(ctx, store.EndCommandParams{Session: id.Session, Ending: core.MustJSON(ending)})
 		if err != nil || first == 0 {
 			return err
 		}
@@ -30,6 +31,21 @@ func (s *Service) recordEnding(ctx context.Context, threadRef string, id api.Com
 	})
 	if err != nil {
 		s.LeaveToSweeper("record a command's end", err)
+	} else if first > 0 {
+		s.notifyIfOutlived(ctx, id, ending)
+	}
+}
+
+// notifyIfOutlived tells the Owner of a command's end, unless the call that started it is still there to report it.
+func (s *Service) notifyIfOutlived(ctx context.Context, id api.CommandID, ending api.Ending) {
+	if _, inFirstCall := s.starting.Load(id.Session); inFirstCall {
+		return
+	}
+	row, err := s.Queries.ExecutionByID(context.WithoutCancel(ctx), id.Execution)
+	if err != nil {
+		s.Log.Warn("could not find a command's Project for a notification", "session", id.Session, "error", err)
+	} else if row.Execution.EndedAt == nil { // otherwise DevSpace itself stopped the command
+		s.Notify.CommandEnded(row.Project.Path, ending)
 	}
 }
 

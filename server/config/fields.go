@@ -59,6 +59,9 @@ var Fields = slices.Concat(
 		{Key: "widgets", Variable: "DEVSPACE_WIDGETS", Default: WidgetsFull,
 			Help: "Cards in ChatGPT: all, only the change card, or none.",
 			Type: choice(func(s *Settings) *string { return &s.Widgets }, WidgetsFull, WidgetsChanges, WidgetsOff)},
+		{Key: "notifyUrl", Variable: "DEVSPACE_NOTIFY_URL", Secret: true,
+			Help: "Gets a POST, as an ntfy topic does, when a long command ends or something waits for you.",
+			Type: text(func(s *Settings) *string { return &s.NotifyURL }, privateURL)},
 	}),
 	group("Storage", []Field{
 		{Variable: "DEVSPACE_CONFIG_DIR", Default: "~/.devspace", Restart: true, Help: "Folder of config.json and auth.json.",

@@ -56,6 +56,8 @@ type Settings struct {
 	HiddenPaths []string
 	Context     api.ContextSettings
 	Widgets     string
+	// NotifyURL may hold a password, and its path is as good as one.
+	NotifyURL string
 
 	Limits          api.Limits
 	CommandWait     time.Duration

@@ -31,6 +31,7 @@ func TestEveryKeyCanBeSetReadBackAndUnset(t *testing.T) {
 		"publicBaseUrl": "https://a.example", "tunnelMetricsUrl": "http://a.example", "oauth.resourceUrl": "https://a.example/v1/mcp",
 		"runner.serverUrl": "http://a.example", "databaseUrl": "postgres://u:hunter2@h/d", "sandbox.memory": "512m",
 		"sandbox.cpus": "1.5", "resources.commandWaitSeconds": "3", "resources.resultBytes": "20000",
+		"notifyUrl": "https://u:hunter2@a.example/topic?auth=x",
 	}
 	byKind := map[Kind]string{Text: "a.example", List: "a.example", Path: "/a", Paths: "/a", Number: "2000"}
 	for _, f := range Fields {

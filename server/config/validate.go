@@ -116,6 +116,14 @@ func publicOrigin(v string) (string, error) {
 	return u.Scheme + "://" + u.Host, nil
 }
 
+// privateURL accepts a password and a query, and does not repeat a wrong value in its error.
+func privateURL(v string) (string, error) {
+	if u, err := url.Parse(v); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return "", errors.New("must be a URL that starts with https:// or http://, such as https://ntfy.sh/your-topic")
+	}
+	return v, nil
+}
+
 func databaseURL(v string) (string, error) {
 	if !strings.HasPrefix(v, "postgres://") && !strings.HasPrefix(v, "postgresql://") {
 		return "", errors.New("must be a URL that starts with postgres://")

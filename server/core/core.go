@@ -20,6 +20,7 @@ import (
 	"devspace/db/store"
 	"devspace/server/config"
 	"devspace/server/hub"
+	"devspace/server/notify"
 )
 
 // Env is shared by all of one server's services.
@@ -29,6 +30,7 @@ type Env struct {
 	Hub      *hub.Hub
 	Settings func() *config.Settings
 	Log      *slog.Logger
+	Notify   *notify.Notifier
 	// Locks are named by a chat, an operation, a Thread or a worktree.
 	Locks Locks
 	// Stopping ends when Stop is called at shutdown, so that calls that wait answer at once with what they have.
@@ -43,6 +45,7 @@ type Env struct {
 // New makes an Env. key signs identities, arguments and cursors.
 func New(pool *pgxpool.Pool, runners *hub.Hub, settings func() *config.Settings, key []byte, log *slog.Logger) *Env {
 	e := &Env{Pool: pool, Queries: store.New(pool), Hub: runners, Settings: settings, Log: log, key: key}
+	e.Notify = notify.New(func() string { return settings().NotifyURL }, log)
 	e.ReconcileRequests = NewWakeup()
 	e.Stopping, e.Stop = context.WithCancel(context.Background())
 	return e
