@@ -87,14 +87,16 @@ func (a *approval) readRequest() bool {
 			"To reconnect, delete the app in ChatGPT's settings and create it again with the URL "+
 				a.st.cfg.Resource+". That registers it anew; pressing Connect on the old one does not.")
 		return false
+	case request.GetRedirectURI() == nil && a.st.redirectURI != "" &&
+		!allowedRedirect(parseRedirect(a.st.redirectURI), a.st.cfg.RedirectHosts):
+		a.refuseRedirect(a.st.redirectURI) // its registration may have dropped it
+		return false
 	case request.GetRedirectURI() == nil:
 		a.refusals.mismatchedRedirect(stepAuthorization, a.st.redirectURI, err)
 		a.showError(http.StatusBadRequest, "This request is not valid", fosite.ErrorToRFC6749Error(err).HintField, startAgain)
 		return false
 	case !request.IsRedirectURIValid() || !allowedRedirect(request.GetRedirectURI(), a.st.cfg.RedirectHosts):
-		a.refusals.forbiddenRedirect(stepAuthorization, request.GetRedirectURI().String())
-		a.showError(http.StatusBadRequest, "This app's address is not allowed",
-			"DevSpace sends approvals only to the hosts in DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS.")
+		a.refuseRedirect(request.GetRedirectURI().String())
 		return false
 	}
 	a.request = request
@@ -111,6 +113,13 @@ func (a *approval) readRequest() bool {
 		a.redirectError(err)
 	}
 	return err == nil
+}
+
+func (a *approval) refuseRedirect(address string) {
+	a.refusals.forbiddenRedirect(stepAuthorization, address)
+	a.showError(http.StatusBadRequest, "This app's address is not allowed",
+		"DevSpace sends approvals only to the hosts in DEVSPACE_OAUTH_ALLOWED_REDIRECT_HOSTS.",
+		"If you started this connection yourself, allow the address in DevSpace's panel, and add DevSpace to the app again.")
 }
 
 func (a *approval) signIn() {

@@ -19,7 +19,8 @@ func TestARegistrationKeepsTheAllowedRedirectURIs(t *testing.T) {
 	w.works(w.Grant(alpha).Access)
 
 	target, _ := w.AuthorizeURL(url.Values{"redirect_uri": {"https://vscode.dev/redirect"}})
-	equal(t, w.Get(target).Status, http.StatusBadRequest)
+	contains(t, w.Get(target).Text(), "address is not allowed")
+	equal(t, w.server.Refusals()[0].Allow, "vscode.dev")
 }
 
 func TestWhatWouldAllowARefusedRedirectURI(t *testing.T) {

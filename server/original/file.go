@@ -85,10 +85,6 @@ func (c privateCopy) unpack(archive *tar.Reader) error {
 
 // fillFromFile copies the database at name with its log of latest changes.
 func (c privateCopy) fillFromFile(name string) error {
-	name, err := filepath.EvalSymlinks(name)
-	if err != nil {
-		return err
-	}
 	file, err := os.Open(name)
 	if err != nil {
 		return err
@@ -96,6 +92,9 @@ func (c privateCopy) fillFromFile(name string) error {
 	defer file.Close()
 	if archive, err := c.fill(file); archive || err != nil {
 		return err
+	}
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		name = target // the log is beside the file itself
 	}
 	wal, err := os.Open(name + walSuffix)
 	if errors.Is(err, fs.ErrNotExist) {
