@@ -39,16 +39,18 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// build makes the two programs. Under -race the server is built with it too.
-var build = sync.OnceValue(func() error {
+var build = sync.OnceValue(func() error { return compileAll(".", binDir) })
+
+// compileAll makes the two programs from the module that holds the folder source. Under -race the server is built with it too.
+func compileAll(source, to string) error {
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	return errors.Join(compile("devspace", race), compile("devspace-exec", false), os.Chmod(binDir, 0o755))
-})
+	return errors.Join(compile(source, "devspace", to, race), compile(source, "devspace-exec", to, false), os.Chmod(to, 0o755))
+}
 
-func compile(command string, race bool) error {
-	cmd := exec.Command("go", "build", "-race="+strconv.FormatBool(race), "-o", binDir, "devspace/cmd/"+command)
-	if !race {
+func compile(source, command, to string, race bool) error {
+	cmd := exec.Command("go", "build", "-race="+strconv.FormatBool(race), "-o", to, "devspace/cmd/"+command)
+	if cmd.Dir = source; !race {
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}
 	if output, err := cmd.CombinedOutput(); err != nil {
@@ -111,6 +113,8 @@ func freePort() int {
 type program struct {
 	t    testing.TB
 	args []string
+	// path is the program to run, if it is not the one built from this checkout.
+	path string
 	// env is laid over this process's, less its DevSpace settings. A later entry wins, and an empty value unsets.
 	env     []string
 	logPath string
@@ -133,7 +137,7 @@ func newProgram(t testing.TB, env []string, args ...string) *program {
 }
 
 func (p *program) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(binary(p.t), args...)
+	cmd := exec.Command(cmp.Or(p.path, binary(p.t)), args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "DEVSPACE_") })
 	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, p.env)
 	return cmd

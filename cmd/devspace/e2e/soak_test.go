@@ -68,14 +68,10 @@ func (w *worker) insist(tool string, arguments args) result {
 
 func (w *worker) patch(mark string) {
 	a, b, version := w.dir+"/a", w.dir+"/b", hashOf(w.patched)
-	r := w.insist("apply_patch", patchArgs(fmt.Sprintf("*** Update File: %s\n@@\n+%s\n*** Update File: %s\n@@\n+%s", a, mark, b, mark), args{a: version, b: version}))
-	switch {
+	switch r := w.insist("apply_patch", patchArgs(w.appendToBoth(mark), args{a: version, b: version})); {
 	case !r.isError:
 		w.patched += mark + "\n"
-	case r.text("error.code") == "apply_patch_history_limit":
-		w.insist("project_control", args{"action": "open", "operationId": newID()})
-		w.moved = true
-	default:
+	case !w.movedIfHistoryIsFull(r):
 		w.t.Errorf("%s: a patch gave %s", w.dir, r)
 	}
 }
@@ -88,7 +84,12 @@ func (w *worker) read() {
 }
 
 func (w *worker) command(mark string) {
-	r := w.insist("exec_command", shellArgs(fmt.Sprintf("sleep 0.%02d; echo %s >> %s/marks", w.random.IntN(40), mark, w.dir)))
+	line := fmt.Sprintf("sleep 0.%02d; echo %s >> %s/marks", w.random.IntN(40), mark, w.dir)
+	w.awaitCommand(mark, w.insist("exec_command", shellArgs(line)))
+}
+
+// awaitCommand polls a command to its end, and notes whether it must have left its mark.
+func (w *worker) awaitCommand(mark string, r result) {
 	for r.text("status") == "running" {
 		r = w.insist("read_process_output", args{"sessionId": r.number("sessionId")})
 	}
@@ -104,11 +105,17 @@ func (w *worker) command(mark string) {
 
 func (w *worker) work(stop *atomic.Bool) {
 	for step := 0; !stop.Load() && !w.t.Failed(); step++ {
-		switch mark := strconv.Itoa(step); w.random.IntN(3) {
+		switch mark := strconv.Itoa(step); w.random.IntN(6) {
 		case 0:
 			w.patch(mark)
 		case 1:
 			w.read()
+		case 2:
+			w.patchAndCommand(mark)
+		case 3:
+			w.replaceInBoth(mark)
+		case 4:
+			w.followOutput()
 		default:
 			w.command(mark)
 		}
@@ -216,6 +223,7 @@ func inflictFaults(t *testing.T, s *server, runner *hostRunner, cable *cable, st
 			eventually(t, "Postgres to be back", func() bool { pid := s.postmaster(); return pid != 0 && syscall.Kill(pid, syscall.SIGKILL) == nil })
 		}},
 		{"link", func() { cable.loseFromRunner.Store(true); pause(100); cable.unplug(); pause(100); cable.plugIn() }},
+		{"stall", func() { cable.stall(time.Duration(500+random.IntN(2000)) * time.Millisecond) }},
 	}
 	for i := 0; i < *faultCount && !t.Failed(); i++ {
 		// Most faults strike a busy system, and the rest one that is still recovering.
@@ -224,7 +232,7 @@ func inflictFaults(t *testing.T, s *server, runner *hostRunner, cable *cable, st
 		}
 		pause(300)
 		fault := faults[random.IntN(len(faults))]
-		// Each kind strikes. A restart would hide a leak, so the last two restart neither the server nor the runner.
+		// Each kind strikes. A restart would hide a leak, so the last three restart neither the server nor the runner.
 		if left := *faultCount - i; left <= len(faults) {
 			fault = faults[len(faults)-left]
 		}

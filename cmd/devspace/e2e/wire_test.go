@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -91,6 +92,7 @@ type cable struct {
 	unplugged                    atomic.Bool
 	lostBytes                    atomic.Int64
 	conns                        sync.Map
+	stalled                      sync.RWMutex
 }
 
 func newCable(t testing.TB, control string) *cable {
@@ -119,12 +121,22 @@ func (c *cable) carry(to, from net.Conn, lose *atomic.Bool) {
 	defer to.Close()
 	buffer := make([]byte, 32<<10)
 	for n, err := from.Read(buffer); err == nil; n, err = from.Read(buffer) {
-		if !lose.Load() {
+		c.stalled.RLock()
+		lost := lose.Load()
+		c.stalled.RUnlock()
+		if !lost {
 			_, _ = to.Write(buffer[:n])
 		} else {
 			c.lostBytes.Add(int64(n))
 		}
 	}
+}
+
+// stall holds back what both ends say for a while, and then delivers it.
+func (c *cable) stall(duration time.Duration) {
+	c.stalled.Lock()
+	defer c.stalled.Unlock()
+	time.Sleep(duration)
 }
 
 func (c *cable) cut() {
