@@ -15,7 +15,8 @@ import (
 
 var applyPatch = &tool{
 	name: "apply_patch", title: "Apply a patch", scopes: []string{oauth.ScopeRead, oauth.ScopeWrite}, destructive: true,
-	description: `Add, edit, move or delete files, all or nothing. The patch language:
+	description: `Add, edit, move or delete files, all or nothing. To run a command after the edit, as to test it, ` +
+		`give the patch or replace to exec_command instead. The patch language:
 *** Begin Patch
 *** Add File: docs/new.md
 +every line starts with a plus

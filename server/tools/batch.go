@@ -11,7 +11,7 @@ import (
 
 const maxBatchItems = 8
 
-var readProjectRef = name("Only if no Project is open: opens this one (its ref or label).")
+var readProjectRef = name("In a chat's first call: the Project's name, which opens it.")
 
 // forReading finds the chat's execution for read_files and inspect, which may name a Project to open.
 func (c *call) forReading(ctx context.Context, projectRef string) (*project.Execution, error) {

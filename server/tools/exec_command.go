@@ -26,14 +26,16 @@ var (
 var execCommand = &tool{
 	name: "exec_command", title: "Run a command", destructive: true, openWorld: true,
 	scopes: []string{oauth.ScopeRead, oauth.ScopeWrite, oauth.ScopeExecute},
-	description: "Run a command in the Project: program with args, or a shell command. Unless the Project's isolation is container, " +
-		"it has the full file and network authority of the runner's user. The call waits some seconds for the exit. " +
-		"If status is running, poll read_process_output with the sessionId; a running command blocks nothing, so servers need no &. " +
-		"Long output keeps its start and end. Edit files with apply_patch, not with commands.",
+	description: "Run a command in the Project, after an edit if you give patch or replace. If the edit fails, " +
+		"nothing runs. Join related steps with &&, such as format, build and test. Unless the Project's isolation is " +
+		"container, it has the full file and network authority of the runner's user. The call waits for the exit; if " +
+		"status is still running, poll read_process_output. Start a server in the foreground, with waitFor set to " +
+		"its ready line, or a short waitMs if it prints none: it keeps running and blocks nothing. Long output keeps " +
+		"its start and end. Edit files with patch or replace, not with sed or redirection.",
 	input: object(withWaitFields(properties{
 		"operationId":      operationID,
 		"patch":            text("Applied first, as by apply_patch.", api.MaxPatchBytes),
-		"replace":          replaceField("In place of patch."),
+		"replace":          replaceField("In place of patch, as for a rename. One grep gives the count."),
 		"program":          name("Run without a shell."),
 		"args":             {Type: "array", Items: word},
 		"command":          {Type: "string", Description: "Run with bash -c, in place of program.", maxBytes: maxWordBytes},

@@ -13,10 +13,11 @@ import (
 
 var inspect = &tool{
 	name: "inspect", title: "Search files", scopes: readScope, readOnly: true,
-	description: "Search the Project, up to 8 operations at once. " +
-		"grep gives path:line: text; glob gives the paths of files; ls lists one folder; " +
-		"outline lists a file's definitions or headings with their lines; symbol shows each definition of a name. " +
-		"Searches skip what Git ignores, and binaries. If an item is truncated, narrow it or raise its limit.",
+	description: "Find and read code, up to 8 operations at once. symbol: the whole text of each definition of a " +
+		"name. grep: path:line: text, with the totals if it is cut. outline: a file's definitions or headings, with " +
+		"their lines. glob: paths. ls: one folder. Ask for all that an edit will need, such as the definition, its " +
+		"uses and a test beside it: the lines shown can be patched without reading the file. Searches skip what Git " +
+		"ignores, and binaries. Follow any instructionsDelta in the result.",
 	input: object(properties{"operations": batch(object(properties{
 		"operation": oneOf("", api.Grep, api.Glob, api.List, api.Outline, api.Symbol),
 		"path":      name("A folder or file; the whole Project by default."),

@@ -12,8 +12,8 @@ const maxListedProjects = 500
 
 var listProjects = &tool{
 	name: "list_projects", title: "List Projects", scopes: readScope, readOnly: true,
-	description: "List the Projects that the user approved, with a count of saved Tasks. " +
-		"With projectRef, list that Project's resumable Tasks.",
+	description: "List the approved Projects, or with projectRef that Project's saved Tasks. Not needed to begin " +
+		"new work in a Project that the user named: its name works as projectRef.",
 	input:   object(properties{"projectRef": name("A Project's ref or label.")}),
 	replies: []any{projectsReply{}},
 	run:     typed(listApproved),
@@ -36,7 +36,7 @@ func listApproved(ctx context.Context, c *call, in struct{ ProjectRef string }) 
 	}
 	listings, err := c.projects.List(ctx, c.caller, "")
 	shown := clip.Items(listings[:min(len(listings), maxListedProjects)], c.room())
-	sentence := fmt.Sprintf("Found %s; open one with project_control.", plural(len(listings), "Project"))
+	sentence := fmt.Sprintf("Found %s; open one with project_control, or as the projectRef of a read.", plural(len(listings), "Project"))
 	if len(listings) == 0 {
 		sentence = "No approved Project is served now: ask the user to restore its root, or to connect again and approve one."
 	} else if len(shown) < len(listings) {

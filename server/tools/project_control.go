@@ -17,10 +17,10 @@ import (
 
 var projectControl = &tool{
 	name: "project_control", title: "Open a Project", scopes: readScope,
-	description: "Choose what this chat works on; the other tools need it first. " +
-		"open: start fresh work in a Project. resume: go on with a saved Task; check its summary against the files. " +
-		"hydrate: get the instructions and saved Task again, or with cursor their next page; tools wait for the last page. " +
-		"interrupt: end all of this chat's commands.",
+	description: "open: start fresh work, with an overview of the Project; needed only for a worktree, to switch " +
+		"Projects, or to run a command before any read. resume: go on with a saved Task; its summary may be out of " +
+		"date. hydrate: get the instructions and saved Task again, or with cursor their next page; tools wait for " +
+		"the last page. interrupt: end all of this chat's commands, and those that a resumed Task left running.",
 	input: object(properties{
 		"action":      oneOf("", "open", "resume", "hydrate", "interrupt"),
 		"operationId": {Type: "string", Description: "Optional.", maxBytes: operationID.maxBytes},

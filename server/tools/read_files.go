@@ -13,9 +13,9 @@ import (
 
 var readFiles = &tool{
 	name: "read_files", title: "Read files", scopes: readScope, readOnly: true,
-	description: "Read up to 8 text files or images at once. " +
-		"Each item has the file's exact text and the version that apply_patch needs. " +
-		"The items share one size limit; if one has nextOffset, read on from that line. Follow any instructionsDelta in the result.",
+	description: "Read up to 8 files at once: text, images, PDF or docx. For a few functions, inspect costs far less. " +
+		"The items share one size limit; if one has nextOffset, read on from that line. " +
+		"Follow any instructionsDelta in the result.",
 	input: object(properties{"files": batch(object(properties{
 		"path":        name("Relative to the Project, or skill://<skillId>/<path> in a loaded Skill."),
 		"offset":      number("First line, from 1.", 0, 0),

@@ -11,9 +11,10 @@ import (
 
 var saveProgress = &tool{
 	name: "save_progress", title: "Save progress", scopes: readScope,
-	description: "Save this chat's work as a Task that a later chat can resume. Each save replaces the last, " +
-		"so write all that a reader without this chat needs: goal, what is done, what was tested, the next step. " +
-		"Leave out secrets. Save with status completed when the work is finished.",
+	description: "Save this chat's work as a Task that a later chat can resume. Not needed for work that is " +
+		"finished in one chat. Each save replaces the last, so write all that a reader without this chat needs: " +
+		"goal, what is done, what was tested, the next step. Leave out secrets. Save with status completed when a " +
+		"saved Task is finished.",
 	input: object(properties{
 		"operationId": operationID,
 		// The limits on these two have an error code of their own.

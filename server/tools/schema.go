@@ -87,7 +87,7 @@ func batch(item *schema) *schema {
 }
 
 var (
-	operationID = &schema{Type: "string", Description: "A new unique id. Reuse it only to retry this exact call.", maxBytes: 128}
+	operationID = &schema{Type: "string", Description: "A new short id. Reuse it only to retry this exact call.", maxBytes: 128}
 	cursorField = name("nextCursor from the last page, sent alone.")
 )
 
