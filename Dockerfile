@@ -47,6 +47,9 @@ USER devspace
 CMD ["devspace", "serve"]
 
 FROM sandbox AS runner
+ARG DEBIAN_MIRROR
+# read_files gets a PDF's text from pdftotext, which needs poppler-data for Chinese, Japanese and Korean fonts.
+RUN apt-install poppler-data poppler-utils
 # Copied files keep the mode that the clone's umask gave them. Only root runs these, so any umask will do.
 COPY images/runner-entrypoint images/find-stack /usr/local/sbin/
 COPY --from=build /out/ /usr/local/bin/

@@ -39,6 +39,9 @@ type FileItem struct {
 	CutLines   []int        `json:"cutLines,omitempty"`
 	Encoding   string       `json:"encoding,omitempty"`
 	MimeType   string       `json:"mimeType,omitempty"`
+	// ExtractedFrom is "pdf" or "docx" if Content is that document's text. Warning says why some may be missing.
+	ExtractedFrom string `json:"extractedFrom,omitempty"`
+	Warning       string `json:"warning,omitempty"`
 	// Image is moved by the server into an MCP image block.
 	Image []byte `json:"image,omitempty"`
 	// Provenance is set when the text is not the repository's.

@@ -169,6 +169,9 @@ func (pl *planner) write(e *entry, f patch.File, content []byte) error {
 	if len(content) > MaxFileBytes {
 		return refuse(f.Path, "would be larger than 16 MiB, the most that a patch writes")
 	}
+	if err := pl.keepDocument(e, f.Path, content); err != nil {
+		return err
+	}
 	if f.Executable != nil {
 		if e.after.Mode &^= 0o111; *f.Executable {
 			e.after.Mode |= e.after.Mode & 0o444 >> 2
@@ -212,6 +215,9 @@ func (pl *planner) update(f patch.File, t *target, how patch.Options) (e *entry,
 	}
 	content := pl.contents[e.after.Hash]
 	if f.HasHunks() {
+		if err := refuseDocument(e, t.name, content); err != nil {
+			return nil, report, err
+		}
 		if content, report, err = f.Edit(content, how); err != nil {
 			return nil, report, err
 		}

@@ -54,6 +54,9 @@ func (r *Root) grep(ctx context.Context, search api.Search, start resolved, out 
 	}
 	err = template.search(ctx, walkedPath{start.path, start.path}, out)
 	if errors.Is(err, errBinary) {
+		err = template.searchDocument(ctx, start.path, out)
+	}
+	if errors.Is(err, errBinary) {
 		return api.Errorf(api.BinaryFile, "%s holds NUL bytes, so it is binary and is not searched.", subject(search.Path))
 	}
 	return err

@@ -13,6 +13,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
+	"devspace/runner/files/document"
 )
 
 const (
@@ -33,14 +34,23 @@ type page struct {
 	sizes     []int // the JSON size of each line, before any cut
 	more      bool  // the file has further lines
 	invalid   bool  // some line was not UTF-8
+	notebook  bool  // encoded data is cut out of the lines
+}
+
+// windowLines returns the number of a window's first line, and the most lines that it has.
+func windowLines(window api.FileWindow) (first, limit int) {
+	return max(window.Offset, 1), min(cmp.Or(window.Limit, defaultLines), maxLines)
 }
 
 func readPage(ctx context.Context, text *bufio.Reader, separator byte, window api.FileWindow, room int) (*page, error) {
-	first, limit := max(window.Offset, 1), min(cmp.Or(window.Limit, defaultLines), maxLines)
+	first, limit := windowLines(window)
 	if err := skipLines(ctx, text, separator, first-1); err != nil {
 		return nil, err
 	}
-	p := &page{first: first, separator: separator}
+	p := &page{first: first, separator: separator, notebook: cutsEncodedData(window)}
+	if p.notebook {
+		text = bufio.NewReaderSize(document.CutEncoded(text), lineBuffer(room))
+	}
 	for total, anyCut := 0, false; len(p.lines) < limit && total < room; {
 		line, err := readLine(ctx, text, separator)
 		if err != nil {
@@ -55,6 +65,9 @@ func readPage(ctx context.Context, text *bufio.Reader, separator byte, window ap
 			line = fmt.Appendf(nil, "%d\t%s", first+len(p.lines), line)
 		}
 		size := clip.Size(line)
+		if p.lostEncodedData(line) {
+			size += cutMarkBytes
+		}
 		if size > room && anyCut {
 			// Only the first cut line can get spare room, so the others need not be kept whole.
 			line = p.cut(line, cutLineBytes)
@@ -141,6 +154,8 @@ func (p *page) fill(item *api.FileItem, count, room, spare int) int {
 		if p.sizes[i] > room {
 			item.CutLines = append(item.CutLines, p.first+i)
 			line, spare = p.cut(line, lineCost(p.sizes[i], room)+spare-cutMarkBytes), 0
+		} else if p.lostEncodedData(line) {
+			item.CutLines = append(item.CutLines, p.first+i)
 		}
 		content.Write(line)
 	}

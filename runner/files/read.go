@@ -14,6 +14,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
+	"devspace/runner/files/document"
 )
 
 const (
@@ -122,13 +123,17 @@ func readItem(
 		if unlessEOF(err) != nil {
 			return nil, err
 		}
+		seekable, canSeek := source.File.(io.ReaderAt)
+		if kind := document.KindOf(window.Path, start); kind != "" && canSeek {
+			return readDocument(ctx, item, window, room, kind, io.NewSectionReader(seekable, 0, info.Size()))
+		}
 		if isBinary(start) {
 			return nil, api.Errorf(api.BinaryFile, "%s is a binary file over 16 MiB, so it has neither text nor "+
 				"a version; move or delete it with a command.", subject(window.Path))
 		}
 		separator := byte('\n')
-		if file, ok := source.File.(io.ReaderAt); ok {
-			if separator, err = findSeparator(ctx, io.NewSectionReader(file, 0, math.MaxInt64)); err != nil {
+		if canSeek {
+			if separator, err = findSeparator(ctx, io.NewSectionReader(seekable, 0, math.MaxInt64)); err != nil {
 				return nil, err
 			}
 		}
@@ -137,6 +142,9 @@ func readItem(
 
 	raw := whole.Bytes()
 	item.Version = Version(raw, info)
+	if kind := document.KindOf(window.Path, raw); kind != "" {
+		return readDocument(ctx, item, window, room, kind, io.NewSectionReader(bytes.NewReader(raw), 0, int64(len(raw))))
+	}
 	text := decode(raw)
 	if isBinary(text) {
 		return nil, attachImage(item, raw)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"devspace/runner/api/clip"
+	"devspace/runner/files/document"
 	"devspace/runner/files/match"
 	"devspace/runner/source"
 )
@@ -101,7 +102,7 @@ func (s *scanner) search(ctx context.Context, file walkedPath, out *result) erro
 		s.text = transform.NewReader(&preadReader{fd: fd}, bomDecoder())
 		err = s.refill(len(s.buffered))
 	}
-	if err == nil && isBinary(s.buffered) {
+	if err == nil && (isBinary(s.buffered) || document.KindOf(file.target, s.buffered) != "") {
 		return errBinary
 	}
 	if err == nil && bytes.IndexByte(s.buffered, '\n') < 0 {

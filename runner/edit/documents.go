@@ -1,0 +1,30 @@
+package edit
+
+import (
+	"bytes"
+
+	"devspace/runner/api"
+	"devspace/runner/files/document"
+	"devspace/runner/patch"
+)
+
+// refuseDocument refuses to edit a PDF or Word file. A read shows its text, so a model may take it for a text file.
+func refuseDocument(e *entry, name string, content []byte) error {
+	kind := document.KindOf(e.path, content)
+	if kind == "" {
+		return nil
+	}
+	return api.Errorf(api.InvalidPatch, "%s is a %s document. A read shows text extracted from it, which a patch "+
+		"cannot write back, so a patch can only move or delete it.", patch.Quote(name), kind).With("path", name).
+		Advise("Change it with a command, change the source that it was made from, or put your text in a new file.")
+}
+
+// keepDocument refuses new content for a document, unless that is a whole new document.
+func (pl *planner) keepDocument(e *entry, name string, content []byte) error {
+	old := pl.contents[e.before.Hash]
+	isNewDocument := e.origin == "" && document.KindOf(e.path, content) != ""
+	if e.before.Kind != file || isNewDocument || bytes.Equal(old, content) {
+		return nil
+	}
+	return refuseDocument(e, name, old)
+}
