@@ -113,6 +113,7 @@ func (r *Runner) openProject(ctx context.Context, request api.OpenRequest) (api.
 		if request.WithOverview {
 			opened.Overview = r.overview(ctx, c, ws, opened.Instructions)
 		}
+		r.prepareCheckpoint(c, ws)
 		return opened, nil
 	})
 }

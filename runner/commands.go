@@ -32,7 +32,9 @@ func (r *Runner) startCommand(ctx context.Context, request api.CommandRequest) (
 			}
 		}
 		return journal.Once(r.journal, request.Attempt, func() (api.None, error) {
-			return api.None{}, r.processes.Start(context.WithoutCancel(ctx), request, place)
+			return api.None{}, r.watched(ctx, c, request, func() error {
+				return r.processes.Start(context.WithoutCancel(ctx), request, place)
+			})
 		})
 	})
 }
@@ -54,7 +56,7 @@ func (r *Runner) pollCommand(ctx context.Context, request api.PollRequest) (api.
 	if err := r.checkAccess(request.Workspace); err != nil {
 		return api.PollAnswer{}, err
 	}
-	return r.processes.Poll(ctx, request)
+	return r.pollWithChanges(ctx, request)
 }
 
 func (r *Runner) readOutput(ctx context.Context, request api.OutputRequest) (api.OutputPage, error) {

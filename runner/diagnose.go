@@ -17,6 +17,7 @@ import (
 
 func (r *Runner) diagnose(ctx context.Context, request api.DiagnoseRequest) ([]api.Finding, error) {
 	findings := slices.Concat(r.checkRoots(request.Policy), checkGit(), r.checkContext(request.Policy.Context))
+	findings = append(findings, r.checkCheckpoints(request.Policy.Limits.CheckpointBytes))
 	if r.options.OwnPolicy != nil { // the built-in runner's folder is in the server's, which the server checks
 		findings = append(findings, disk.CheckStateFolder(r.options.Dir))
 	}

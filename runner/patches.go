@@ -7,10 +7,12 @@ import (
 	"devspace/runner/edit"
 	"devspace/runner/patch"
 	"devspace/runner/replace"
+	"devspace/runner/undo"
 )
 
 func (r *Runner) applyPatch(ctx context.Context, request api.PatchRequest) (api.PatchResult, error) {
 	options := edit.Options{IfMatch: request.IfMatch, RefuseDoubtful: request.RefuseDoubtful, Room: request.Workspace.Room()}
+	options.Origin = undo.Origin(request.Workspace, request.Attempt, api.PatchStep)
 	return lockedCheckout(ctx, r, request.Workspace, func(c checkout) (_ api.PatchResult, err error) {
 		var sections patch.Patch
 		if len(request.Replace) > 0 {
@@ -30,12 +32,12 @@ func (r *Runner) applyPatch(ctx context.Context, request api.PatchRequest) (api.
 }
 
 func (r *Runner) describePatch(_ context.Context, lookup api.PatchLookup) (api.AppliedPatch, error) {
-	return r.journal.Describe(lookup.Attempt)
+	return r.undo.DescribePatch(r.dirOf(lookup.Workspace), lookup.Attempt)
 }
 
 func (r *Runner) undoPatch(ctx context.Context, lookup api.PatchLookup) error {
 	_, err := lockedCheckout(ctx, r, lookup.Workspace, func(c checkout) (api.None, error) {
-		return api.None{}, r.journal.Undo(c.Root, lookup.Attempt)
+		return api.None{}, r.undo.UndoPatch(c.Root, lookup)
 	})
 	return err
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"devspace/runner/api"
+	"devspace/runner/checkpoint"
 	"devspace/runner/git/review"
 	"devspace/runner/git/worktree"
 	"devspace/runner/journal"
@@ -26,11 +27,14 @@ import (
 	"devspace/runner/process"
 	"devspace/runner/sandbox"
 	"devspace/runner/seen"
+	"devspace/runner/undo"
 )
 
 type Options struct {
 	// Dir is the runner's own folder. One runner uses it at a time.
 	Dir string
+	// StandsInFor is the folder of the stopped runner that this one diagnoses. It is only measured.
+	StandsInFor string
 	// Supervisor is the path of devspace-exec.
 	Supervisor string
 	// OwnPolicy returns an attached runner's own settings, which no server can widen.
@@ -47,16 +51,18 @@ type Options struct {
 // Runner answers the calls in package api.
 type Runner struct {
 	*http.ServeMux
-	options   Options
-	dirLock   *flock.Flock
-	locks     folderLocks
-	mounts    *mountPoints
-	journal   *journal.Journal
-	seen      seen.Memory
-	processes *process.Manager
-	engine    *sandbox.Engine
-	reviews   review.Service
-	worktrees worktree.Manager
+	options     Options
+	dirLock     *flock.Flock
+	locks       folderLocks
+	mounts      *mountPoints
+	journal     *journal.Journal
+	checkpoints *checkpoint.Store
+	undo        *undo.Service
+	seen        seen.Memory
+	processes   *process.Manager
+	engine      *sandbox.Engine
+	reviews     review.Service
+	worktrees   worktree.Manager
 }
 
 // Open recovers what an earlier run left: interrupted patches, and commands that still run.
@@ -81,9 +87,18 @@ func Open(options Options) (_ *Runner, err error) {
 	if r.mounts, err = openMountPoints(mountsDir, options.Log); err != nil {
 		return nil, err
 	}
-	if r.journal, err = journal.Open(filepath.Join(dir, "journal"), options.Log); err != nil {
+	if r.checkpoints, err = checkpoint.Open(filepath.Join(dir, checkpointsDir), options.Log); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = r.checkpoints.Close()
+		}
+	}()
+	if r.journal, err = journal.Open(filepath.Join(dir, "journal"), r.checkpoints, options.Log); err != nil {
 		return nil, fmt.Errorf("open the journal: %w", err)
 	}
+	r.undo = undo.New(r.checkpoints, r.journal)
 	r.engine = sandbox.New(sandbox.Options{
 		Installation: r.journal.Store(), Supervisor: options.Supervisor, InContainer: options.InContainer, Log: options.Log,
 	})
@@ -93,7 +108,11 @@ func Open(options Options) (_ *Runner, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("recover the commands: %w", err)
 	}
+	for _, command := range r.checkpoints.Running() {
+		r.endAfterExit(command)
+	}
 	r.route()
+	r.routeSteps()
 	return r, nil
 }
 
@@ -112,7 +131,7 @@ func lockDir(dir string) (*flock.Flock, error) {
 
 // Close ends the runner's commands and containers, and frees its folder.
 func (r *Runner) Close(ctx context.Context) error {
-	return errors.Join(r.processes.Shutdown(ctx), r.dirLock.Close())
+	return errors.Join(r.stopCommands(ctx), r.checkpoints.Close(), r.dirLock.Close())
 }
 
 func (r *Runner) route() {
@@ -166,6 +185,7 @@ func (r *Runner) describe(context.Context, api.None) (api.Description, error) {
 }
 
 func (r *Runner) sweep(ctx context.Context, limits api.Limits) (api.Holdings, error) {
+	r.checkpoints.SetQuota(limits.CheckpointBytes)
 	r.reviews.Sweep()
 	r.worktrees.Sweep()
 	if err := r.journal.Sweep(); err != nil {

@@ -27,7 +27,7 @@ func newEditor(t *testing.T, files map[string]string) editor {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = r.dirLock.Close() })
+	t.Cleanup(func() { _, _ = r.checkpoints.Close(), r.dirLock.Close() })
 	e := editor{t, r, api.Workspace{Project: at("project"), Policy: api.Policy{Roots: []string{at("project")}}}}
 	for name, content := range files {
 		e.write(name, content)

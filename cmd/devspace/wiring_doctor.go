@@ -43,7 +43,10 @@ func attachScratchRunner(ctx context.Context, settings *config.Settings, runners
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := runner.Open(runner.Options{Dir: dir, Supervisor: supervisor, Hidden: settings.HiddenPaths, Release: version, Log: log})
+	scratch, err := runner.Open(runner.Options{
+		Dir: dir, StandsInFor: runnerDir(settings, true), Supervisor: supervisor, Hidden: settings.HiddenPaths,
+		Release: version, Log: log,
+	})
 	if err != nil {
 		_ = os.RemoveAll(dir)
 		return nil, err

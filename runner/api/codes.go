@@ -110,6 +110,8 @@ var recoveries = map[Code]string{
 	IfMatchAmbiguous:         "Give ifMatch as an object that maps each touched path to its version.",
 	VersionConflict:          "Read the file again and patch what it holds now.",
 	HistoryLimit:             "Save progress, then resume the Task to get a new history.",
+	RevertConflict:           "Revert the later steps first, or read those files and patch them.",
+	StepNotFound:             "Give the operationId of one of this chat's patches, commands or reverts.",
 	OperationConflict:        "Use a new operationId for a new operation.",
 	OutcomeUnknown:           "Check its effects before you repeat it under a new operationId.",
 	SpawnFailed:              "Correct the command and call again.",

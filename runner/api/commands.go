@@ -121,6 +121,8 @@ type Snapshot struct {
 	Matched bool `json:"matched,omitempty"`
 	// DiskFull means that this snapshot lacks output, and that the runner's state disk has refused some.
 	DiskFull bool `json:"diskFull,omitempty"`
+	// StepChanges is set once the command has exited.
+	StepChanges
 }
 
 // OutputText is output as a terminal would show it.

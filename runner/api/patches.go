@@ -76,6 +76,8 @@ type HunkPlace struct {
 type PatchLookup struct {
 	Workspace Workspace `json:"workspace"`
 	Attempt   string    `json:"attempt"`
+	// Redo makes UndoPatch take back the patch's undo.
+	Redo bool `json:"redo,omitempty"`
 }
 
 // AppliedPatch is a patch as the Owner sees it.

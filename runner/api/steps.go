@@ -85,7 +85,7 @@ type FileRange struct {
 	NoText bool `json:"noText,omitempty"`
 }
 
-// DiffRequest asks for the net diff of a chat's steps, or of one. It works after the checkout's folder has gone.
+// DiffRequest asks for the net diff of a chat's steps, or of one. It works after a worktree has been removed.
 type DiffRequest struct {
 	Workspace Workspace `json:"workspace"`
 	Step      string    `json:"step,omitempty"`
@@ -114,7 +114,9 @@ type DiffPage struct {
 	// Summary totals all pages, without the shared files, which SharedFiles counts.
 	Summary     ChangeSummary `json:"summary"`
 	SharedFiles int           `json:"sharedFiles,omitempty"`
-	Files       []FileDiff    `json:"files"`
+	// Uncounted is how many files of a very large diff are left out of the Summary's line counts.
+	Uncounted int        `json:"uncounted,omitempty"`
+	Files     []FileDiff `json:"files"`
 	// NextOffset is set when another page follows.
 	NextOffset int `json:"nextOffset,omitempty"`
 }
@@ -125,11 +127,11 @@ type Selection struct {
 	Step string `json:"step,omitempty"`
 	// From picks a step by its id and all later ones, which restores to before it.
 	From string `json:"from,omitempty"`
-	// Path limits any of these to one file.
+	// Path limits any of these to one file or folder.
 	Path string `json:"path,omitempty"`
 }
 
-// UndoLimits says what an undo leaves as it is. Each list of paths is sorted.
+// UndoLimits says what an undo leaves as it is. Each list of paths is sorted, and cut at 1,000.
 type UndoLimits struct {
 	// NotRestored are the paths with no copy, and ignored files that have been edited since.
 	NotRestored []string `json:"notRestored,omitempty"`
@@ -177,8 +179,9 @@ type UndoRequest struct {
 type UndoResult struct {
 	// Step is the undo's own id.
 	Step string `json:"step"`
-	// Files are all that it changed but ignored files, which IgnoredFiles counts.
+	// Files are the first 1,000 that it changed. MoreFiles counts the rest, and IgnoredFiles the ignored ones.
 	Files        []FileEffect `json:"files"`
+	MoreFiles    int          `json:"moreFiles,omitempty"`
 	IgnoredFiles int          `json:"ignoredFiles,omitempty"`
 	UndoLimits
 }

@@ -59,6 +59,8 @@ type Limits struct {
 	OutputTTL    time.Duration `json:"outputTtl"`
 	Runtime      time.Duration `json:"runtime"`
 	Grace        time.Duration `json:"grace"`
+	// CheckpointBytes is the quota of the store for undo. With 0, commands are not watched.
+	CheckpointBytes int64 `json:"checkpointBytes,omitempty"`
 }
 
 // Values of a Sandbox's fields.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"devspace/runner/api"
 	"devspace/runner/api/disk"
 )
 
@@ -93,7 +94,7 @@ func BenchmarkSmall(b *testing.B) {
 			loop(b, func() {
 				id := w.newID()
 				edits := []Edit{{Path: "f", Before: Version{Regular, 0o644, nil}, After: Version{Regular, 0o644, []byte(id)}}}
-				w.must(w.store.Record(w.root, chat, id, Patch, edits, func() error { return nil }))
+				w.must(w.store.Record(w.root, Origin{Chat: chat, ID: id, Kind: api.PatchStep}, edits, func() error { return nil }))
 			})
 		})
 	}

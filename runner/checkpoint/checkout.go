@@ -28,6 +28,8 @@ type checkout struct {
 	mu sync.Mutex
 	state
 	steps map[stepKey]*step
+	// lastNumbers has the highest step number of each chat.
+	lastNumbers map[string]int
 	// tree is state.Tree in memory, or nil until it is needed.
 	tree     *manifest.Tree
 	indexes  *gitdir.Cache
@@ -62,7 +64,7 @@ type written struct {
 func newCheckout(s *Store, dir string) *checkout {
 	return &checkout{
 		store: s, dir: dir, turn: make(chan struct{}, 1), state: state{Dir: dir},
-		steps: map[stepKey]*step{}, indexes: new(gitdir.Cache), writing: map[string]int{},
+		steps: map[stepKey]*step{}, lastNumbers: map[string]int{}, indexes: new(gitdir.Cache), writing: map[string]int{},
 	}
 }
 
@@ -92,7 +94,7 @@ func (c *checkout) load() {
 	var err error
 	if c.tree == nil && !c.Tree.IsZero() {
 		if c.tree, err = manifest.Load(c.store.blobs, c.Tree); err != nil {
-			c.store.Log.Warn("could not read a checkpoint; taking a new one", "error", err)
+			c.store.log.Warn("could not read a checkpoint; taking a new one", "error", err)
 			c.Tree = blob.Hash{}
 		}
 	}

@@ -41,7 +41,7 @@ func (s *Store) collectLoop() {
 		case <-time.After(wait):
 		}
 		if err := s.collect(); err != nil && s.ctx.Err() == nil {
-			s.Log.Warn("could not clean up the checkpoint store", "error", err)
+			s.log.Warn("could not clean up the checkpoint store", "error", err)
 		}
 	}
 }
@@ -113,7 +113,7 @@ func (m *marker) mark() (map[blob.Hash]bool, error) {
 			return nil, err
 		}
 	}
-	return m.live, s.flush()
+	return m.live, s.Flush()
 }
 
 func (m *marker) add(hash blob.Hash) bool {
@@ -199,13 +199,14 @@ func (c *checkout) expire(steps []*step) (replaced []*step) {
 	defer c.mu.Unlock()
 	chats := map[string]bool{}
 	for _, st := range steps {
-		if c.steps[st.stepKey] != st {
+		if c.steps[st.key()] != st {
 			replaced = append(replaced, st)
 			continue
 		}
-		delete(c.steps, st.stepKey)
+		delete(c.steps, st.key())
 		chats[st.Chat], c.log.stale = chats[st.Chat] || len(st.Parts) > 0, true
 	}
+	c.findLastNumbers()
 	for key, st := range c.steps {
 		if chats[key.Chat] && !st.EarlierExpired {
 			marked := *st
@@ -215,7 +216,7 @@ func (c *checkout) expire(steps []*step) (replaced []*step) {
 	}
 	if c.log.stale || c.log.size > c.log.compactedSize {
 		if err := c.rewriteLog(); err != nil {
-			c.store.Log.Warn("could not shorten a checkout's list of steps", "error", err)
+			c.store.log.Warn("could not shorten a checkout's list of steps", "error", err)
 		}
 	}
 	return replaced

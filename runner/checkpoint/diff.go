@@ -2,7 +2,9 @@ package checkpoint
 
 import (
 	"fmt"
+	"slices"
 
+	"devspace/runner/api"
 	"devspace/runner/checkpoint/blob"
 )
 
@@ -33,10 +35,18 @@ func (d FileDiff) Load() (before, after Version, err error) {
 // ErrNoCopy means that some contents were never copied, have expired, or are damaged.
 var ErrNoCopy = blob.ErrMissing
 
-// Diff returns the net effect of a chat's steps, in path order, followed by that of their shared changes.
+// Key is the same for two diffs that have the same contents on both sides.
+func (d FileDiff) Key() [2]blob.Hash { return [2]blob.Hash{d.span.before.Hash, d.span.after.Hash} }
+
+// Diff returns the net effect of a chat's steps, or of the one with the id only, in path order, followed by that of
+// their shared changes.
 // It reads contents only for files that someone else edited between two steps, so a caller can page through it.
-func (s *Store) Diff(dir, chat string) ([]FileDiff, error) {
+func (s *Store) Diff(dir, chat, only string) ([]FileDiff, error) {
 	steps, _ := s.checkout(dir).chatSteps(chat)
+	steps, err := pick(api.Selection{Step: only}, steps, nil)
+	if err != nil {
+		return nil, err
+	}
 	changes, err := s.changes(partsOf(steps))
 	if err != nil {
 		return nil, err
@@ -55,12 +65,32 @@ func (s *Store) Diff(dir, chat string) ([]FileDiff, error) {
 			}
 			net, mixed := s.join(spans)
 			if !net.before.Same(net.after.State) && (net.before.Kind.HasContent() || net.after.Kind.HasContent()) {
-				file := File{path, changeName(net.before, net.after), s.restorable(spans), shared}
+				file := File{path, changeName(net.before.Kind, net.after.Kind), s.restorable(spans), shared}
 				diffs = append(diffs, FileDiff{file, mixed, s, net})
 			}
 		}
 	}
 	return diffs, nil
+}
+
+// PatchEdits returns by path what a step's patch wrote, without what its command then did.
+func (s *Store) PatchEdits(dir, chat, id string) (map[string]Edit, error) {
+	steps, _ := s.checkout(dir).chatSteps(chat)
+	steps, err := pick(api.Selection{Step: id}, steps, nil)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := s.changes(slices.DeleteFunc(partsOf(steps), func(p part) bool { return !p.Patch }))
+	edits := map[string]Edit{}
+	for _, c := range changes {
+		d := FileDiff{File: File{Path: c.Path}, store: s, span: span{version{State: c.Before}, version{State: c.After}}}
+		before, after, err := d.Load()
+		if err != nil {
+			return nil, err
+		}
+		edits[c.Path] = Edit{Path: c.Path, Before: before, After: after}
+	}
+	return edits, err
 }
 
 // join makes one span of several that others' edits lie between.

@@ -15,11 +15,12 @@ import (
 	"testing"
 	"time"
 
+	"devspace/runner/api"
 	"devspace/runner/api/disk"
 	"devspace/runner/files"
 )
 
-const chat = "chat"
+const chat, defaultQuota = "chat", 2 << 30
 
 // world is a checkout and a store, used as a runner would.
 type world struct {
@@ -35,7 +36,7 @@ type world struct {
 
 func newWorld(t testing.TB, script string) *world {
 	base, err := filepath.EvalSymlinks(t.TempDir())
-	w := &world{TB: t, dir: base + "/project", state: base + "/state", quota: DefaultQuota}
+	w := &world{TB: t, dir: base + "/project", state: base + "/state", quota: defaultQuota}
 	w.must(err)
 	w.must(os.Mkdir(w.dir, 0o755))
 	w.free.Store(100 << 30)
@@ -83,8 +84,9 @@ func (w *world) restart() {
 	if w.store != nil {
 		w.must(w.store.Close())
 	}
-	s, err := open(w.state, Options{Quota: w.quota, Log: slog.New(slog.DiscardHandler)})
+	s, err := open(w.state, slog.New(slog.DiscardHandler))
 	w.must(err)
+	s.SetQuota(w.quota)
 	s.now = func() time.Time { return time.Now().Add(time.Duration(w.skew.Load())) }
 	s.measure = func(string) (disk.Space, error) {
 		return disk.Space{Bytes: 1 << 40, FreeBytes: uint64(w.free.Load())}, nil
@@ -116,7 +118,7 @@ func (w *world) newID() string {
 
 func (w *world) begin(chat string) string {
 	id := w.newID()
-	w.store.Begin(w.Context(), w.root, chat, id)
+	w.store.Begin(w.Context(), w.root, Origin{Chat: chat, ID: id})
 	return id
 }
 
@@ -242,28 +244,28 @@ func (w *world) editTo(name, content string) []Edit {
 	return []Edit{{Path: name, Before: before, After: after}}
 }
 
-func (w *world) record(chat, id string, kind Kind, edits []Edit) string {
+func (w *world) record(chat, id string, kind api.StepKind, edits []Edit) string {
 	w.Helper()
-	w.must(w.store.Record(w.root, chat, id, kind, edits, func() error { return w.write(edits) }))
+	w.must(w.store.Record(w.root, Origin{Chat: chat, ID: id, Kind: kind}, edits, func() error { return w.write(edits) }))
 	return id
 }
 
 func (w *world) patch(chat, name, content string) string {
-	return w.record(chat, w.newID(), Patch, w.editTo(name, content))
+	return w.record(chat, w.newID(), api.PatchStep, w.editTo(name, content))
 }
 
-func (w *world) plan(which Selection) *Plan {
+func (w *world) plan(which api.Selection) *Plan {
 	w.Helper()
 	plan, err := w.store.PlanUndo(w.root, chat, which)
 	w.must(err)
 	return plan
 }
 
-func (w *world) undo(which Selection) (string, *Plan) {
+func (w *world) undo(which api.Selection) (string, *Plan) {
 	w.Helper()
 	plan := w.plan(which)
 	w.equal(plan.Conflicts, []string(nil))
-	return w.record(chat, w.newID(), Undo, plan.Edits), plan
+	return w.record(chat, w.newID(), api.UndoStep, plan.Edits), plan
 }
 
 func (w *world) files(chat, id string) string {
@@ -275,7 +277,7 @@ func (w *world) files(chat, id string) string {
 
 func (w *world) diff() ([]FileDiff, string) {
 	w.Helper()
-	diffs, err := w.store.Diff(w.dir, chat)
+	diffs, err := w.store.Diff(w.dir, chat, "")
 	w.must(err)
 	var files []File
 	for _, d := range diffs {
@@ -284,8 +286,9 @@ func (w *world) diff() ([]FileDiff, string) {
 	return diffs, describe(files)
 }
 
-func (w *world) size() int64 {
-	size, err := Size(w.state)
-	w.must(err)
-	return size
+func (w *world) steps() []api.Step {
+	steps, _ := w.store.Steps(w.dir, chat)
+	return steps
 }
+
+func (w *world) size() int64 { return SizeOf(w.state) }

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"devspace/runner/api"
 )
 
 func random(name string, kilobytes int) string {
@@ -26,7 +28,7 @@ func TestAHugeFileIsListedAndNotCopied(t *testing.T) {
 	diffs, _ := w.diff()
 	_, _, err := diffs[0].Load()
 	w.equal(errors.Is(err, ErrNoCopy), true)
-	_, plan := w.undo(Selection{})
+	_, plan := w.undo(api.Selection{})
 	w.equal(plan.NotRestored, []string{"huge"})
 	w.equal(w.read("small"), "1\n")
 }
@@ -41,7 +43,7 @@ func TestALowDiskStopsWatchingButNotPatches(t *testing.T) {
 	w.contains(outcome.Unwatched, "less than 1 GiB free")
 	w.equal(w.size() < 20<<10, true)
 	w.patch(chat, "patched", "1\n")
-	w.undo(Selection{})
+	w.undo(api.Selection{})
 	w.equal(w.read("f")+w.read("new")+w.read("patched"), "1\n")
 }
 
@@ -54,7 +56,7 @@ func TestWatchingCanBeTurnedOff(t *testing.T) {
 	w.contains(outcome.Unwatched, "DEVSPACE_CHECKPOINT_BYTES is 0")
 	w.patch(chat, "f", "2\n")
 	w.must(w.store.collect())
-	w.undo(Selection{})
+	w.undo(api.Selection{})
 	w.equal(w.read("f"), "1\n")
 }
 
@@ -66,7 +68,7 @@ func TestAFullQuota(t *testing.T) {
 	w.equal(describe(outcome.Files), "deleted big (no copy), modified small")
 	w.contains(outcome.Unwatched, "the checkpoint store is full")
 	w.equal(w.size() < w.quota, true)
-	_, plan := w.undo(Selection{})
+	_, plan := w.undo(api.Selection{})
 	w.equal(plan.NotRestored, []string{"big"})
 }
 
@@ -94,10 +96,10 @@ func TestTheOldestStepsMakeRoom(t *testing.T) {
 		default:
 		}
 	}
-	steps := w.store.Steps(w.dir, chat)
+	steps := w.steps()
 	w.equal(len(steps) > 5 && len(steps) < 17, true)
 	w.equal(steps[0].ID, ids[30-len(steps)])
-	_, plan := w.undo(Selection{})
+	_, plan := w.undo(api.Selection{})
 	w.equal(plan.Expired, true)
 	w.equal(plan.NotRestored, []string(nil))
 }
@@ -108,12 +110,12 @@ func TestEverythingExpires(t *testing.T) {
 	w.begin(chat) // its end never comes
 	w.pass(keepSteps - time.Hour)
 	w.must(w.store.collect())
-	w.equal(len(w.plan(Selection{}).Edits), 1)
+	w.equal(len(w.plan(api.Selection{}).Edits), 1)
 	w.pass(2 * time.Hour)
 	w.must(w.store.collect())
 	w.equal(w.size(), int64(0))
 	w.restart()
-	w.equal(len(w.store.Steps(w.dir, chat))+len(w.store.Running()), 0)
+	w.equal(len(w.steps())+len(w.store.Running()), 0)
 	w.runs("rm f", "deleted f")
 }
 
@@ -126,7 +128,7 @@ func TestTheStoreIsPrivateAndCollectsWhatACrashLeft(t *testing.T) {
 	w.sh("rm junk; cd ../state; chmod 755 .; for f in blobs/* logs/*; do printf '{\"torn' >> $f; done; echo > logs/x.new")
 	w.must(w.store.Close())
 	w.store = nil
-	s, err := Open(w.state, Options{Quota: DefaultQuota})
+	s, err := Open(w.state, w.store.log)
 	w.must(err)
 	w.store = s
 	w.runs("echo 3 > f", "modified f")
@@ -137,7 +139,7 @@ func TestTheStoreIsPrivateAndCollectsWhatACrashLeft(t *testing.T) {
 		return err
 	}))
 	w.restart()
-	w.undo(Selection{})
+	w.undo(api.Selection{})
 	w.equal(w.read("f"), "1\n")
 }
 
@@ -218,7 +220,7 @@ func TestADiskThatFillsUp(t *testing.T) {
 	w.must(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: uint64(w.store.blobs.Size()) + 10, Max: limit.Max}))
 	ended := w.end(chat, id)
 	_, refused := w.run("true")
-	err := w.store.Record(w.root, chat, "patch", Patch, w.editTo("f", "3\n"), func() error { panic("written") })
+	err := w.store.Record(w.root, Origin{Chat: chat, ID: "patch", Kind: api.PatchStep}, w.editTo("f", "3\n"), func() error { panic("written") })
 	w.must(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
 	w.contains(ended.Unwatched, "file too large")
 	w.contains(refused.Unwatched, "file too large")
@@ -226,7 +228,7 @@ func TestADiskThatFillsUp(t *testing.T) {
 
 	w.runs("echo 1 > after", "added after")
 	w.restart()
-	_, plan := w.undo(Selection{})
+	_, plan := w.undo(api.Selection{})
 	w.equal(len(plan.Unwatched), 2)
 	w.equal(w.read("f")+w.read("after"), "1\n")
 }

@@ -74,16 +74,17 @@ func (c *checkout) replay(data []byte) {
 			c.state = *r.State
 		}
 		if r.Step != nil {
-			c.steps[r.Step.stepKey] = r.Step
+			c.steps[r.Step.key()] = r.Step
 		}
 	}
+	c.findLastNumbers()
 }
 
 // save logs the state, and adds a step if there is one. It needs c.mu. If writing fails, the step is still
 // known until the runner stops, and the next save tries again.
 func (c *checkout) save(st *step) {
 	if st != nil {
-		c.steps[st.stepKey] = st
+		c.steps[st.key()] = st
 	}
 	var err error
 	if c.log.stale || c.log.size > 2*c.log.compactedSize+c.store.capacity()/1024 {
@@ -92,7 +93,7 @@ func (c *checkout) save(st *step) {
 		err = c.appendLog(record{&c.state, st})
 	}
 	if c.log.stale = err != nil; err != nil {
-		c.store.Log.Warn("could not store a step; it will be lost if the runner stops now", "error", err)
+		c.store.log.Warn("could not store a step; it will be lost if the runner stops now", "error", err)
 	}
 	if st != nil && len(st.Parts) > 0 {
 		signal(c.store.wantFlush)

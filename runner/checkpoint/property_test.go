@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"devspace/runner/api"
 )
 
 // simulation has a chat and a user edit one checkout. The user's edits also go to a second folder,
@@ -45,12 +47,12 @@ func TestUndoRestoresExactlyAndKeepsTheUsersEdits(t *testing.T) {
 			}
 			done := s.snapshot()
 			s.checkDiff()
-			undo, plan := s.undo(Selection{})
+			undo, plan := s.undo(api.Selection{})
 			s.equal(plan.NotRestored, []string(nil))
 			s.holds(s.snapshotOf(s.userOnly))
 			_, net := s.diff()
 			s.equal(net, "")
-			s.undo(Selection{Step: undo})
+			s.undo(api.Selection{Step: undo})
 			s.holds(done)
 			if server != "" {
 				// Only the user's edits were made outside the chat's steps.
@@ -117,7 +119,7 @@ func (s *simulation) act() {
 		before, wasIntact := s.snapshot(), maps.Clone(s.intact)
 		first := s.command()
 		s.command()
-		s.undo(Selection{From: first})
+		s.undo(api.Selection{From: first})
 		s.holds(before)
 		s.intact = wasIntact
 	default:

@@ -2,7 +2,9 @@ package checkpoint
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"devspace/runner/checkpoint/blob"
 	"devspace/runner/checkpoint/gitdir"
@@ -38,27 +40,45 @@ type Edit struct {
 	Unlisted, Shared bool
 }
 
+// Change returns api.Added, api.Modified or api.Deleted, or "" for an edit of a folder alone.
+func (e Edit) Change() string {
+	if !e.Before.Kind.HasContent() && !e.After.Kind.HasContent() {
+		return ""
+	}
+	return changeName(e.Before.Kind, e.After.Kind)
+}
+
 // Record makes a patch or an undo a step. It copies the contents, calls write to change the files, and adds the
 // step if write returns nil. Commands that are running meanwhile are not blamed for the edits. The mode of a path
 // that an edit creates is read from the disk afterwards.
 //
 // A patch can always be undone, so the copies are made even when the store is at its quota. If they fail, write is
-// not called. After a crash between write and the end of Record, call it again with a nil write: a step is added
-// only once.
-func (s *Store) Record(root *files.Root, chat, id string, kind Kind, edits []Edit, write func() error) error {
+// not called.
+func (s *Store) Record(root *files.Root, origin Origin, edits []Edit, write func() error) error {
+	return s.record(root.Dir(), origin, edits, s.now(), write)
+}
+
+// RecordPast adds the step of a transaction that was committed at a given time, unless it is there already.
+// It is for a crash in the middle of Record, and for the patches of the first release.
+func (s *Store) RecordPast(dir string, origin Origin, edits []Edit, at time.Time) error {
+	return s.record(dir, origin, edits, at, nil)
+}
+
+func (s *Store) record(dir string, origin Origin, edits []Edit, started time.Time, write func() error) error {
 	defer s.blobs.Pin()()
 	changes, err := s.copyEdits(edits)
 	if err != nil {
 		return fmt.Errorf("keep a copy for undo: %w", err)
 	}
-	c, key, started, head := s.checkout(root.Dir()), stepKey{chat, id}, s.now(), gitdir.Head(root.Dir())
+	c, key, head, ended := s.checkout(dir), origin.key(), gitdir.Head(dir), started
 	c.startWriting(changes, write != nil)
 	if write != nil {
 		err = write()
+		ended = s.now()
 	}
 	for i, change := range changes {
 		if err == nil && change.After.Kind != change.Before.Kind && change.After.Kind != Absent {
-			if now := manifest.Stat(root, change.Path); now.Kind == change.After.Kind {
+			if now := manifest.Lstat(filepath.Join(dir, change.Path)); now.Kind == change.After.Kind {
 				changes[i].After.Mode = now.Mode
 			}
 		}
@@ -77,8 +97,8 @@ func (s *Store) Record(root *files.Root, chat, id string, kind Kind, edits []Edi
 		return err
 	}
 	seq := c.next()
-	st := c.extend(key, kind, seq, started, head)
-	st.Ended = s.now()
+	st := c.extend(step{Origin: origin, Number: c.number(key), Seq: seq, Started: started, Head: head})
+	st.Ended = ended
 	if hash, err := s.blobs.Put(manifest.EncodeChanges(changes), nil); err != nil {
 		st.Unwatched = "These changes cannot be undone, because " + cause(err) + "."
 	} else {

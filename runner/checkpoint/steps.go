@@ -14,16 +14,6 @@ import (
 	"devspace/runner/checkpoint/manifest"
 )
 
-// Kind says what made a step. A patch that a command followed under the same id is a Command.
-type Kind string
-
-// The kinds of a Step.
-const (
-	Patch   Kind = "patch"
-	Command Kind = "command"
-	Undo    Kind = "undo"
-)
-
 var (
 	// ErrNoStep means that the chat has no such step on the checkout, or that it has expired.
 	ErrNoStep = errors.New("there is no such step, or it has expired")
@@ -31,15 +21,29 @@ var (
 	ErrRunning = errors.New("the step's command is still running")
 )
 
-type stepKey struct {
-	Chat string `json:"chat"`
-	ID   string `json:"id"`
+// Origin says who made a step, and how.
+type Origin struct {
+	// Chat is empty for a patch of the first release, which knew no chats.
+	Chat string       `json:"chat"`
+	ID   string       `json:"id"`
+	Kind api.StepKind `json:"kind"`
+	// Attempt names the transaction of a patch or an undo.
+	Attempt string `json:"attempt,omitempty"`
+	// These are as in api.Step.
+	Command api.CommandID `json:"command,omitzero"`
+	Label   string        `json:"label,omitempty"`
+	Undid   api.Selection `json:"undid,omitzero"`
+	ByOwner bool          `json:"byOwner,omitempty"`
 }
+
+type stepKey struct{ Chat, ID string }
+
+func (o Origin) key() stepKey { return stepKey{o.Chat, o.ID} }
 
 // step is never changed once it is in a checkout's map. A longer copy may replace it.
 type step struct {
-	stepKey
-	Kind    Kind      `json:"kind"`
+	Origin
+	Number  int       `json:"number"`
 	Seq     uint64    `json:"seq"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended"`
@@ -62,14 +66,33 @@ type part struct {
 	Patch bool `json:"patch,omitempty"`
 }
 
-// extend returns a copy of a step that can be added to, or a new step. It needs c.mu.
-func (c *checkout) extend(key stepKey, kind Kind, seq uint64, started time.Time, head string) *step {
-	if old := c.steps[key]; old != nil {
-		st := *old
-		st.Parts = slices.Clone(st.Parts)
-		return &st
+// extend returns a copy of a step that can be added to, or else fresh. It needs c.mu.
+func (c *checkout) extend(fresh step) *step {
+	if old := c.steps[fresh.key()]; old != nil {
+		fresh = *old
+		fresh.Parts = slices.Clone(old.Parts)
 	}
-	return &step{stepKey: key, Kind: kind, Seq: seq, Started: started, Head: head}
+	return &fresh
+}
+
+// number returns the number of a step, which is the chat's next if the step is new. It needs c.mu.
+func (c *checkout) number(key stepKey) int {
+	if old := c.steps[key]; old != nil {
+		return old.Number
+	}
+	c.lastNumbers[key.Chat]++
+	return c.lastNumbers[key.Chat]
+}
+
+// findLastNumbers fills lastNumbers from the steps and commands that there are. It needs c.mu.
+func (c *checkout) findLastNumbers() {
+	c.lastNumbers = map[string]int{}
+	for _, st := range c.steps {
+		c.lastNumbers[st.Chat] = max(c.lastNumbers[st.Chat], st.Number)
+	}
+	for _, w := range c.Running {
+		c.lastNumbers[w.Chat] = max(c.lastNumbers[w.Chat], w.Number)
+	}
 }
 
 // chatSteps returns a chat's steps in the order in which they started, and the ids of its running commands.
@@ -88,25 +111,6 @@ func (c *checkout) chatSteps(chat string) (steps []*step, running []string) {
 	}
 	slices.SortFunc(steps, func(a, b *step) int { return cmp.Compare(a.Seq, b.Seq) })
 	return steps, running
-}
-
-// Step is a patch, an undo, or a command that has ended.
-type Step struct {
-	ID             string
-	Kind           Kind
-	Started, Ended time.Time
-	// Unwatched is as in Outcome.
-	Unwatched string
-}
-
-// Steps lists a chat's steps on a checkout, oldest first. It reads nothing from the disk.
-func (s *Store) Steps(dir, chat string) []Step {
-	steps, _ := s.checkout(dir).chatSteps(chat)
-	listed := make([]Step, len(steps))
-	for i, st := range steps {
-		listed[i] = Step{st.ID, st.Kind, st.Started, st.Ended, st.Unwatched}
-	}
-	return listed
 }
 
 // File is a file or link that was changed.
@@ -205,17 +209,17 @@ func (s *Store) list(changes []change) []File {
 		before, after := spans[0].before, spans[len(spans)-1].after
 		if before.Kind.HasContent() || after.Kind.HasContent() {
 			shared := slices.ContainsFunc(history, isShared)
-			listed = append(listed, File{path, changeName(before, after), s.restorable(spans), shared})
+			listed = append(listed, File{path, changeName(before.Kind, after.Kind), s.restorable(spans), shared})
 		}
 	}
 	return listed
 }
 
-func changeName(before, after version) string {
+func changeName(before, after FileKind) string {
 	switch {
-	case !before.Kind.HasContent():
+	case !before.HasContent():
 		return api.Added
-	case !after.Kind.HasContent():
+	case !after.HasContent():
 		return api.Deleted
 	}
 	return api.Modified

@@ -19,10 +19,10 @@ import (
 	"devspace/runner/checkpoint/blob"
 )
 
-// DefaultQuota is the default of DEVSPACE_CHECKPOINT_BYTES.
-const DefaultQuota = 2 << 30
-
 const (
+	// patchCapacity is the room for patches while the watching of commands is off.
+	patchCapacity = 256 << 20
+	unlimited     = 1 << 60
 	// The store leaves this much of its disk free.
 	reservedBytes, reservedInodes = 1 << 30, 1000
 	maxSegmentBytes               = 16 << 20
@@ -36,17 +36,12 @@ var (
 	errLowDisk = errors.New("the runner's disk has less than 1 GiB free")
 )
 
-// Options configure a Store.
-type Options struct {
-	// Quota is the most bytes that the store takes. With 0, commands are not watched, but patches are still recorded.
-	Quota int64
-	Log   *slog.Logger
-}
-
 // Store holds the checkpoints and steps of all of a runner's checkouts. It is safe for concurrent use.
 // Only one process may have a folder open at a time.
 type Store struct {
-	Options
+	log *slog.Logger
+	// quota is unlimited until SetQuota, so that nothing is dropped under a guess.
+	quota atomic.Int64
 	dir   string
 	blobs *blob.Store
 	// logBytes is the size of the checkouts' logs, and collectedSize the store's size after the last collection.
@@ -69,8 +64,8 @@ type Store struct {
 }
 
 // Open opens or makes the store in dir, which only the runner's user can then read.
-func Open(dir string, options Options) (*Store, error) {
-	s, err := open(dir, options)
+func Open(dir string, log *slog.Logger) (*Store, error) {
+	s, err := open(dir, log)
 	if err != nil {
 		return nil, fmt.Errorf("open the checkpoint store: %w", err)
 	}
@@ -79,14 +74,14 @@ func Open(dir string, options Options) (*Store, error) {
 	return s, nil
 }
 
-func open(dir string, options Options) (*Store, error) {
-	options.Log = cmp.Or(options.Log, slog.Default())
+func open(dir string, log *slog.Logger) (*Store, error) {
 	s := &Store{
-		Options: options, checkouts: map[string]*checkout{},
+		log: log, checkouts: map[string]*checkout{},
 		wantFlush: make(chan struct{}, 1), wantCollect: make(chan struct{}, 1),
 		now: time.Now, measure: disk.Measure,
 		beginWait: 3500 * time.Millisecond, maxWait: 4500 * time.Millisecond, maxEntries: 250_000,
 	}
+	s.quota.Store(unlimited)
 	err := cmp.Or(os.MkdirAll(filepath.Join(dir, "logs"), 0o700), os.Chmod(dir, 0o700))
 	if err != nil {
 		return nil, err
@@ -94,7 +89,7 @@ func open(dir string, options Options) (*Store, error) {
 	if s.dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
-	if s.blobs, err = blob.Open(filepath.Join(s.dir, "blobs"), min(maxSegmentBytes, s.capacity()/16)); err != nil {
+	if s.blobs, err = blob.Open(filepath.Join(s.dir, "blobs"), maxSegmentBytes); err != nil {
 		return nil, err
 	}
 	if err := s.loadLogs(); err != nil {
@@ -104,31 +99,33 @@ func open(dir string, options Options) (*Store, error) {
 	return s, nil
 }
 
+// SetQuota sets the most bytes that the store takes. With 0, commands are not watched, but patches are still recorded.
+func (s *Store) SetQuota(bytes int64) {
+	if s.quota.Swap(bytes) != bytes {
+		s.blobs.SetSegmentSize(min(maxSegmentBytes, s.capacity()/16))
+		s.collectedSize.Store(0)
+		s.collectIfFull()
+	}
+}
+
 // Close stops the background work and makes everything durable. Commands that are running stay so for the next Open.
 func (s *Store) Close() error {
 	s.mu.Lock()
 	s.cancel()
 	s.mu.Unlock()
 	s.background.Wait()
-	return errors.Join(s.flush(), s.blobs.Close())
+	return errors.Join(s.Flush(), s.blobs.Close())
 }
 
-// Size returns the bytes that the store in dir takes. It works while another process has the store open.
-func Size(dir string) (int64, error) {
-	var size int64
-	err := filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			var info fs.FileInfo
-			if info, err = entry.Info(); err == nil {
-				size += info.Size()
-			}
+// SizeOf returns the bytes that the store in dir takes. It works while another process has the store open.
+func SizeOf(dir string) (size int64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode().IsRegular() { // a collection may just have removed it
+			size += info.Size()
 		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		return err
+		return nil
 	})
-	return size, err
+	return size
 }
 
 // goBackground runs work in a goroutine that Close waits for, and reports false if the store is closed.
@@ -160,18 +157,21 @@ func (s *Store) allCheckouts() []*checkout {
 }
 
 // capacity is the size that collections keep the store within. Patches need room even when watching is off.
-func (s *Store) capacity() int64 { return cmp.Or(s.Quota, DefaultQuota) }
+func (s *Store) capacity() int64 { return cmp.Or(s.quota.Load(), patchCapacity) }
 
 func (s *Store) size() int64 { return s.blobs.Size() + s.logBytes.Load() }
 
+// CheckRoom returns why a file of 1 MiB could not be copied now, or nil.
+func (s *Store) CheckRoom() error { return s.allowContent(s.blobs.Size()+1<<20, 1<<20) }
+
 // allowContent stops short of both limits, so that there is still room to record which files changed.
 func (s *Store) allowContent(total, added int64) error {
-	return s.allow(total+s.Quota/16, added+maxSegmentBytes)
+	return s.allow(total+s.quota.Load()/16, added+maxSegmentBytes)
 }
 
 // allow refuses a write of added bytes that would bring the blobs to total.
 func (s *Store) allow(total, added int64) error {
-	if total+s.logBytes.Load() > s.Quota {
+	if total+s.logBytes.Load() > s.quota.Load() {
 		return errQuota
 	}
 	space, err := s.measure(s.dir)
@@ -204,13 +204,14 @@ func (s *Store) flushLoop() {
 			return
 		case <-time.After(flushDelay):
 		}
-		if err := s.flush(); err != nil {
-			s.Log.Warn("could not sync the checkpoint store", "error", err)
+		if err := s.Flush(); err != nil {
+			s.log.Warn("could not sync the checkpoint store", "error", err)
 		}
 	}
 }
 
-func (s *Store) flush() error {
+// Flush makes every step so far durable.
+func (s *Store) Flush() error {
 	err := s.blobs.Sync()
 	for _, c := range s.allCheckouts() {
 		err = errors.Join(err, c.syncLog())

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"devspace/runner/api"
 	"devspace/runner/api/paths"
 	"devspace/runner/checkpoint/gitdir"
 	"devspace/runner/checkpoint/manifest"
@@ -21,16 +22,6 @@ const maxPlanBytes = 512 << 20
 
 // ErrTooLarge means that the files to restore have to be undone in several parts.
 var ErrTooLarge = errors.New("the files to restore come to more than 512 MiB")
-
-// Selection says what to undo. The zero Selection is all of a chat's steps.
-type Selection struct {
-	// Step picks one step by its id. Only then are shared changes undone.
-	Step string
-	// From picks a step by its id, and those that started after it. It does not count if Step is set.
-	From string
-	// Path, if set, limits the undo to one file.
-	Path string
-}
 
 // Plan is an undo that has been worked out against the files as they are now. Its lists are sorted.
 type Plan struct {
@@ -55,13 +46,18 @@ type Plan struct {
 }
 
 // PlanUndo works out how to take back some of a chat's steps while keeping all other edits. It changes nothing.
-func (s *Store) PlanUndo(root *files.Root, chat string, which Selection) (*Plan, error) {
+func (s *Store) PlanUndo(root *files.Root, chat string, which api.Selection) (*Plan, error) {
 	steps, running := s.checkout(root.Dir()).chatSteps(chat)
-	steps, err := which.pick(steps, running)
+	steps, err := pick(which, steps, running)
 	if err != nil {
 		return nil, err
 	}
 	p := &planner{store: s, root: root, targets: map[string]target{}}
+	p.hidden = root.Hidden()
+	// The Git folder may be elsewhere in the checkout, with .git a link to it.
+	if gitDir, err := root.Resolve(".git"); err == nil && gitDir != "." {
+		p.hidden = append(p.hidden, gitDir)
+	}
 	head := gitdir.Head(root.Dir())
 	for _, st := range steps {
 		p.HeadMoved = p.HeadMoved || st.Head != head && (len(st.Parts) > 0 || which.Step != "")
@@ -79,7 +75,7 @@ func (s *Store) PlanUndo(root *files.Root, chat string, which Selection) (*Plan,
 	}
 	p.aliases = aliases(root, changes)
 	for name, history := range byPath(changes) {
-		if which.Path != "" && which.Path != name {
+		if which.Path != "" && !paths.Within(name, which.Path) {
 			if !paths.Within(which.Path, name) {
 				continue
 			}
@@ -101,7 +97,7 @@ func (s *Store) PlanUndo(root *files.Root, chat string, which Selection) (*Plan,
 	return p.finish()
 }
 
-func (which Selection) pick(steps []*step, running []string) ([]*step, error) {
+func pick(which api.Selection, steps []*step, running []string) ([]*step, error) {
 	id := which.Step
 	if id == "" {
 		if id = which.From; id == "" {
@@ -126,6 +122,7 @@ type planner struct {
 	root    *files.Root
 	targets map[string]target
 	aliases map[string]bool
+	hidden  []string
 	bytes   int
 }
 
@@ -142,7 +139,7 @@ func (p *planner) add(name string, history []change) {
 		return
 	}
 	t := target{shared: slices.ContainsFunc(history, isShared), unlisted: len(without(history, isUnlisted)) == 0}
-	if !p.store.restorable(spans) || p.isHidden(name) || p.aliases[name] {
+	if !p.store.restorable(spans) || paths.WithinAny(name, p.hidden) || paths.InGit(name) || p.aliases[name] {
 		before, now := spans[0].before, manifest.Stat(p.root, name)
 		if !before.Same(now) && (before.Kind != manifest.Unknown || now.Kind != Folder) {
 			p.NotRestored = append(p.NotRestored, name)
@@ -185,11 +182,6 @@ func aliases(root *files.Root, changes []change) map[string]bool {
 		spellings[key] = append(spellings[key], name)
 	}
 	return found
-}
-
-// isHidden reports whether a path has become one that is never served.
-func (p *planner) isHidden(name string) bool {
-	return slices.ContainsFunc(p.root.Hidden(), func(hidden string) bool { return paths.Within(name, hidden) })
 }
 
 // conflict stops the undo, except for an ignored file: a log or a cache that keeps changing must not block it.

@@ -3,6 +3,8 @@ package checkpoint
 import (
 	"strings"
 	"testing"
+
+	"devspace/runner/api"
 )
 
 const ten = "seq 0 9 | sed 's/^/line /' > f; "
@@ -60,7 +62,7 @@ func TestAnOverlappingEditStopsTheWholeUndo(t *testing.T) {
 			w := newWorld(t, ten)
 			w.run(c.command + "\necho 1 > other")
 			w.sh(c.user)
-			w.equal(*w.plan(Selection{}), Plan{Conflicts: []string{c.conflict}})
+			w.equal(*w.plan(api.Selection{}), Plan{Conflicts: []string{c.conflict}})
 		})
 	}
 }
@@ -70,7 +72,7 @@ func TestUndoKeepsLaterModesAndFoldersInUse(t *testing.T) {
 	original := w.read("f")
 	w.run(replace("line 1", "changed") + "mkdir -p d/e; echo 1 > d/e/made")
 	w.sh("chmod 700 f; echo 1 > d/mine")
-	w.undo(Selection{})
+	w.undo(api.Selection{})
 	w.equal(readVersion(w.dir+"/f"), Version{Regular, 0o700, []byte(original)})
 	w.equal(w.read("d/mine"), "1\n")
 	w.equal(readVersion(w.dir+"/d/e").Kind, Absent)
@@ -82,28 +84,28 @@ func TestSelections(t *testing.T) {
 	second := w.runs(replace("line 2", "two")+"mkdir d; echo 1 > d/g", "added d/g, modified f")
 	w.runs(replace("line 3", "three"), "modified f")
 	theirs := w.patch("other", "theirs", "1\n")
-	describe := func(which Selection) (edits []string) {
+	describe := func(which api.Selection) (edits []string) {
 		for _, e := range w.plan(which).Edits {
 			edits = append(edits, e.Path+":"+strings.Join(strings.Split(string(e.After.Content)+"\n\n\n\n", "\n")[1:4], ","))
 		}
 		return edits
 	}
-	w.equal(describe(Selection{Step: first}), []string{"f:line 1,two,three"})
-	w.equal(describe(Selection{From: second}), []string{"d:,,", "d/g:,,", "f:one,line 2,line 3"})
-	w.equal(describe(Selection{Path: "f"}), []string{"f:line 1,line 2,line 3"})
-	w.equal(describe(Selection{Path: "d/g"}), []string{"d:,,", "d/g:,,"})
-	_, err := w.store.PlanUndo(w.root, chat, Selection{Step: theirs})
+	w.equal(describe(api.Selection{Step: first}), []string{"f:line 1,two,three"})
+	w.equal(describe(api.Selection{From: second}), []string{"d:,,", "d/g:,,", "f:one,line 2,line 3"})
+	w.equal(describe(api.Selection{Path: "f"}), []string{"f:line 1,line 2,line 3"})
+	w.equal(describe(api.Selection{Path: "d/g"}), []string{"d:,,", "d/g:,,"})
+	_, err := w.store.PlanUndo(w.root, chat, api.Selection{Step: theirs})
 	w.equal(err, ErrNoStep)
 }
 
 func TestHeadMoved(t *testing.T) {
 	w := newWorld(t, "echo 1 > f; "+commit)
 	first := w.runs("echo 2 > f", "modified f")
-	w.equal(w.plan(Selection{}).HeadMoved, false)
+	w.equal(w.plan(api.Selection{}).HeadMoved, false)
 	second := w.runs("git commit -qam second", "")
 	third := w.runs("echo 3 > f", "modified f")
 	for id, moved := range map[string]bool{first: true, second: true, third: false} {
-		w.equal(w.plan(Selection{Step: id}).HeadMoved, moved)
+		w.equal(w.plan(api.Selection{Step: id}).HeadMoved, moved)
 	}
 }
 
@@ -111,7 +113,7 @@ func TestIgnoredThingsThatCannotComeBackAreNamed(t *testing.T) {
 	w := newWorld(t, `printf '*.log\ndeps/\n' > .gitignore; mkdir deps; echo 1 > deps/lib`)
 	w.runs("rm -r deps; echo 1 > run.log; echo 1 > f", "added f")
 	w.sh("echo 2 >> run.log")
-	_, plan := w.undo(Selection{})
+	_, plan := w.undo(api.Selection{})
 	w.equal(plan.NotRestored, []string{"deps", "run.log"})
 	w.equal(w.read("f")+w.read("run.log"), "1\n2\n")
 }
@@ -124,7 +126,7 @@ func TestAPatchToAnIgnoredFileIsListed(t *testing.T) {
 	w.runs("echo B=1 >> .env", "")
 	_, net := w.diff()
 	w.equal(net, "modified .env, modified deps/lib")
-	w.undo(Selection{})
+	w.undo(api.Selection{})
 	w.holds(before)
 	_, net = w.diff()
 	w.equal(net, "")
@@ -134,5 +136,5 @@ func TestARenameThatOnlyChangesCaseLosesNothing(t *testing.T) {
 	w := newWorld(t, "echo 1 > readme")
 	w.runs("mv readme README", "added README, deleted readme")
 	w.sh("[ -e readme ] || ln README readme") // as a file system that ignores case has it
-	w.equal(*w.plan(Selection{}), Plan{NotRestored: []string{"README", "readme"}})
+	w.equal(*w.plan(api.Selection{}), Plan{NotRestored: []string{"README", "readme"}})
 }

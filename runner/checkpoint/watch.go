@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"devspace/runner/api"
 	"devspace/runner/checkpoint/blob"
 	"devspace/runner/checkpoint/gitdir"
 	"devspace/runner/checkpoint/manifest"
@@ -20,7 +21,8 @@ const (
 
 // watch is a command that is running.
 type watch struct {
-	stepKey
+	Origin
+	Number  int       `json:"number"`
 	Seq     uint64    `json:"seq"`
 	Started time.Time `json:"started"`
 	Head    string    `json:"head,omitempty"`
@@ -65,7 +67,7 @@ func (s *Store) Prepare(root *files.Root) {
 func (c *checkout) refusal() error {
 	s := c.store
 	switch {
-	case s.Quota == 0:
+	case s.quota.Load() == 0:
 		return errOff
 	case s.now().Sub(c.tooManyAt) < tooManyPause:
 		return manifest.ErrTooManyFiles
@@ -74,7 +76,7 @@ func (c *checkout) refusal() error {
 }
 
 func (c *checkout) running(key stepKey) *watch {
-	if i := slices.IndexFunc(c.Running, func(w *watch) bool { return w.stepKey == key }); i >= 0 {
+	if i := slices.IndexFunc(c.Running, func(w *watch) bool { return w.key() == key }); i >= 0 {
 		return c.Running[i]
 	}
 	return nil
@@ -82,17 +84,18 @@ func (c *checkout) running(key stepKey) *watch {
 
 // Begin takes the checkpoint before a command. If that fails, or takes over 3.5 s, the command is not watched and
 // End says why. It does nothing for a command that has begun and not ended. It does not use root once it returns.
-func (s *Store) Begin(ctx context.Context, root *files.Root, chat, id string) {
+func (s *Store) Begin(ctx context.Context, root *files.Root, origin Origin) {
 	began := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, s.beginWait)
 	defer cancel()
 	c := s.checkout(root.Dir())
-	w := &watch{stepKey: stepKey{chat, id}, Hidden: hiddenPaths(root), Head: gitdir.Head(c.dir)}
+	w := &watch{Origin: origin, Hidden: hiddenPaths(root), Head: gitdir.Head(c.dir)}
 	// start is called, with c.mu, by the scan and on giving up. The first call decides.
 	decided := false
 	start := func(result scanResult, err error) {
-		if !decided && c.running(w.stepKey) == nil {
+		if !decided && c.running(w.key()) == nil {
 			w.Seq, w.Started, w.waited = c.next(), s.now(), time.Since(began)
+			w.Number = c.number(w.key())
 			w.rules, w.Rules = result.rules, result.rulesHash
 			w.Unreadable, w.notStored = result.Unreadable, result.NotStored
 			if err != nil {
@@ -110,7 +113,7 @@ func (s *Store) Begin(ctx context.Context, root *files.Root, chat, id string) {
 		close(c.hurry)
 		c.hurry = nil
 	}
-	err, isRunning := c.refusal(), c.running(w.stepKey) != nil
+	err, isRunning := c.refusal(), c.running(w.key()) != nil
 	c.mu.Unlock()
 	if isRunning {
 		return
@@ -153,6 +156,18 @@ func (c *checkout) scanWithin(ctx context.Context, request scanRequest, finish f
 func (c *checkout) shareRunning() {
 	for _, w := range c.Running {
 		w.AllShared = true
+	}
+}
+
+// Cancel forgets a command that did not start after all, so that it is no step.
+func (s *Store) Cancel(dir, chat, id string) {
+	c := s.checkout(dir)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if w := c.running(stepKey{chat, id}); w != nil && w.ended == nil {
+		c.Running = slices.DeleteFunc(c.Running, func(other *watch) bool { return other == w })
+		c.findLastNumbers()
+		c.save(nil)
 	}
 }
 
@@ -243,12 +258,13 @@ func (c *checkout) end(w *watch, result scanResult, err error) {
 		}
 	}
 	now := c.store.now()
-	st := c.extend(w.stepKey, Command, w.Seq, w.Started, w.Head)
+	st := c.extend(step{Origin: w.Origin, Number: w.Number, Seq: w.Seq, Started: w.Started, Head: w.Head})
 	for _, p := range w.Parts {
 		p.Shared = p.Shared || w.AllShared || now.Sub(w.Started) > sharedAfter
 		st.Parts = append(st.Parts, p)
 	}
-	st.Kind, st.Ran, st.Ended, st.Unwatched = Command, true, now, w.Unwatched
+	st.Kind, st.Command, st.Label = api.CommandStep, w.Command, w.Label
+	st.Ran, st.Ended, st.Unwatched = true, now, w.Unwatched
 	if w.Unwatched == "" {
 		st.Unwatched = c.store.gaps(w, result)
 	}
@@ -256,7 +272,10 @@ func (c *checkout) end(w *watch, result scanResult, err error) {
 }
 
 // RunningCommand names a command that has begun and not ended.
-type RunningCommand struct{ Dir, Chat, ID string }
+type RunningCommand struct {
+	Dir string
+	Origin
+}
 
 // Running lists the commands that still need their End, including those of an earlier runner.
 func (s *Store) Running() []RunningCommand {
@@ -264,7 +283,7 @@ func (s *Store) Running() []RunningCommand {
 	for _, c := range s.allCheckouts() {
 		c.mu.Lock()
 		for _, w := range c.Running {
-			running = append(running, RunningCommand{c.dir, w.Chat, w.ID})
+			running = append(running, RunningCommand{c.dir, w.Origin})
 		}
 		c.mu.Unlock()
 	}

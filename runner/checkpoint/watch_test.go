@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"devspace/runner/api"
 )
 
 const commit = "git init -q; git add -A; git commit -qm first; "
@@ -20,7 +22,7 @@ func TestACommandListsWhatItChanged(t *testing.T) {
 		"modified edited, deleted gone, modified link, modified mode, added new/made")
 	w.runs("rm -r pipe build", "")
 	w.did(w.end(chat, id), w.files(chat, id))
-	w.undo(Selection{Step: id})
+	w.undo(api.Selection{Step: id})
 	w.holds(before)
 }
 
@@ -29,7 +31,7 @@ func TestUncommittedWorkComesBackAfterGitClean(t *testing.T) {
 		`printf 'work\r\n' > tracked; mkdir -m 700 notes empty; printf '\0\1' > notes/draft; echo KEY=1 > .env`)
 	before := w.snapshot()
 	id := w.runs("git reset -q --hard; git clean -qfdx", "deleted notes/draft, modified tracked")
-	undo, plan := w.undo(Selection{Step: id})
+	undo, plan := w.undo(api.Selection{Step: id})
 	w.holds(before)
 	w.equal(plan.HeadMoved, false)
 	w.equal(w.files(chat, undo), "added notes/draft, modified tracked")
@@ -49,7 +51,7 @@ func TestTheIgnoreRulesFromBeforeTheCommandCount(t *testing.T) {
 		w.sh("echo src/ > .gitignore; echo 2 > src/f; echo 2 > deps/lib; echo 1 > deps/new")
 		if restart {
 			w.restart()
-			w.equal(w.store.Running(), []RunningCommand{{w.dir, chat, id}})
+			w.equal(w.store.Running(), []RunningCommand{{w.dir, Origin{Chat: chat, ID: id}}})
 		}
 		w.did(w.end(chat, w.begin(chat)), "") // a nested command sees the new rules
 		w.did(w.end(chat, id), "modified .gitignore, modified src/f")
@@ -68,7 +70,7 @@ func TestTrackedFilesAreWatchedThoughIgnored(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, setUp+files+`printf 'dist/\n*.log\n' > .gitignore; git add -f dist/deep/kept a.log`)
 			w.runs(change+"git rm -qrf --cached .", "modified a.log, modified dist/deep/kept")
-			w.undo(Selection{})
+			w.undo(api.Selection{})
 			w.equal(w.read("a.log")+w.read("b.log")+w.read("dist/deep/kept")+w.read("dist/junk"), "1\n1\n1\n2\n")
 		})
 	}
@@ -85,16 +87,16 @@ func TestHiddenFoldersAndTheStoreAreNeverWatched(t *testing.T) {
 	w.restart()
 	w.hide("secret", "later")
 	w.runs("echo new > secret/key; mkdir later; echo 1 > later/f; echo 1 > data/git/x; echo 1 > f", "added f")
-	w.equal(len(w.plan(Selection{}).Edits), 1)
+	w.equal(len(w.plan(api.Selection{}).Edits), 1)
 	w.hide("f")
-	w.equal(*w.plan(Selection{}), Plan{NotRestored: []string{"f"}})
+	w.equal(*w.plan(api.Selection{}), Plan{NotRestored: []string{"f"}})
 }
 
 func TestLinksAreNotFollowed(t *testing.T) {
 	w := newWorld(t, "mkdir ../outside d; echo theirs > ../outside/f; echo 1 > d/f; ln -s ../outside out")
 	id := w.runs("echo changed > out/f; rm d/f", "deleted d/f")
 	w.sh("rmdir d; rm ../outside/f; ln -s ../outside d")
-	w.equal(*w.plan(Selection{Step: id}), Plan{Conflicts: []string{"d/f"}})
+	w.equal(*w.plan(api.Selection{Step: id}), Plan{Conflicts: []string{"d/f"}})
 }
 
 func TestANameThatIsNotUTF8(t *testing.T) {
@@ -106,7 +108,7 @@ func TestANameThatIsNotUTF8(t *testing.T) {
 	}
 	w.runs("rm caf*", "deleted "+name)
 	w.restart()
-	w.undo(Selection{})
+	w.undo(api.Selection{})
 	w.equal(w.read(name), "1")
 }
 
@@ -115,7 +117,7 @@ func TestARemovedCheckoutComesBack(t *testing.T) {
 	w.runs("cd ..; rm -r project", "deleted f")
 	w.must(os.Mkdir(w.dir, 0o755))
 	w.hide()
-	w.undo(Selection{})
+	w.undo(api.Selection{})
 	w.equal(w.read("f"), "1\n")
 }
 
@@ -130,7 +132,7 @@ func TestAStepInsideACommandKeepsItsOwnChanges(t *testing.T) {
 	w.sh("echo 1 > late")
 	w.did(w.end("other", server), "added early, modified f, added late")
 	w.equal(w.files(chat, patch), "modified f")
-	w.undo(Selection{})
+	w.undo(api.Selection{})
 	w.equal(w.read("f")+w.read("early")+w.read("late")+w.read("inner")+w.read("new"), "1\n1\n1\n")
 }
 
@@ -138,7 +140,7 @@ func TestAScanDuringAPatchDoesNotBlameTheCommand(t *testing.T) {
 	w := newWorld(t, "echo 0 > f")
 	first, second := w.begin("other"), w.begin("other")
 	edits := w.editTo("f", "1\n")
-	w.must(w.store.Record(w.root, chat, "patch", Patch, edits, func() error {
+	w.must(w.store.Record(w.root, Origin{Chat: chat, ID: "patch", Kind: api.PatchStep}, edits, func() error {
 		w.must(w.write(edits))
 		w.did(w.end("other", second), "")
 		return nil
@@ -158,21 +160,21 @@ func TestPartlyOverlappingCommandsShare(t *testing.T) {
 	_, net := w.diff()
 	w.equal(net, "added a, added z, added both (shared)")
 
-	_, plan := w.undo(Selection{})
+	_, plan := w.undo(api.Selection{})
 	w.equal(plan.Shared, []string{"both"})
 	w.equal(w.read("a")+w.read("both")+w.read("z"), "1\n")
-	w.undo(Selection{Step: second})
+	w.undo(api.Selection{Step: second})
 	w.equal(w.read("both"), "")
-	w.equal(len(w.plan(Selection{}).Edits), 0)
+	w.equal(len(w.plan(api.Selection{}).Edits), 0)
 }
 
 func TestTheFilesOfALongCommandAreShared(t *testing.T) {
 	w := newWorld(t, "")
 	id := w.patch(chat, "patched", "1\n")
-	w.store.Begin(t.Context(), w.root, chat, id)
-	_, err := w.store.PlanUndo(w.root, chat, Selection{Step: id})
+	w.store.Begin(t.Context(), w.root, Origin{Chat: chat, ID: id})
+	_, err := w.store.PlanUndo(w.root, chat, api.Selection{Step: id})
 	w.equal(err, ErrRunning)
-	w.equal(w.plan(Selection{}).Running, []string{id})
+	w.equal(w.plan(api.Selection{}).Running, []string{id})
 	w.sh("echo 1 > f")
 	w.pass(61 * time.Second)
 	w.did(w.end(chat, id), "added f (shared)")
@@ -183,25 +185,25 @@ func TestAPatchAndItsCommandAreOneStep(t *testing.T) {
 	w := newWorld(t, "echo 0 > f")
 	before := w.snapshot()
 	id := w.patch(chat, "f", "1\n")
-	w.store.Begin(t.Context(), w.root, chat, id)
+	w.store.Begin(t.Context(), w.root, Origin{Chat: chat, ID: id})
 	w.did(w.end(chat, id), "") // it could not start, and is tried again
-	w.store.Begin(t.Context(), w.root, chat, id)
+	w.store.Begin(t.Context(), w.root, Origin{Chat: chat, ID: id})
 	w.sh("echo 2 > f; echo 1 > g")
 	w.did(w.end(chat, id), "modified f, added g")
-	steps := w.store.Steps(w.dir, chat)
+	steps := w.steps()
 	w.equal(fmt.Sprint(len(steps), steps[0].Kind), "1command")
-	w.undo(Selection{Step: id})
+	w.undo(api.Selection{Step: id})
 	w.holds(before)
 }
 
 func TestRecordAddsAStepOnceAndOnlyAfterAWrite(t *testing.T) {
 	w := newWorld(t, "")
 	edits, failure := w.editTo("f", "1\n"), errors.New("failed")
-	w.equal(w.store.Record(w.root, chat, "id", Patch, edits, func() error { return failure }), failure)
-	w.equal(len(w.store.Steps(w.dir, chat)), 0)
+	w.equal(w.store.Record(w.root, Origin{Chat: chat, ID: "id", Kind: api.PatchStep}, edits, func() error { return failure }), failure)
+	w.equal(len(w.steps()), 0)
 	w.sh("echo 1 > f; chmod 600 f")
 	for range 2 {
-		w.must(w.store.Record(w.root, chat, "id", Patch, edits, nil))
+		w.must(w.store.RecordPast(w.dir, Origin{Chat: chat, ID: "id"}, edits, time.Now()))
 	}
 	w.equal(len(w.store.checkout(w.dir).steps[stepKey{chat, "id"}].Parts), 1)
 	diffs, _ := w.diff()
@@ -222,7 +224,7 @@ func TestASlowCheckpointDoesNotHoldACommandBack(t *testing.T) {
 	c.releaseTurn()
 	w.store.maxWait = time.Hour
 	w.did(w.end(chat, outer), "added f (shared)")
-	w.equal(len(w.plan(Selection{}).Unwatched), 1)
+	w.equal(len(w.plan(api.Selection{}).Unwatched), 1)
 	w.contains(w.end(chat, "never began").Unwatched, "no checkpoint from before")
 }
 
@@ -234,7 +236,7 @@ func TestPrepareTakesTheFirstCheckpoint(t *testing.T) {
 	w.restart()
 	w.store.Prepare(w.root)
 	w.runs("rm 7", "deleted 7")
-	w.undo(Selection{})
+	w.undo(api.Selection{})
 	w.equal(w.read("7"), "7\n")
 }
 
@@ -248,8 +250,8 @@ func TestManyChatsAtOnce(t *testing.T) {
 				id := fmt.Sprint(i)
 				edits := w.editTo("patched-"+name, id)
 				write := func() error { return os.WriteFile(w.dir+"/patched-"+name, []byte(id), 0o644) }
-				err := w.store.Record(w.root, name, "patch"+id, Patch, edits, write)
-				w.store.Begin(context.Background(), w.root, name, id)
+				err := w.store.Record(w.root, Origin{Chat: name, ID: "patch" + id, Kind: api.PatchStep}, edits, write)
+				w.store.Begin(context.Background(), w.root, Origin{Chat: name, ID: id})
 				err = errors.Join(err, os.WriteFile(w.dir+"/"+name, []byte(id), 0o644), w.store.collect())
 				outcome := w.end(name, id)
 				for _, f := range outcome.Files {
@@ -266,7 +268,7 @@ func TestManyChatsAtOnce(t *testing.T) {
 	chats.Wait()
 	w.must(w.store.collect())
 	for n := range 4 {
-		diffs, err := w.store.Diff(w.dir, fmt.Sprint("chat", n))
+		diffs, err := w.store.Diff(w.dir, fmt.Sprint("chat", n), "")
 		w.must(err)
 		for _, d := range diffs {
 			if _, _, err := d.Load(); d.Path[0] == 'p' {

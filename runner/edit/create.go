@@ -48,6 +48,9 @@ func (s location) setMetadata(fd int, n node) error {
 		if os.Geteuid() == 0 && unix.Fstat(s.dir, &stat) == nil {
 			_ = unix.Fchown(fd, int(stat.Uid), int(stat.Gid)) // fails harmlessly on a share with root_squash
 		}
+		if n.ExactMode {
+			_ = unix.Fchmod(fd, n.Mode) // some file systems have no modes
+		}
 		return nil
 	}
 	if err := unix.Fstat(fd, &stat); err != nil {

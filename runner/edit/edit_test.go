@@ -9,11 +9,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/checkpoint"
 	"devspace/runner/files"
 	"devspace/runner/patch"
 )
@@ -93,8 +95,12 @@ func TestFormatOne(t *testing.T) {
 		`"before":{"kind":"file","hash":"` + a + `","mode":420},"after":{"kind":"file","hash":"` + b + `","mode":493}}],` +
 		`"sizes":{"` + a + `":2,"` + b + `":2}}` + "\nb\na\n"))
 	must(t, err)
-	want := "diff --git a/f b/f\nold mode 100644\nnew mode 100755\n--- a/f\n+++ b/f\n@@ -1,1 +1,1 @@\n-a\n+b\n"
-	if got, _ := plan.Diff(); got != want || plan.Root != "/p" {
-		t.Errorf("got %q in %s", got, plan.Root)
+	want := []checkpoint.Edit{{
+		Path:   "f",
+		Before: checkpoint.Version{Kind: checkpoint.Regular, Mode: 0o644, Content: []byte("a\n")},
+		After:  checkpoint.Version{Kind: checkpoint.Regular, Mode: 0o755, Content: []byte("b\n")},
+	}}
+	if got := plan.Edits(); !reflect.DeepEqual(got, want) || plan.Root != "/p" {
+		t.Errorf("got %+v in %s", got, plan.Root)
 	}
 }

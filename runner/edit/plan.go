@@ -15,6 +15,7 @@ import (
 	"maps"
 	"slices"
 
+	"devspace/runner/checkpoint"
 	"devspace/runner/files"
 )
 
@@ -51,6 +52,8 @@ type node struct {
 	Attrs map[string][]byte `json:"attrs,omitempty"`
 	// New is set for a file or folder that did not exist. The umask applies to its Mode, and it has no owner to keep.
 	New bool `json:"new,omitempty"`
+	// ExactMode keeps the umask from applying.
+	ExactMode bool `json:"exactMode,omitempty"`
 }
 
 func (n node) hasContent() bool { return n.Kind == file || n.Kind == link }
@@ -91,10 +94,22 @@ type header struct {
 	Steps     []step `json:"steps"`
 	// Sizes are those of the contents that follow the header, in the order of their hashes.
 	Sizes map[string]int `json:"sizes"`
+	// RawNames has the Path and TempDir of each step whose path is not UTF-8, by its index.
+	RawNames map[int][2][]byte `json:"rawNames,omitempty"`
+	Step     StepNote          `json:"step,omitzero"`
+}
+
+// StepNote lets recovery record a committed plan as a chat's step. The first release stored none.
+type StepNote struct {
+	checkpoint.Origin
+	// Unlisted and Shared are the paths whose checkpoint.Edit had that flag.
+	Unlisted [][]byte `json:"unlisted,omitempty"`
+	Shared   [][]byte `json:"shared,omitempty"`
 }
 
 // Encode writes one line of JSON, and then the contents.
 func (p *Plan) Encode(w io.Writer) error {
+	p.RawNames = rawNames(p.Steps)
 	if err := json.NewEncoder(w).Encode(p.header); err != nil {
 		return err
 	}
@@ -118,6 +133,11 @@ func Decode(data []byte) (*Plan, error) {
 	p := &Plan{contents: map[string][]byte{}}
 	if err := json.Unmarshal(line, &p.header); err != nil || p.Format != planFormat {
 		return nil, fmt.Errorf("the stored plan has format %d, which only a newer DevSpace reads", p.Format)
+	}
+	for i := range p.Steps {
+		if raw, ok := p.RawNames[i]; ok {
+			p.Steps[i].Path, p.Steps[i].TempDir = string(raw[0]), string(raw[1])
+		}
 	}
 	for _, hash := range slices.Sorted(maps.Keys(p.Sizes)) {
 		size := p.Sizes[hash]

@@ -18,8 +18,8 @@ type planner struct {
 	order    []*entry
 	contents map[string][]byte
 	// bytes counts all contents read or made, so that it bounds time as well as memory.
-	bytes   int
-	folders int
+	bytes, maxBytes int
+	folders         int
 }
 
 // entry is the state of one path, with links already resolved, before and after the changes so far.
@@ -36,7 +36,9 @@ type entry struct {
 }
 
 func newPlanner(root *files.Root) *planner {
-	return &planner{tree: newTree(root), entries: map[string]*entry{}, contents: map[string][]byte{}}
+	return &planner{
+		tree: newTree(root), entries: map[string]*entry{}, contents: map[string][]byte{}, maxBytes: MaxTotalBytes,
+	}
 }
 
 // entryAt returns the entry of a path, and reads it from disk the first time.
@@ -65,7 +67,7 @@ func (pl *planner) entryAt(name string) (*entry, error) {
 
 func (pl *planner) addContent(hash string, content []byte) error {
 	pl.contents[hash] = content
-	if pl.bytes += len(content); pl.bytes > MaxTotalBytes {
+	if pl.bytes += len(content); pl.bytes > pl.maxBytes {
 		return tooLarge("The old and new contents of the patch's files come to more than 128 MiB")
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/checkpoint"
 	"devspace/runner/files"
 	"devspace/runner/patch"
 )
@@ -30,6 +31,8 @@ type Options struct {
 	RefuseDoubtful bool
 	// Room is the size that an answer may take. The lists of hunks, warnings and problems each get a share of it.
 	Room int
+	// Origin names the step that the patch makes.
+	Origin checkpoint.Origin
 }
 
 type effect struct {
@@ -113,7 +116,7 @@ func (pl *planner) applySections(p patch.Patch, targets map[string]*target, opti
 
 // Result is the receipt, once the transaction has run.
 func (p *Prepared) Result(t *Transaction) api.PatchResult {
-	result := api.PatchResult{Changes: p.Plan.changes(), Warnings: append(t.writerWarnings(), p.warnings...)}
+	result := api.PatchResult{Changes: p.Plan.changes(), Warnings: append(t.WriterWarnings(), p.warnings...)}
 	result.Diagnostics = p.diagnostics
 	for _, e := range p.effects {
 		if e.file != nil && e.file.after.Kind == file {

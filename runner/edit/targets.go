@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"devspace/runner/api"
@@ -126,18 +125,9 @@ func (pl *planner) resolve(name string, removed map[string]bool) (string, error)
 
 // refuseGit refuses a path with a component that any file system might take for .git.
 func refuseGit(name, resolved string) error {
-	for part := range strings.FieldsFuncSeq(resolved, func(r rune) bool { return r == '/' || r == '\\' }) {
-		// HFS+ ignores some invisible characters; Windows drives ignore final dots and spaces, and have short names.
-		part = strings.TrimRight(strings.Map(func(r rune) rune {
-			if unicode.Is(unicode.Cf, r) {
-				return -1
-			}
-			return r
-		}, part), ". ")
-		if strings.EqualFold(part, ".git") || strings.EqualFold(part, "git~1") {
-			return api.Errorf(api.PathDenied, "%s leads into .git, which a patch never changes.", patch.Quote(name)).
-				Advise("Use a git command for that.")
-		}
+	if paths.InGit(resolved) {
+		return api.Errorf(api.PathDenied, "%s leads into .git, which a patch never changes.", patch.Quote(name)).
+			Advise("Use a git command for that.")
 	}
 	return nil
 }

@@ -59,6 +59,9 @@ func (p *Plan) Transaction(root *files.Root, name string, log *slog.Logger, cras
 // Close releases the open folders.
 func (t *Transaction) Close() { t.tree.close() }
 
+// ModTime returns the time, in nanoseconds, of a file that Run wrote.
+func (t *Transaction) ModTime(path string) int64 { return t.mtimes[path] }
+
 // Run makes every change durable. After a failure, which holds an *api.Error, the caller rolls back.
 func (t *Transaction) Run() error {
 	t.reached = 0

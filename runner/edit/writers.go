@@ -44,8 +44,8 @@ func (t *Transaction) swapWhenClosed(target, spare location, s step) (moved bool
 	return t.swap(target, spare, s.Before, s.After, s.Path, nil)
 }
 
-// writerWarnings names the files that were replaced while another program had them open for writing.
-func (t *Transaction) writerWarnings() []string {
+// WriterWarnings names the files that were replaced while another program had them open for writing.
+func (t *Transaction) WriterWarnings() []string {
 	if len(t.heldOpen) == 0 {
 		return nil
 	}

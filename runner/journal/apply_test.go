@@ -48,7 +48,7 @@ func TestApplyAndUndo(t *testing.T) {
 			w := newWorld(t, c.before)
 			id := w.patched(c.patch)
 			w.holds(c.after)
-			w.must(w.Undo(w.root, id))
+			w.must(w.undo(id))
 			w.holds(c.before)
 		})
 	}

@@ -144,12 +144,20 @@ func (j *Journal) createSynced(name string) error {
 	return syncPath(j.path(attemptsDir))
 }
 
-// lockAttempt gives its caller sole use of an attempt's records. It checks the id, which becomes a file name.
+// lockAttempt gives its caller sole use of an attempt's records.
 func (j *Journal) lockAttempt(ctx context.Context, id string) (release func(), err error) {
-	if parsed, err := uuid.Parse(id); err != nil || parsed.String() != id {
-		return nil, api.Errorf(api.InvalidInput, "The attempt's id is not a UUID in its usual form.")
+	if err := checkAttemptID(id); err != nil {
+		return nil, err
 	}
 	return j.lock(ctx, id)
+}
+
+// checkAttemptID is needed because the id becomes a file name.
+func checkAttemptID(id string) error {
+	if parsed, err := uuid.Parse(id); err != nil || parsed.String() != id {
+		return api.Errorf(api.InvalidInput, "The attempt's id is not a UUID in its usual form.")
+	}
+	return nil
 }
 
 func (j *Journal) lock(ctx context.Context, id string) (release func(), err error) {

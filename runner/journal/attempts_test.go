@@ -113,7 +113,7 @@ func TestAnIDIsNeverAPath(t *testing.T) {
 	a.ID = "../store"
 	_, err := w.neverRuns(a)
 	w.refused(err, api.InvalidInput, "UUID")
-	_, err = w.Describe(a.ID)
+	_, err = w.PatchReceipt(a.ID)
 	w.refused(err, api.InvalidInput, "UUID")
 }
 
@@ -123,18 +123,15 @@ func TestRetention(t *testing.T) {
 	for name, c := range map[string]struct {
 		age   time.Duration
 		phase api.Phase
-		kept  bool
-	}{"a": {7 * day, api.Committed, true}, "b": {9 * day, api.Committed, false}, "c": {11 * day, api.Unknown, false}} {
+	}{"a": {7 * day, api.Committed}, "b": {9 * day, api.Committed}, "c": {11 * day, api.Unknown}} {
 		a := w.attempt()
 		_, err := w.try(a, "*** Add File: "+name)
 		w.must(err)
 		a.IssuedAt = time.Now().Add(-c.age)
-		for _, dir := range []string{attemptsDir, undoDir} {
-			w.must(os.Chtimes(w.path(dir, a.ID), a.IssuedAt, a.IssuedAt))
-		}
+		w.must(os.Chtimes(w.path(attemptsDir, a.ID), a.IssuedAt, a.IssuedAt))
 		w.must(w.Sweep())
-		if described, err := w.Describe(a.ID); err != nil || described.Kept != c.kept || w.phase(a) != c.phase {
-			t.Errorf("after %v: %s, kept %v, %v", c.age, w.phase(a), described.Kept, err)
+		if w.phase(a) != c.phase {
+			t.Errorf("after %v: %s", c.age, w.phase(a))
 		}
 		if c.phase == api.Unknown {
 			_, err := w.neverRuns(a)

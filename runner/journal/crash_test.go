@@ -8,12 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/checkpoint"
 	"devspace/runner/files"
 	"devspace/runner/patch"
 )
@@ -29,7 +31,9 @@ type job struct {
 	Attempt          api.Attempt
 	Patch            string
 	IfMatch          api.Expected
-	Undo, Command    bool
+	Command          bool
+	// Undo is the id of a step to take back.
+	Undo string
 	// KillAt is the number of a checkpoint, from 1. KillOn is the event and path of one.
 	KillAt int
 	KillOn string
@@ -69,7 +73,9 @@ func runChild(encoded string) {
 			check(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1, Max: 1}))
 		}
 	}
-	j, err := open(todo.Journal, noLog, crashHook)
+	steps, err := checkpoint.Open(stepsDir(todo.Journal), noLog)
+	check(err)
+	j, err := open(todo.Journal, steps, noLog, crashHook)
 	check(err)
 	check(j.Ready(todo.Project))
 	root, err := files.Open(todo.Project, nil)
@@ -77,8 +83,8 @@ func runChild(encoded string) {
 	switch {
 	case todo.Command:
 		_, err = Once(j, todo.Attempt, func() (int, error) { die(); return 0, nil })
-	case todo.Undo:
-		err = j.Undo(root, todo.Attempt.ID)
+	case todo.Undo != "":
+		err = undoStep(j, root, todo.Attempt, todo.Undo)
 	case todo.Patch != "":
 		var p patch.Patch
 		p, err = patch.Parse("*** Begin Patch\n" + todo.Patch + "\n*** End Patch")
@@ -136,7 +142,7 @@ func (w *world) wholeAfterRestart(a api.Attempt) (committed bool) {
 	_, err := w.try(a, everyStep)
 	w.must(err)
 	w.holds(newTree)
-	w.must(w.Undo(w.root, a.ID))
+	w.must(w.undo(a.ID))
 	w.holds(oldTree)
 	return committed
 }
@@ -196,19 +202,36 @@ func TestUndoKilledAtEveryStep(t *testing.T) {
 	if testing.Short() {
 		t.Skip("starts a process for every crash point")
 	}
+	before, after := with(oldTree, contents{"l": "-> u", "e/": "", "d/odd\xff": "1\n"}), with(newTree, contents{"l": "-> x"})
+	if runtime.GOOS == "darwin" {
+		delete(before, "d/odd\xff") // its names must be UTF-8
+	}
+	outcomes := map[bool]int{}
 	for n := 1; ; n++ {
-		w := newWorld(t, oldTree)
-		id := w.patched(everyStep)
-		got := w.child(job{Attempt: api.Attempt{ID: id}, Undo: true, KillAt: n})
+		w := newWorld(t, before)
+		id := w.command(func() {
+			for _, name := range []string{"d", "e", "l", "m", "x"} {
+				w.must(os.RemoveAll(w.at(name)))
+			}
+			w.write(after)
+		})
+		a := w.attempt()
+		got := w.child(job{Attempt: a, Undo: id, KillAt: n})
 		w.restart()
-		described, err := w.Describe(id)
-		w.must(err)
-		w.holds(map[bool]contents{true: oldTree, false: newTree}[described.Undone])
-		w.must(w.Undo(w.root, id))
-		w.holds(oldTree)
+		undone := w.phase(a) == api.Committed
+		if outcomes[undone]++; undone != (w.stepsMade()[0].UndoneBy == a.ID) {
+			t.Fatalf("crash %d: committed is %v, but the steps are %+v", n, undone, w.stepsMade())
+		}
+		if undone {
+			w.holds(before)
+			w.must(w.undo(a.ID))
+		}
+		w.holds(after)
+		w.must(w.undo(id))
+		w.holds(before)
 		if got != "killed" {
-			if got != "" || n < 20 {
-				t.Errorf("ended at %d with %q", n, got)
+			if t.Log(outcomes); got != "" || outcomes[false] < 20 || outcomes[true] < 5 {
+				t.Errorf("ended at %d with %q: %v", n, got, outcomes)
 			}
 			return
 		}
@@ -293,7 +316,7 @@ func TestAPlanFromANewerReleaseIsLeftAlone(t *testing.T) {
 	w := newWorld(t, nil)
 	plan := w.path(pendingDir, w.attempt().ID)
 	w.must(os.WriteFile(plan, []byte(`{"format":2}`+"\n"), 0o600))
-	_, err := Open(w.dir, noLog)
+	_, err := Open(w.dir, w.steps, noLog)
 	if there, _ := exists(plan); err == nil || !there {
 		t.Errorf("got %v; the plan is there: %v", err, there)
 	}

@@ -85,7 +85,7 @@ func TestContainmentWhileAFolderIsSwappedForALink(t *testing.T) {
 			a := w.attempt()
 			if _, err := w.Apply(w.root, a, p, given(ifMatch)); err == nil {
 				for range 1000 {
-					if w.Undo(w.root, a.ID) == nil {
+					if w.undo(a.ID) == nil {
 						break
 					}
 				}

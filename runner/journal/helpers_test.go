@@ -16,6 +16,7 @@ import (
 	"github.com/google/uuid"
 
 	"devspace/runner/api"
+	"devspace/runner/checkpoint"
 	"devspace/runner/edit"
 	"devspace/runner/files"
 	"devspace/runner/patch"
@@ -48,8 +49,8 @@ func newWorld(t testing.TB, tree contents) *world {
 	w.must(err)
 	w.must(os.Mkdir(w.project, 0o755))
 	w.write(tree)
-	w.Journal, err = Open(filepath.Join(base, "journal"), noLog)
-	w.must(err)
+	w.openAt(filepath.Join(base, "journal"))
+	t.Cleanup(func() { _ = w.steps.Close() })
 	w.root, err = files.Open(w.project, nil)
 	w.must(err)
 	t.Cleanup(func() { _ = w.root.Close() })
@@ -65,10 +66,19 @@ func (w *world) must(err error) {
 
 func (w *world) restart() {
 	w.Helper()
-	var err error
-	w.Journal, err = Open(w.dir, noLog)
+	w.must(w.steps.Close())
+	w.openAt(w.dir)
+}
+
+func (w *world) openAt(dir string) {
+	w.Helper()
+	steps, err := checkpoint.Open(stepsDir(dir), noLog)
+	w.must(err)
+	w.Journal, err = Open(dir, steps, noLog)
 	w.must(err)
 }
+
+func stepsDir(journal string) string { return filepath.Join(journal, "steps") }
 
 func (w *world) at(name string) string { return filepath.Join(w.project, name) }
 

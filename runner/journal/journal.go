@@ -14,14 +14,14 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
+
+	"devspace/runner/checkpoint"
 )
 
 // The journal's folders. docs/patches.md describes what is in them.
 const (
 	attemptsDir = "attempts"
 	pendingDir  = "pending"
-	undoDir     = "undo"
 	storeFile   = "store"
 )
 
@@ -29,27 +29,25 @@ const (
 type Journal struct {
 	dir, store string
 	log        *slog.Logger
+	// steps gets each transaction that commits.
+	steps *checkpoint.Store
 	// locks maps each name that lock holds to a channel that is closed on release.
 	locks sync.Map
 	// unrecovered maps the name of each transaction that is neither finished nor rolled back to its Project's folder.
 	unrecovered sync.Map
-	// undoBytes is at least the size of the undo folder.
-	undoBytes atomic.Int64
-	undoLimit int64
-	trimming  sync.Mutex
 	// crashHook is called wherever a crash would leave a different state on disk, so that tests can crash there.
 	crashHook func(event, path string)
 }
 
 // Open opens or makes the journal in dir, which no other process may use, and
 // recovers interrupted patches. A Project that cannot be recovered is left to Ready.
-func Open(dir string, log *slog.Logger) (*Journal, error) {
-	return open(dir, log, func(_, _ string) {})
+func Open(dir string, steps *checkpoint.Store, log *slog.Logger) (*Journal, error) {
+	return open(dir, steps, log, func(_, _ string) {})
 }
 
-func open(dir string, log *slog.Logger, crashHook func(event, path string)) (*Journal, error) {
-	j := &Journal{dir: dir, log: log, undoLimit: maxUndoBytes, crashHook: crashHook}
-	for _, step := range []func() error{j.openStore, j.recoverAll, j.trimUndo} {
+func open(dir string, steps *checkpoint.Store, log *slog.Logger, crashHook func(event, path string)) (*Journal, error) {
+	j := &Journal{dir: dir, log: log, steps: steps, crashHook: crashHook}
+	for _, step := range []func() error{j.openStore, j.importReleasedUndo, j.recoverAll} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("open the journal: %w", err)
 		}
@@ -63,12 +61,12 @@ func (j *Journal) openStore() error {
 		return err
 	}
 	j.store = string(store)
-	for _, name := range []string{attemptsDir, pendingDir, undoDir} {
+	for _, name := range []string{attemptsDir, pendingDir} {
 		if there, _ := exists(j.path(name)); there {
 			continue
 		}
 		// With records lost, the journal needs a new name. The old one is removed first, in case a crash follows.
-		if name != undoDir && j.store != "" {
+		if j.store != "" {
 			j.store = ""
 			if err := errors.Join(os.Remove(j.path(storeFile)), syncPath(j.dir)); err != nil {
 				return err

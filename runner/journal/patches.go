@@ -2,10 +2,8 @@ package journal
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -15,25 +13,28 @@ import (
 	"devspace/runner/patch"
 )
 
-const (
-	// receiptSuffix names a transaction's receipt while it is beside its plan.
-	receiptSuffix = ".receipt"
-	// undoSuffix turns the name of a patch's transaction into that of its Undo.
-	undoSuffix = ".undo"
-)
+// receiptSuffix names a transaction's receipt while it is beside its plan.
+const receiptSuffix = ".receipt"
 
 // Apply applies a patch atomically, and at most once for the attempt.
 // The caller holds the root's lock.
 func (j *Journal) Apply(root *files.Root, a api.Attempt, p patch.Patch, options edit.Options) (api.PatchResult, error) {
-	return unlessRecorded(j, a, func() (api.PatchResult, error) {
-		result, err := j.apply(root, a.ID, p, options)
+	return writeOnce(j, root, a, func() (api.PatchResult, error) { return j.apply(root, a.ID, p, options) })
+}
+
+// writeOnce calls write, which runs a transaction, unless the attempt has arrived before.
+func writeOnce[Out any](j *Journal, root *files.Root, a api.Attempt, write func() (Out, error)) (Out, error) {
+	return unlessRecorded(j, a, func() (out Out, err error) {
+		if err = j.Ready(root.Dir()); err == nil {
+			out, err = write()
+		}
 		if err == nil {
-			return result, nil
+			return out, nil
 		}
 		if j.logFault(err); api.CodeOf(err) != api.OutcomeUnknown {
 			j.markVoid(a.ID)
 		}
-		return api.PatchResult{}, err
+		return *new(Out), err
 	})
 }
 
@@ -52,13 +53,11 @@ func (j *Journal) markVoid(id string) {
 func (j *Journal) apply(
 	root *files.Root, id string, p patch.Patch, options edit.Options,
 ) (result api.PatchResult, err error) {
-	if err := j.Ready(root.Dir()); err != nil {
-		return result, err
-	}
 	prepared, err := edit.Prepare(root, p, options)
 	if err != nil {
 		return result, err
 	}
+	prepared.Plan.Step.Origin = options.Origin
 	err = j.transact(root, id, prepared.Plan, func(t *edit.Transaction) any {
 		result = prepared.Result(t)
 		return result
@@ -69,74 +68,35 @@ func (j *Journal) apply(
 	return result, err
 }
 
-// Describe gives the diff of an applied patch, for as long as it is kept.
-func (j *Journal) Describe(attemptID string) (api.AppliedPatch, error) {
-	release, err := j.lockAttempt(context.Background(), attemptID)
-	if err != nil {
-		return api.AppliedPatch{}, err
-	}
-	defer release()
-	plan, undone, err := j.committedPlan(attemptID)
-	described := api.AppliedPatch{Kept: plan != nil, Undone: undone}
-	if plan != nil {
-		described.Diff, described.Truncated = plan.Diff()
-	}
-	return described, err
-}
-
-// Undo puts back what a patch changed, wholly or not at all. Undoing it again does nothing.
-// The caller holds the root's lock.
-func (j *Journal) Undo(root *files.Root, attemptID string) (err error) {
-	defer func() { j.logFault(err) }()
-	release, err := j.lockAttempt(context.Background(), attemptID)
-	if err != nil {
-		return err
-	}
-	defer release()
-	if err := j.Ready(root.Dir()); err != nil {
-		return err
-	}
-	plan, undone, err := j.committedPlan(attemptID)
-	switch {
-	case err != nil || undone:
-		return err
-	case plan == nil:
-		return api.Errorf(api.NotFound,
-			"This patch can no longer be undone, because the old contents of its files are no longer kept.")
-	case plan.Root != root.Dir():
-		return api.Errorf(api.InvalidInput, "This patch was applied to another folder.")
-	}
-	reversed, err := plan.Reverse(root)
-	if err != nil {
-		return err
-	}
-	return j.transact(root, attemptID+undoSuffix, reversed, func(*edit.Transaction) any { return api.None{} })
-}
-
-// committedPlan gives the plan of a committed patch, or nil if it is not kept.
-func (j *Journal) committedPlan(id string) (plan *edit.Plan, undone bool, err error) {
-	receipt, err := j.receipt(id + undoSuffix)
-	if err != nil {
-		return nil, false, err
-	}
-	data, err := os.ReadFile(j.path(undoDir, id))
-	if err == nil {
-		plan, err = edit.Decode(data)
-	}
-	if unlessMissing(err) != nil {
-		return nil, false, fmt.Errorf("read a patch's undo data: %w", err)
-	}
-	return plan, receipt != nil, nil
-}
-
-// transact stores a plan, runs it and commits it by writing its receipt.
+// transact runs a plan as a step that can be undone.
 func (j *Journal) transact(root *files.Root, name string, plan *edit.Plan, receipt func(*edit.Transaction) any) error {
+	t := plan.Transaction(root, name, j.log, j.crashHook)
+	defer t.Close()
+	origin, edits := stepOf(name, plan)
+	var failure error
+	err := j.steps.Record(root, origin, edits, func() error {
+		if failure = j.commit(name, plan, t, receipt); failure == nil {
+			j.crashHook("receipted", "")
+		}
+		return failure
+	})
+	if failure != nil {
+		return failure
+	} else if err != nil {
+		return j.writeFailure(err)
+	}
+	if err := j.finish(name, t, plan.Root, true); err != nil {
+		j.recoverLater(name, plan.Root, err)
+	}
+	return nil
+}
+
+// commit stores a plan, runs it and commits it by writing its receipt. After a failure it rolls back.
+func (j *Journal) commit(name string, plan *edit.Plan, t *edit.Transaction, receipt func(*edit.Transaction) any) error {
 	if err := j.begin(name, plan); err != nil {
 		return j.writeFailure(errors.Join(err, j.discard(name)))
 	}
 	j.crashHook("planned", "")
-	t := plan.Transaction(root, name, j.log, j.crashHook)
-	defer t.Close()
 	failure := t.Run()
 	if failure == nil {
 		j.crashHook("ran", "")
@@ -151,11 +111,12 @@ func (j *Journal) transact(root *files.Root, name string, plan *edit.Plan, recei
 			failure = j.writeFailure(err)
 		}
 	}
-	if err := j.finish(name, t, plan.Root, failure == nil); err != nil {
+	if failure == nil {
+		return nil
+	}
+	if err := j.finish(name, t, plan.Root, false); err != nil {
 		j.recoverLater(name, plan.Root, err)
-		if failure != nil {
-			return unavailable(err)
-		}
+		return unavailable(err)
 	}
 	return failure
 }

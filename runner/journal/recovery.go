@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -102,7 +103,7 @@ func (j *Journal) recover(name string) (dir string, err error) {
 		if err := unlessMissing(syncPath(j.path(pendingDir, name+receiptSuffix))); err != nil {
 			return "", err
 		}
-	} else if !strings.HasSuffix(name, undoSuffix) {
+	} else {
 		j.markVoid(name)
 	}
 	data, err := os.ReadFile(j.path(pendingDir, name))
@@ -126,6 +127,13 @@ func (j *Journal) recover(name string) (dir string, err error) {
 		return plan.Root, err
 	}
 	defer root.Close()
+	if receipt != nil {
+		origin, edits := stepOf(name, plan)
+		// A failure must not close the Project: the files are whole, and only their undo is lost.
+		if err := j.steps.RecordPast(plan.Root, origin, edits, time.Now()); err != nil {
+			j.log.Warn("could not record a recovered patch for undo", "attempt", name, "error", err)
+		}
+	}
 	t := plan.Transaction(root, name, j.log, j.crashHook)
 	defer t.Close()
 	return plan.Root, j.finish(name, t, plan.Root, receipt != nil)
@@ -155,10 +163,7 @@ func (j *Journal) finish(name string, t *edit.Transaction, dir string, committed
 		return err
 	}
 	j.crashHook("filed", "")
-	if strings.HasSuffix(name, undoSuffix) {
-		return os.Remove(j.path(pendingDir, name))
-	}
-	return j.keepForUndo(name)
+	return os.Remove(j.path(pendingDir, name))
 }
 
 func (j *Journal) archiveReceipt(name string) error {

@@ -1,26 +1,62 @@
 package journal
 
 import (
-	"fmt"
-	"math/rand/v2"
+	"bytes"
 	"os"
-	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"devspace/runner/api"
+	"devspace/runner/checkpoint"
+	"devspace/runner/edit"
+	"devspace/runner/files"
 )
+
+// undoStep takes a step back as the runner does.
+func undoStep(j *Journal, root *files.Root, a api.Attempt, id string) error {
+	which := api.Selection{Step: id}
+	_, err := Restore(j, root, a, func() (checkpoint.Origin, []checkpoint.Edit, error) {
+		origin := checkpoint.Origin{ID: a.ID, Kind: api.UndoStep, Undid: which}
+		plan, err := j.steps.PlanUndo(root, "", which)
+		if err != nil {
+			return origin, nil, err
+		} else if len(plan.Conflicts) > 0 {
+			return origin, nil, api.Errorf(api.RevertConflict, "%q", plan.Conflicts)
+		}
+		return origin, plan.Edits, nil
+	}, func(*edit.Transaction) api.None { return api.None{} })
+	return err
+}
+
+func (w *world) undo(id string) error { return undoStep(w.Journal, w.root, w.attempt(), id) }
+
+// command makes a step of what act does, and returns its id.
+func (w *world) command(act func()) string {
+	id := uuid.NewString()
+	w.steps.Begin(w.Context(), w.root, checkpoint.Origin{ID: id})
+	act()
+	if outcome := w.steps.End(w.Context(), w.project, "", id); outcome.Unwatched != "" {
+		w.Fatal(outcome.Unwatched)
+	}
+	return id
+}
+
+func (w *world) stepsMade() []api.Step {
+	steps, _ := w.steps.Steps(w.project, "")
+	return steps
+}
 
 func TestUndoIsRefusedIfAFileHasChanged(t *testing.T) {
 	for name, change := range map[string]contents{
-		"u": {"u": "mine\n"}, "gone": {"gone": "mine\n"}, "new/n": {"new/n": "mine\n"}, "x/mine": {"x/mine": ""},
+		"u": {"u": "mine\n"}, "gone": {"gone": "mine\n"}, "new/n": {"new/n": "mine\n"}, "x": {"x/mine": ""},
 	} {
 		w := newWorld(t, contents{"u": "a\n", "gone": "", "x": ""})
-		id := w.patched("*** Update File: u\n-a\n*** Delete File: gone\n*** Add File: new/n\n*** Update File: x\n*** Move to: x/y")
+		id := w.patched("*** Update File: u\n-a\n+b\n*** Delete File: gone\n*** Add File: new/n\n*** Update File: x\n*** Move to: x/y")
 		w.write(change)
 		changed := w.tree()
-		w.refused(w.Undo(w.root, id), api.VersionConflict, `"`+name+`" has changed since`)
+		w.refused(w.undo(id), api.RevertConflict, `"`+name+`"`)
 		w.holds(changed)
 	}
 }
@@ -31,148 +67,70 @@ func TestUndoLeavesLaterWork(t *testing.T) {
 	w.write(contents{"new/mine": ""})
 	w.must(os.Chmod(w.at("u"), 0o700))
 	w.must(os.Remove(w.at("d")))
-	w.must(w.Undo(w.root, id))
+	w.must(w.undo(id))
 	w.holds(contents{"u": "a\n", "new/mine": "", "d/gone": "g\n"})
 	if info, err := os.Stat(w.at("u")); err != nil || info.Mode() != 0o700 {
 		t.Errorf("got %v, %v", info, err)
 	}
+}
 
-	w.patched("*** Update File: u\n-a\n*** Add File: new/n\n*** Delete File: d/gone")
+func TestUndoKeepsAnEditMadeWhileItRuns(t *testing.T) {
+	for _, point := range [][2]string{{"planned", ""}, {"drafted", "u"}, {"made", "a"}, {"readied", "u"}} {
+		w := newWorld(t, contents{"a": "1\n", "u": "1\n"})
+		id := w.command(func() { w.write(contents{"a": "2\n", "u": "2\n"}) })
+		w.when(point[0], point[1], func() { w.write(contents{"u": "mine\n"}) })
+		w.refused(w.undo(id), api.VersionConflict, `"u" was changed`)
+		w.holds(contents{"a": "2\n", "u": "mine\n"})
+		if steps := w.stepsMade(); len(steps) != 1 {
+			t.Errorf("a refused undo made a step: %+v", steps)
+		}
+	}
+}
+
+func TestUndoRestoresModesPastTheUmaskButNoSetuid(t *testing.T) {
+	w := newWorld(t, contents{"d/open": "", "program": ""})
+	w.must(os.Chmod(w.at("d/open"), 0o666))
+	w.must(os.Chmod(w.at("d"), 0o777))
+	w.must(os.Chmod(w.at("program"), 0o755|os.ModeSetuid))
+	w.must(w.undo(w.command(func() { w.must(os.RemoveAll(w.at("d"))); w.must(os.Remove(w.at("program"))) })))
+	for name, want := range map[string]os.FileMode{"d": 0o777 | os.ModeDir, "d/open": 0o666, "program": 0o755} {
+		if info, err := os.Stat(w.at(name)); err != nil || info.Mode() != want {
+			t.Errorf("%s: got %v, %v; want %v", name, info.Mode(), err, want)
+		}
+	}
+}
+
+// The first release kept each committed plan, with no word of a step, and a receipt for its Undo.
+func TestTheUndoDataOfTheFirstReleaseBecomesSteps(t *testing.T) {
+	w := newWorld(t, contents{"kept": "a\n", "undone": "a\n", "expired": "a\n"})
+	w.must(os.Mkdir(w.path(releasedUndoDir), 0o700))
+	ids := map[string]string{}
+	for name, age := range map[string]time.Duration{"kept": time.Hour, "undone": time.Minute, "expired": 9 * 24 * time.Hour} {
+		p, ifMatch := w.parse("*** Update File: " + name + "\n-a\n+b\n*** Add File: new/" + name)
+		prepared, err := edit.Prepare(w.root, p, given(ifMatch))
+		w.must(err)
+		var stored bytes.Buffer
+		w.must(prepared.Plan.Encode(&stored))
+		ids[name] = uuid.NewString()
+		path, then := w.path(releasedUndoDir, ids[name]), time.Now().Add(-age)
+		w.must(os.WriteFile(path, stored.Bytes(), 0o600))
+		w.must(os.Chtimes(path, then, then))
+	}
+	w.write(contents{"kept": "b\n", "new/kept": ""})
+	w.must(os.WriteFile(w.path(attemptsDir, ids["undone"]+releasedUndoSuffix), []byte("{}"), 0o600))
+	w.must(os.WriteFile(w.path(releasedUndoDir, uuid.NewString()), []byte("damaged"), 0o600))
 	w.restart()
-	w.must(w.Undo(w.root, id))
-	w.holds(contents{"u": "", "new/mine": "", "new/n": "", "d/": ""})
-	if described, err := w.Describe(id); err != nil || !described.Undone || !described.Kept {
-		t.Errorf("got %+v, %v", described, err)
-	}
-}
+	w.restart()
 
-func TestUndoDataIsBounded(t *testing.T) {
-	w := newWorld(t, nil)
-	w.undoLimit = 10 * minUndoBytes
-	var ids []string
-	for i := range 25 {
-		ids = append(ids, w.patched(fmt.Sprint("*** Add File: ", i)))
-		then := time.Now().Add(time.Duration(i-25) * time.Minute)
-		w.must(os.Chtimes(w.path(undoDir, ids[i]), then, then))
-		if kept, err := os.ReadDir(w.path(undoDir)); err != nil || len(kept) > 10 || len(kept) < min(i+1, 9) || i == 9 && len(kept) != 10 {
-			t.Fatalf("%d of %d patches kept, %v", len(kept), i+1, err)
-		}
+	steps := w.stepsMade()
+	if len(steps) != 3 || steps[0].ID != ids["kept"] || steps[0].UndoneBy != "" || steps[1].UndoneBy != steps[2].ID {
+		t.Fatalf("got %+v", steps)
 	}
-	w.refused(w.Undo(w.root, ids[0]), api.NotFound, "no longer")
-	w.must(w.Undo(w.root, ids[24]))
-}
-
-func TestUndoDataMayFill256MiB(t *testing.T) {
-	w := newWorld(t, nil)
-	older, newer := w.patched("*** Add File: a"), w.patched("*** Add File: b")
-	for over, want := range []int{2, 1} {
-		w.must(os.Truncate(w.path(undoDir, older), 256<<20-16<<10+int64(over))) // sparse, and the newer counts as 16 KiB
-		w.must(os.Chtimes(w.path(undoDir, older), time.Now(), time.Now().Add(-time.Hour)))
-		w.restart()
-		if kept, err := os.ReadDir(w.path(undoDir)); err != nil || len(kept) != want {
-			t.Fatalf("%d bytes over: %d patches kept, %v", over, len(kept), err)
-		}
+	if there, _ := exists(w.path(releasedUndoDir)); there {
+		t.Error("the old data is still there")
 	}
-	w.must(w.Undo(w.root, newer))
-}
-
-func TestDiff(t *testing.T) {
-	w := newWorld(t, contents{"f": "1\n2\n3\n4\n5\n6\n7\n8\n9\n", "bin": "\x00", "wide": "\xff\xfea\x00\n\x00"})
-	described, err := w.Describe(w.patched("*** Update File: f\n*** Move to: g\n-5\n+five\n*** Delete File: bin\n*** Update File: wide\n-a\n+é"))
-	want := `diff --git a/bin b/bin
-deleted file mode 100644
-Binary files a/bin and /dev/null differ
-diff --git a/f b/g
-rename from f
-rename to g
---- a/f
-+++ b/g
-@@ -2,7 +2,7 @@
- 2
- 3
- 4
--5
-+five
- 6
- 7
- 8
-diff --git a/wide b/wide
---- a/wide
-+++ b/wide
-@@ -1,1 +1,1 @@
--a
-+é
-`
-	if err != nil || described != (api.AppliedPatch{Kept: true, Diff: want}) {
-		t.Errorf("got %+v, %v", described, err)
-	}
-}
-
-func TestADiffIsCutPastOneMiB(t *testing.T) {
-	w := newWorld(t, nil)
-	shown := func(filler int) api.AppliedPatch {
-		id := w.patched("*** Add File: long\n+" + strings.Repeat("x", filler) + "\n+last")
-		described, err := w.Describe(id)
-		w.must(err)
-		w.must(w.Undo(w.root, id))
-		w.holds(contents{})
-		return described
-	}
-	room := 1<<20 - len(shown(0).Diff)
-	if at := shown(room); at.Truncated || len(at.Diff) != 1<<20 {
-		t.Errorf("at the limit: %d bytes, truncated %v", len(at.Diff), at.Truncated)
-	}
-	if past := shown(room + 1); !past.Truncated || !strings.HasSuffix(past.Diff, "x\n") {
-		t.Errorf("past it, only the last line should go: %d bytes, truncated %v", len(past.Diff), past.Truncated)
-	}
-}
-
-// TestDiffsAgreeWithGit has Git reverse our diff of a random change, and then applies Git's diff of it.
-func TestDiffsAgreeWithGit(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 2))
-	before, after := contents{}, contents{}
-	for i := range 60 {
-		var old, edited string
-		for range r.IntN(40) {
-			line := []string{"}\n", "\n", "-- x\n", fmt.Sprintln(r.IntN(20)), fmt.Sprintln(r.Int())}[r.IntN(5)]
-			if r.IntN(12) > 0 {
-				old += line
-			}
-			if r.IntN(12) > 0 {
-				edited += line
-			}
-		}
-		name := fmt.Sprint("dir/é ", i)
-		before[name], after[name] = old+[]string{"", "end"}[r.IntN(2)], edited+[]string{"", "end"}[r.IntN(2)]
-	}
-	before["deleted"], after["added"] = "gone\n", "x\r\nnew"
-	w := newWorld(t, before)
-	git := func(input string, args ...string) string {
-		cmd := exec.Command("git", args...)
-		cmd.Dir, cmd.Stdin = w.project, strings.NewReader(input)
-		cmd.Env = []string{"GIT_DIR=" + w.project + ".git", "GIT_WORK_TREE=" + w.project, "GIT_CONFIG_NOSYSTEM=1"}
-		out, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("git %v: %v\n%s", args, err, out)
-		}
-		return string(out)
-	}
-	git("", "init")
-	git("", "add", "-A")
-	start := strings.TrimSpace(git("", "write-tree"))
-	w.write(after)
-	w.must(os.Remove(w.at("deleted")))
-	git("", "add", "-A")
-	for _, context := range []string{"-U3", "-U0"} {
-		theirs := git("", "diff", "--cached", context, start)
-		w.must(os.Remove(w.at("added")))
-		w.write(before)
-		described, err := w.Describe(w.patched(theirs))
-		w.must(err)
-		w.holds(after)
-		git(described.Diff, "apply", "--reverse")
-		w.holds(before)
-		git(described.Diff, "apply")
-		w.holds(after)
-	}
+	w.must(w.undo(ids["kept"]))
+	w.holds(contents{"kept": "a\n", "undone": "a\n", "expired": "a\n"})
+	w.must(w.undo(steps[2].ID))
+	w.holds(contents{"kept": "a\n", "undone": "b\n", "new/undone": "", "expired": "a\n"})
 }

@@ -114,6 +114,15 @@ func (m *Manager) reserve(c *command, limits api.Limits) error {
 	return nil
 }
 
+// Label returns the start of a command line.
+func Label(req api.CommandRequest) string {
+	line := cmp.Or(req.Script, strings.Join(append([]string{req.Program}, req.Args...), " "))
+	if label := fmt.Sprintf("%.*s", labelLength, line); label != line {
+		return label + "…"
+	}
+	return line
+}
+
 func newSpec(req api.CommandRequest, place sandbox.Place, folder string) wire.Spec {
 	limits := req.Workspace.Policy.Limits
 	spec := wire.Spec{
@@ -125,10 +134,7 @@ func newSpec(req api.CommandRequest, place sandbox.Place, folder string) wire.Sp
 	if req.Program != "" {
 		spec.Argv = append([]string{req.Program}, req.Args...)
 	}
-	line := cmp.Or(req.Script, strings.Join(spec.Argv, " "))
-	if spec.Label = fmt.Sprintf("%.*s", labelLength, line); spec.Label != line {
-		spec.Label += "…"
-	}
+	spec.Label = Label(req)
 	spec.Env["PWD"] = place.WorkDir
 	if req.TTY {
 		spec.Env["TERM"] = "xterm-256color"

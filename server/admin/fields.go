@@ -35,6 +35,7 @@ var (
 
 		"resources.maxProcessSessions":           "Commands at once",
 		"resources.maxProcessOutputFileBytes":    "Output of one command (bytes)",
+		"resources.checkpointBytes":              "Copies kept for undo (bytes)",
 		"resources.maxProcessOutputStorageBytes": "Output of all commands (bytes)",
 		"resources.completedProcessOutputTtlMs":  "Keep output for (milliseconds)",
 		"resources.resultBytes":                  "Largest result of a tool (bytes)",

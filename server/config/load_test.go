@@ -74,7 +74,7 @@ func TestDefaultsNeedNoFileAndWriteNone(t *testing.T) {
 	s, home := must(e.OpenSettings(io.Discard)).Settings(), e("HOME")
 	equal(t, []any{s.Resource(), s.ControlPort}, []any{"http://127.0.0.1:7676/mcp", 7677})
 	equal(t, s.HiddenPaths, []string{home + "/.devspace", home + "/.local/share/devspace"})
-	equal(t, s.Limits, api.Limits{Processes: 32, OutputBytes: 64 << 20, StorageBytes: 1 << 30, OutputTTL: day, Runtime: 6 * time.Hour, Grace: 5 * time.Second})
+	equal(t, s.Limits, api.Limits{Processes: 32, OutputBytes: 64 << 20, StorageBytes: 1 << 30, OutputTTL: day, Runtime: 6 * time.Hour, Grace: 5 * time.Second, CheckpointBytes: 2 << 30})
 	equal(t, s.Log, Log{Requests: true, ToolCalls: true, Audit: true})
 	equal(t, s.Sandbox, api.Sandbox{})
 	equal(t, len(must(os.ReadDir(home))), 0)
@@ -100,7 +100,7 @@ func TestTheOriginalsFileLoadsHoweverItWasSaved(t *testing.T) {
 		s := must(e.Load())
 		equal(t, []any{s.Host, s.Port, s.ControlPort, s.Origin(), s.StateDir, s.Widgets}, []any{"0.0.0.0", 8000, 9000, "https://dev.example.com", "/state", "changes"})
 		equal(t, slices.Concat(s.AllowedRoots, s.AllowedHosts, s.Context.FallbackNames), []string{e("HOME") + "/code", "/srv/проект", "a.example", "CLAUDE.md"})
-		equal(t, s.Limits, api.Limits{Processes: 4, OutputBytes: 1000, StorageBytes: 2000, OutputTTL: 1500 * time.Millisecond, Runtime: time.Minute, Grace: 5 * time.Second})
+		equal(t, s.Limits, api.Limits{Processes: 4, OutputBytes: 1000, StorageBytes: 2000, OutputTTL: 1500 * time.Millisecond, Runtime: time.Minute, Grace: 5 * time.Second, CheckpointBytes: 2 << 30})
 		equal(t, must(e.Form(nil)).Unknown, []string(nil))
 
 		s = must(with(e, "PORT", "81", "DEVSPACE_ALLOWED_ROOTS", "/a, /b,/a", "DEVSPACE_MAX_COMMAND_RUNTIME_SECONDS", "7", "DEVSPACE_LOG_REQUESTS", "oFF").Load())

@@ -158,7 +158,9 @@ func (s *Service) resume(ctx context.Context, caller Caller, op store.Operation,
 // draftExecution returns a new execution that is not stored yet.
 func (s *Service) draftExecution(caller Caller, project store.Project) *Execution {
 	row := store.Execution{ID: uuid.NewString(), GrantID: caller.Grant.ID, ProjectRef: project.Ref}
-	return &Execution{Execution: row, Project: project, Workspace: workspace(s.Env, project, row.ID, ""), service: s}
+	ex := &Execution{Execution: row, Project: project, Workspace: workspace(s.Env, project, row.ID, ""), service: s}
+	ex.Workspace.Chat = caller.Chat
+	return ex
 }
 
 // commitSelection stores a draft and selects it, once its runner has opened the folder.

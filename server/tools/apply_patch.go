@@ -39,8 +39,10 @@ Move to is optional. Start each hunk with @@, in file order, with about 3 contex
 		"ifMatch": {types: []string{"object", "string", "null"},
 			Description: `Leave out: each file must then be as this chat last read or wrote it. ` +
 				`Or map paths to a contentHash, or to null if it must not exist.`},
+		"revert":    name("In place of patch: take back the patch, command or revert with this operationId."),
+		"revertAll": boolean("In place of patch: take back all that this chat did to files."),
 	}, "operationId"),
-	replies: []any{patchReply{}},
+	replies: []any{patchReply{}, revertReply{}},
 	run:     typed(patchFiles),
 }
 
@@ -68,9 +70,14 @@ type patchInput struct {
 	OperationID, Patch string
 	IfMatch            json.RawMessage
 	Replace            []api.Replacement
+	Revert             string
+	RevertAll          bool
 }
 
 func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
+	if in.Revert != "" || in.RevertAll {
+		return revertSteps(ctx, c, in)
+	}
 	ifMatch, err := parseIfMatch(c.arguments["ifMatch"], in.IfMatch != nil)
 	if err != nil {
 		return reply{}, err

@@ -181,5 +181,5 @@ func describeSnapshot(snapshot api.Snapshot) string {
 	if snapshot.DiskFull {
 		sentence += diskFullClause
 	}
-	return sentence + "."
+	return sentence + "." + describeChanges(snapshot.StepChanges)
 }

@@ -65,7 +65,7 @@ func recordUndo(event, detail string) func(context.Context, *store.Queries, oper
 		facts := struct {
 			Files int      `json:"files"`
 			Paths []string `json:"paths"`
-		}{len(result.Files), clip.Items(entry.Paths[:min(len(entry.Paths), api.ReviewFiles)], maxCheckpointPathBytes)}
+		}{len(result.Files) + result.MoreFiles, clip.Items(entry.Paths[:min(len(entry.Paths), api.ReviewFiles)], maxCheckpointPathBytes)}
 		return thread.AddCheckpoint(ctx, q, op.Execution.ThreadRef, "steps_undone", facts)
 	}
 }

@@ -20,6 +20,8 @@ function describeEvent(type, facts) {
       const named = escapeInvisible(paths.slice(0, 3).join(", ")) + (paths.length > 3 ? ", …" : "");
       return `Patched ${plural(facts.files, "file")}, +${facts.additions} −${facts.removals}: ${named}`;
     }
+    case "steps_undone":
+      return `Took back the changes to ${plural(facts.files, "file")}`;
     case "command_started":
       return `Command ${facts.sessionId} started`;
     case "command_completed":

@@ -124,6 +124,9 @@ func TestEveryErrorsTextHoldsWhatIsNeededToRecover(t *testing.T) {
 	expect(c, api.VersionConflict, "apply_patch", patchArgs("*** Delete File: f", args{"f": hashOf("")}), `"f"`, "Read the file again")
 	added := addArgs("new", "x")
 	c.ok("apply_patch", added)
+	s.alpha.write("new", "the user's\n")
+	expect(c, api.RevertConflict, "apply_patch", args{"operationId": newID(), "revert": added["operationId"]}, `["new"]`)
+	expect(c, api.StepNotFound, "apply_patch", args{"operationId": newID(), "revert": "made-up"}, "made-up")
 	other := addArgs("other", "x")
 	other["operationId"] = added["operationId"]
 	expect(c, api.OperationConflict, "apply_patch", other, "new operationId")

@@ -78,6 +78,13 @@ func Open(dir string, segmentSize int64) (*Store, error) {
 	return s, nil
 }
 
+// SetSegmentSize changes the size that Open was given.
+func (s *Store) SetSegmentSize(size int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.segmentSize = size
+}
+
 // Close makes everything durable.
 func (s *Store) Close() error {
 	s.mu.Lock()

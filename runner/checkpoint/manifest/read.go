@@ -173,6 +173,16 @@ func Stat(root *files.Root, path string) State {
 	return e.state()
 }
 
+// Lstat returns the kind and mode of what is at a host path.
+func Lstat(path string) State {
+	var e entry
+	var stat unix.Stat_t
+	if lstat(unix.AT_FDCWD, path, &stat) == nil {
+		e.setStat(&stat, time.Time{})
+	}
+	return e.State
+}
+
 func inFolder(root *files.Root, path string, e *entry, use func(dir int)) {
 	folder := parent(path)
 	if e.name = path; folder != "" {
