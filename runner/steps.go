@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/docker/go-units"
@@ -28,6 +29,7 @@ const backgroundNote = "What its background processes change from now on is not 
 func (r *Runner) routeSteps() {
 	link.Handle(r.ServeMux, api.ListSteps, r.listSteps)
 	link.Handle(r.ServeMux, api.DiffSteps, r.diffSteps)
+	link.Handle(r.ServeMux, api.ReviewSteps, r.reviewSteps)
 	link.Handle(r.ServeMux, api.PreviewUndo, r.previewUndo)
 	link.Handle(r.ServeMux, api.UndoSteps, r.undoSteps)
 }
@@ -44,6 +46,16 @@ func (r *Runner) diffSteps(_ context.Context, request api.DiffRequest) (api.Diff
 		return api.DiffPage{}, err
 	}
 	return r.undo.Diff(r.dirOf(request.Workspace), request)
+}
+
+func (r *Runner) reviewSteps(_ context.Context, request api.ReviewRequest) (api.ReviewPage, error) {
+	return inCheckout(r, request.Workspace, func(c checkout) (api.ReviewPage, error) {
+		page, text, err := r.undo.Review(c.Root, request)
+		if err == nil {
+			err = r.reviews.Paginate(&page, request.Workspace, strings.NewReader(text))
+		}
+		return page, err
+	})
 }
 
 func (r *Runner) previewUndo(ctx context.Context, request api.PreviewRequest) (api.UndoPreview, error) {

@@ -67,7 +67,11 @@ type ReviewPage struct {
 	NestedRepositories []string `json:"nestedRepositories,omitempty"`
 	// MissingPaths are the requested paths that name neither a file nor a change, as the request spelled them.
 	MissingPaths []string `json:"missingPaths,omitempty"`
-	Patch        string   `json:"patch"`
+	// SharedFiles, MixedPaths and Notes are set only for a chat's net diff. See FileDiff.
+	SharedFiles []FileChange `json:"sharedFiles,omitempty"`
+	MixedPaths  []string     `json:"mixedPaths,omitempty"`
+	Notes       []string     `json:"notes,omitempty"`
+	Patch       string       `json:"patch"`
 	// Snapshot and NextOffset are set when another page follows.
 	Snapshot   string `json:"snapshot,omitempty"`
 	NextOffset int64  `json:"nextOffset,omitempty"`
@@ -86,6 +90,7 @@ func (p *ReviewPage) Fill(text []byte, room int) {
 	p.LargeFolders = clip.Items(p.LargeFolders, room/8)
 	p.NestedRepositories = clip.Items(p.NestedRepositories, room/8)
 	p.MissingPaths = clip.Items(p.MissingPaths, room/16)
+	p.SharedFiles, p.MixedPaths = clip.Items(p.SharedFiles, room/8), clip.Items(p.MixedPaths, room/16)
 	const longestCharacter = len(`\u0000`)
 	fits := clip.Fit(text, max(room-clip.JSONSize(p)-positionBytes, longestCharacter))
 	if end := bytes.LastIndexByte(fits, '\n') + 1; len(fits) < len(text) && end > len(fits)/2 {

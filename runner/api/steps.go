@@ -4,8 +4,10 @@ import "time"
 
 // Calls about a chat's steps on one checkout. Workspace.Chat names the chat, and Workspace.Execution may have ended.
 var (
-	ListSteps   = Method[StepsRequest, StepList]{"list-steps"}
-	DiffSteps   = Method[DiffRequest, DiffPage]{"diff-steps"}
+	ListSteps = Method[StepsRequest, StepList]{"list-steps"}
+	DiffSteps = Method[DiffRequest, DiffPage]{"diff-steps"}
+	// ReviewSteps gives the first page of the net diff for show_changes, and Review its later ones.
+	ReviewSteps = Method[ReviewRequest, ReviewPage]{"review-steps"}
 	PreviewUndo = Method[PreviewRequest, UndoPreview]{"preview-undo"}
 	UndoSteps   = Method[UndoRequest, UndoResult]{"undo-steps"}
 )

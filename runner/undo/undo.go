@@ -151,26 +151,33 @@ func receipt(id string, plan *checkpoint.Plan, t *edit.Transaction) api.UndoResu
 	return result
 }
 
-// limits words what a plan leaves, for the model and the Owner alike.
-func limits(plan *checkpoint.Plan) api.UndoLimits {
-	result := api.UndoLimits{NotRestored: first(plan.NotRestored), Shared: first(plan.Shared), HeadMoved: plan.HeadMoved}
-	note := func(n int, noun, format string) {
-		if n > 1 {
-			noun += "s"
-		}
-		if n > 0 {
-			result.Notes = append(result.Notes, fmt.Sprintf(format, strconv.Itoa(n)+" "+noun))
-		}
+// notes are sentences for the model and the Owner alike.
+type notes []string
+
+// count adds a sentence about n things, unless there are none.
+func (said *notes) count(n int, noun, format string) {
+	if n > 1 {
+		noun += "s"
 	}
-	note(len(plan.NotRestored), "path", "Not restored, for lack of a copy or because an ignored file has changed again: %s.")
-	note(len(plan.Shared), "file", "Changes to %s stay, because they may be someone else's: undo their step by itself.")
-	note(len(plan.Unwatched), "command", "Changes by %s may stay, because not all of them were watched.")
-	note(len(plan.Running), "running command", "Changes by %s stay.")
+	if n > 0 {
+		*said = append(*said, fmt.Sprintf(format, strconv.Itoa(n)+" "+noun))
+	}
+}
+
+// limits words what a plan leaves as it is.
+func limits(plan *checkpoint.Plan) api.UndoLimits {
+	var said notes
+	said.count(len(plan.NotRestored), "path", "Not restored: %s with no copy, or ignored and changed again.")
+	said.count(len(plan.Shared), "file", "Changes to %s stay, because they may be someone else's: undo their step by itself.")
+	said.count(len(plan.Unwatched), "command", "Changes by %s may stay, because not all of them were watched.")
+	said.count(len(plan.Running), "running command", "Changes by %s stay.")
 	if plan.Expired {
-		result.Notes = append(result.Notes, "The chat's earliest steps have expired, and their changes stay.")
+		said = append(said, "The chat's earliest steps have expired, and their changes stay.")
 	}
 	if plan.HeadMoved {
-		result.Notes = append(result.Notes, "HEAD has moved since. Only files are restored: commits and branches stay.")
+		said = append(said, "HEAD has moved since. Only files are restored: commits and branches stay.")
 	}
-	return result
+	return api.UndoLimits{
+		NotRestored: first(plan.NotRestored), Shared: first(plan.Shared), Notes: said, HeadMoved: plan.HeadMoved,
+	}
 }

@@ -16,6 +16,7 @@ import (
 
 const (
 	sourceRepository = "repository"
+	sourceChat       = "chat"
 	sourceHistory    = "apply_patch_history"
 )
 
@@ -31,9 +32,10 @@ var showChanges = &tool{
 	name: "show_changes", title: "Review changes", scopes: readScope, readOnly: true,
 	description: "Review changes as a file list and a diff. " +
 		"repository (the default): all uncommitted work in Git, untracked files too. " +
-		"apply_patch_history: the patches that this chat applied; it needs no Git.",
+		"chat (the default without Git): the net effect of this chat's patches and commands. " +
+		"apply_patch_history: its patches as sent.",
 	input: object(properties{
-		"source":      oneOf("", sourceRepository, sourceHistory),
+		"source":      oneOf("", sourceRepository, sourceChat, sourceHistory),
 		"path":        name("Only this file or folder."),
 		"paths":       {Type: "array", Items: name(""), MaxItems: maxReviewPaths},
 		"base":        name("A branch or commit: include the commits since the merge base."),
@@ -64,6 +66,8 @@ type reviewReply struct {
 	FilesLeftOut       int               `json:"filesLeftOut,omitempty"`
 	NestedRepositories []string          `json:"nestedRepositories,omitempty"`
 	MissingPaths       []string          `json:"missingPaths,omitempty"`
+	SharedFiles        []api.FileChange  `json:"sharedFiles,omitempty"`
+	MixedPaths         []string          `json:"mixedPaths,omitempty"`
 	Diff               reviewDiff        `json:"diff"`
 }
 
@@ -109,16 +113,21 @@ func review(ctx context.Context, c *call, in reviewInput) (reply, error) {
 			return reply{}, err
 		}
 	}
-	read, source, note := repositoryPage, cmp.Or(in.Source, sourceRepository), ""
+	read, source, note := runnerPage(api.Review), cmp.Or(in.Source, sourceRepository), ""
 	if source == sourceHistory || at.LastID != 0 {
 		read = historyPage
+	} else if source == sourceChat {
+		read = runnerPage(api.ReviewSteps)
 	}
 	page, next, err := read(ctx, c, in, at)
 	refusal, refused := errors.AsType[*api.Error](err)
 	if refused && refusal.Code == api.ReviewUnavailable && in.Source == "" && in.Cursor == "" {
-		source = sourceHistory
-		note = strings.TrimRight(" These are only this chat's patches. "+refusal.Message+" "+refusal.Advice, " ")
-		page, next, err = historyPage(ctx, c, in, at)
+		source = sourceChat
+		note = strings.TrimRight(" This is only this chat's work. "+refusal.Message+" "+refusal.Advice, " ")
+		if page, next, err = runnerPage(api.ReviewSteps)(ctx, c, in, at); err != nil { // as from an older runner
+			source = sourceHistory
+			page, next, err = historyPage(ctx, c, in, at)
+		}
 	}
 	if err != nil {
 		return reply{}, err
@@ -126,6 +135,7 @@ func review(ctx context.Context, c *call, in reviewInput) (reply, error) {
 	data := reviewReply{
 		Summary: page.Summary, LargeFolders: page.LargeFolders, FilesLeftOut: page.FilesLeftOut,
 		NestedRepositories: page.NestedRepositories, MissingPaths: page.MissingPaths,
+		SharedFiles: page.SharedFiles, MixedPaths: page.MixedPaths,
 		Diff: reviewDiff{Patch: page.Patch, Provenance: api.From(api.SourceRepository)},
 	}
 	if in.Cursor == "" {
@@ -134,7 +144,8 @@ func review(ctx context.Context, c *call, in reviewInput) (reply, error) {
 	if next != nil {
 		data.Diff.NextCursor = c.makeCursor(ex.ID, next)
 	}
-	return reply{sentence: data.sentence() + note, data: data}, nil
+	sentence := strings.Join(append([]string{data.sentence() + note}, page.Notes...), " ")
+	return reply{sentence: sentence, data: data}, nil
 }
 
 // sentence returns the totals, and says what the page does not show.
@@ -158,6 +169,9 @@ func (r reviewReply) sentence() string {
 		text += fmt.Sprintf(" Left out of the diff and of the line counts: %s, too many to show; %s "+
 			"says where. Give that folder or a file in it as path to see some.", plural(r.FilesLeftOut, "new file"), where)
 	}
+	if len(r.MixedPaths) > 0 {
+		text += " In mixedPaths, someone else edited the same lines between two steps, and the diff may show that too."
+	}
 	if len(r.LargeFolders) > 0 {
 		text += " New files in largeFolders come last, if at all; generated ones may belong in .gitignore."
 	}
@@ -167,17 +181,20 @@ func (r reviewReply) sentence() string {
 	return text
 }
 
-func repositoryPage(
-	ctx context.Context, c *call, in reviewInput, at reviewPosition,
-) (api.ReviewPage, *reviewPosition, error) {
-	page, err := project.Call(ctx, c.execution, api.Review, api.ReviewRequest{
-		Workspace: c.execution.Workspace, Paths: in.Paths, Base: in.Base, Context: in.Context, SummaryOnly: in.SummaryOnly,
-		Snapshot: at.Snapshot, Offset: at.Offset,
-	})
-	if page.Snapshot == "" {
-		return page, nil, err
+type pageReader = func(context.Context, *call, reviewInput, reviewPosition) (api.ReviewPage, *reviewPosition, error)
+
+// runnerPage returns the reader of a diff that the runner makes.
+func runnerPage(method api.Method[api.ReviewRequest, api.ReviewPage]) pageReader {
+	return func(ctx context.Context, c *call, in reviewInput, at reviewPosition) (api.ReviewPage, *reviewPosition, error) {
+		page, err := project.Call(ctx, c.execution, method, api.ReviewRequest{
+			Workspace: c.execution.Workspace, Paths: in.Paths, Base: in.Base, Context: in.Context,
+			SummaryOnly: in.SummaryOnly, Snapshot: at.Snapshot, Offset: at.Offset,
+		})
+		if page.Snapshot == "" {
+			return page, nil, err
+		}
+		return page, &reviewPosition{Snapshot: page.Snapshot, Offset: page.NextOffset}, err
 	}
-	return page, &reviewPosition{Snapshot: page.Snapshot, Offset: page.NextOffset}, err
 }
 
 func historyPage(

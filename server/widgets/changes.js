@@ -5,7 +5,7 @@ const linesOpenAtFirst = 60;
 const filesAtFirst = 10;
 const pagesAtOnce = 8;
 const changeTones = {added: ".ok", deleted: ".danger", renamed: ".warning"};
-const sourceNames = {repository: "Uncommitted changes", apply_patch_history: "Patches from this chat"};
+const sourceNames = {repository: "Uncommitted changes", chat: "Changes by this chat", apply_patch_history: "Patches from this chat"};
 
 const counts = ({additions, removals}) => additions + removals > 0 &&
   [el("span.ok", `+${additions.toLocaleString("en")}`), " ", el("span.danger", `−${removals.toLocaleString("en")}`)];
@@ -20,7 +20,7 @@ class Review {
     this.history = source === "apply_patch_history";
     this.files = (files ?? []).map((file) => ({...file, listed: true, sections: []}));
     this.#byPath = new Map(this.files.map((file) => [file.path, file]));
-    this.#reader = new DiffReader({exact: source === "repository", midway: !files});
+    this.#reader = new DiffReader({exact: source === "repository" || source === "chat", midway: !files});
     this.#addPage(diff);
   }
 

@@ -101,7 +101,7 @@ func (s Service) firstPage(
 	if req.SummaryOnly {
 		parts = nil
 	}
-	err = s.paginate(&page, req.Workspace, io.MultiReader(parts...))
+	err = s.Paginate(&page, req.Workspace, io.MultiReader(parts...))
 	return page, err
 }
 

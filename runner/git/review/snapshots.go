@@ -25,8 +25,8 @@ const (
 	keptSnapshots = 4
 )
 
-// paginate fills a review's first page, and saves the rest of its text, if any, as a snapshot.
-func (s Service) paginate(page *api.ReviewPage, ws api.Workspace, text io.Reader) error {
+// Paginate fills a review's first page, and saves the rest of its text, if any, as a snapshot.
+func (s Service) Paginate(page *api.ReviewPage, ws api.Workspace, text io.Reader) error {
 	start, err := io.ReadAll(io.LimitReader(text, int64(api.ReviewLookahead(ws.Room()))))
 	if err != nil {
 		return err
