@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -128,7 +129,7 @@ func TestTheStoreIsPrivateAndCollectsWhatACrashLeft(t *testing.T) {
 	w.sh("rm junk; cd ../state; chmod 755 .; for f in blobs/* logs/*; do printf '{\"torn' >> $f; done; echo > logs/x.new")
 	w.must(w.store.Close())
 	w.store = nil
-	s, err := Open(w.state, w.store.log)
+	s, err := Open(w.state, slog.New(slog.DiscardHandler))
 	w.must(err)
 	w.store = s
 	w.runs("echo 3 > f", "modified f")
