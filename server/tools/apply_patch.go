@@ -85,7 +85,7 @@ func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
 	if len(in.Replace) > 0 && (in.Patch != "" || c.arguments["ifMatch"] != nil) {
 		return reply{}, invalid("replace goes without patch and ifMatch; its count takes the place of versions.")
 	} else if len(in.Replace) == 0 && c.arguments["patch"] == nil {
-		return reply{}, invalid("patch is required, or replace in its place.")
+		return reply{}, invalid("patch is required, or in its place replace, revert or revertAll.")
 	}
 	c.setSubject("", slices.Sorted(maps.Keys(ifMatch.ByPath))...)
 	if _, err := c.requireInstructionsRead(ctx); err != nil {
