@@ -1,6 +1,8 @@
 package edit
 
 import (
+	"time"
+
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
 	"devspace/runner/files"
@@ -8,15 +10,15 @@ import (
 )
 
 const (
-	// maxCheckedBytes bounds the time that one patch spends on syntax to a few seconds.
-	maxCheckedBytes = 32 << 20
+	// checkTimeout is how long one patch goes on checking further files.
+	checkTimeout    = 3 * time.Second
 	maxMessageBytes = 200
 )
 
 // diagnostics lists the files that the planned changes leave unparsable, as many as fit in room.
 func (pl *planner) diagnostics(room int) []api.Diagnostic {
 	var found []api.Diagnostic
-	checked := 0
+	deadline := time.Now().Add(checkTimeout)
 	for _, e := range pl.order {
 		if e.after.Kind != file || e.after.Hash == e.before.Hash || !source.Checks(e.path) {
 			continue
@@ -26,7 +28,7 @@ func (pl *planner) diagnostics(room int) []api.Diagnostic {
 			old = from.before
 		}
 		raw := pl.contents[e.after.Hash]
-		if checked += len(raw); checked > maxCheckedBytes {
+		if time.Now().After(deadline) {
 			break
 		}
 		if old.Hash == e.after.Hash || len(raw) > source.MaxBytes {

@@ -28,6 +28,7 @@ func TestBroken(t *testing.T) {
 		{"a.yaml", "", "%YAML 1.2\n---\na: 1\n", 0},
 		{"a.toml", "a = 1\n", "a = 1\nb = [\n2 3]\n", 3},
 		{"a.toml", "[a]\n", "[a]\n[b]\n[a]\n", 3},
+		{"a.toml", "", strings.Repeat("[[a]]\nb = 1\n", 2000) + "c = [1 2]\nd = 1\n", 4001},
 		{"a.sh", "", "true\nif true; then\n  echo\n", 2},
 		{"run", "", "#!/bin/bash\necho 'a\n", 2},
 		{"a.sh", "", "exec tclsh \"$0\"\nproc f {} {\n}\n", 0},
@@ -45,7 +46,7 @@ func TestBroken(t *testing.T) {
 		for _, lineEnd := range []string{"\n", "\r\n"} {
 			problem := Broken(c.name, []byte(c.before), []byte(strings.ReplaceAll(c.after, "\n", lineEnd)))
 			if (problem == nil) != (c.line == 0) || problem != nil && (problem.Line != c.line || problem.Message == "") {
-				t.Errorf("%s %q: %v, want line %d", c.name, c.after, problem, c.line)
+				t.Errorf("%s %.80q: %v, want line %d", c.name, c.after, problem, c.line)
 			}
 		}
 	}

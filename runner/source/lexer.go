@@ -18,7 +18,8 @@ const (
 )
 
 const (
-	maxTokens = 1 << 20
+	maxTokens    = 1 << 20
+	maxWordBytes = 512
 	// maxDepth bounds recursion: strings within strings, elements within elements, and types within types.
 	maxDepth = 200
 )
@@ -253,12 +254,13 @@ func (l *lexer) textOf(i int) string {
 	return l.text[l.tokens[i].start:l.tokens[i].end]
 }
 
-// wordAt returns a token's text if it is a word.
+// wordAt returns a token's text if it is a word. It cuts an absurdly long one, which rules may read many times.
 func (l *lexer) wordAt(i int) string {
 	if l.kind(i) != word {
 		return ""
 	}
-	return l.textOf(i)
+	text := l.textOf(i)
+	return text[:min(len(text), maxWordBytes)]
 }
 
 func (l *lexer) startsLine(i int) bool { return l.kind(i) == none || l.tokens[i].first }

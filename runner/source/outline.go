@@ -8,6 +8,9 @@ import (
 // MaxBytes is the size of the largest file that is outlined or checked.
 const MaxBytes = 4 << 20
 
+// maxDefinitions bounds the memory of an outline.
+const maxDefinitions = 100_000
+
 // Refusal says why a file has no outline. It completes a sentence that starts with the file's name.
 type Refusal string
 
@@ -17,7 +20,7 @@ func (r Refusal) Error() string { return string(r) }
 const (
 	ErrLanguage = Refusal("is in none of the languages that have an outline (" + Outlined + ")")
 	ErrTooLarge = Refusal("is too large to outline, as minified and generated files often are " +
-		"(the limit is 4 MiB or a million tokens, and 1 MiB for shell)")
+		"(the limits are 4 MiB, 1 MiB for shell, a million tokens and 100,000 definitions)")
 	ErrMinified = Refusal("is minified, with most of its code on a few very long lines")
 	ErrTooDeep  = Refusal("is nested too deeply, or is too far from its language's syntax, to outline")
 )
@@ -77,6 +80,9 @@ func Read(name string, text []byte) (*Outline, error) {
 		o.Definitions, o.Problem, err = shellFunctions(o.file)
 	default:
 		o.Definitions, o.Problem, err = findDefinitions(o.file)
+	}
+	if err == nil && len(o.Definitions) >= maxDefinitions {
+		err = ErrTooLarge
 	}
 	if err != nil {
 		return nil, err

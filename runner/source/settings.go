@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -48,7 +49,13 @@ func checkYAML(f *file) *Problem {
 	}
 }
 
+// maxTOMLKeys is the most keys that are checked for repeats, which takes the library quadratic time.
+const maxTOMLKeys = 2000
+
 func checkTOML(f *file) *Problem {
+	if strings.Count(f.text, "=")+strings.Count(f.text, "[")+strings.Count(f.text, ".") > maxTOMLKeys {
+		return parseTOML(f)
+	}
 	err := toml.Unmarshal([]byte(f.text), new(map[string]any))
 	if err == nil {
 		return nil
@@ -59,4 +66,18 @@ func checkTOML(f *file) *Problem {
 		problem.Line = min(max(line, 1), len(f.starts))
 	}
 	return problem
+}
+
+func parseTOML(f *file) *Problem {
+	var parser unstable.Parser
+	parser.Reset([]byte(f.text))
+	for more := true; more; {
+		more = parser.NextExpression()
+	}
+	bad, ok := errors.AsType[*unstable.ParserError](parser.Error())
+	if !ok {
+		return nil
+	}
+	// The highlight is a part of the parser's data, so their capacities end at the same place.
+	return &Problem{Line: f.lineAt(cap(parser.Data()) - cap(bad.Highlight)), Message: bad.Message}
 }

@@ -59,10 +59,8 @@ func (l *lexer) quoted(start int, prefix string) {
 			q.code = "{"
 		}
 	case l.language == Rust:
-		opener = strings.IndexByte(l.text[l.at:], '"') + 1
-		if q.multiline = quote != '\''; prefix == "" {
-			opener = 1
-		} else {
+		if q.multiline = quote != '\''; prefix != "" {
+			opener = strings.IndexByte(l.text[l.at:], '"') + 1
 			q.closer, q.raw = `"`+l.text[l.at:l.at+opener-1], true
 		}
 	case l.language == Java && l.has(`"""`):
