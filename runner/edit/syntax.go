@@ -5,6 +5,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
+	"devspace/runner/api/panics"
 	"devspace/runner/files"
 	"devspace/runner/source"
 )
@@ -40,7 +41,9 @@ func (pl *planner) diagnostics(room int) []api.Diagnostic {
 			continue
 		}
 		before, _ := files.Text(pl.contents[old.Hash])
-		problem := source.Broken(e.path, []byte(before), []byte(after))
+		var problem *source.Problem
+		// A parser that fails on some input must not fail the patch.
+		_ = panics.Catch(func() error { problem = source.Broken(e.path, []byte(before), []byte(after)); return nil })
 		if problem == nil {
 			continue
 		}

@@ -5,7 +5,7 @@ import "strings"
 const (
 	// stepsPerToken bounds the work of the rules, some of which look ahead.
 	stepsPerToken = 40
-	// A file is minified if it has more than minifiedTokens for each line, and enough of them for that to matter.
+	// JavaScript is minified if it has more than minifiedTokens for each line, and enough of them for that to matter.
 	minifiedTokens    = 200
 	minMinifiedTokens = 2000
 )
@@ -21,7 +21,7 @@ type finder struct {
 
 func findDefinitions(file *file) ([]Definition, *Problem, error) {
 	f := finder{lexer: lex(file)}
-	if len(f.tokens) > max(minMinifiedTokens, minifiedTokens*len(f.starts)) {
+	if f.language.isScript() && len(f.tokens) > max(minMinifiedTokens, minifiedTokens*len(f.starts)) {
 		return nil, nil, ErrMinified
 	}
 	if f.err != nil {
@@ -104,6 +104,9 @@ func (f *finder) add(kind Kind, name string, start, own, last int, qualifiers ..
 		return
 	}
 	start, last = max(min(start, own), 0), max(min(last, len(f.tokens)-1), own)
+	if f.language.isScript() && f.kind(last+1) == ';' && f.startsLine(last+1) && f.startsLine(last+2) {
+		last++
+	}
 	d := Definition{Name: name, Kind: kind, qualifiers: qualifiers}
 	d.start, d.end = int(f.tokens[own].start), int(f.tokens[last].end)
 	d.First, d.Last = f.lineAt(d.start), f.lineAt(d.end-1)

@@ -82,6 +82,8 @@ func (l *lexer) code(base int, colonEnds bool) {
 			l.at, l.newLine = l.at+1, true
 		case b <= ' ':
 			l.at++
+		case b == 0xEF && l.has("\uFEFF"): // a tool that adds a licence above a file leaves its BOM in the middle
+			l.at += len("\uFEFF")
 		case b >= '0' && b <= '9':
 			l.number()
 		case b == '"' || b == '\'' || b == '`':

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	_ "embed"
 	"fmt"
 	"os"
@@ -36,11 +37,23 @@ func removeBrackets(language source.Language, files []sourceFile) (removed, caug
 		if err != nil {
 			continue // the file has no bracket
 		}
-		if removed++; source.Broken(f.path, f.text, slices.Concat(f.text[:at], f.text[at+1:])) != nil {
+		damaged := slices.Concat(f.text[:at], f.text[at+1:])
+		// Many a bracket in a script is only text, as in {a,b}, and Pygments does not always know.
+		if language == source.Shell && (bashAccepts(damaged) || !bashAccepts(f.text)) {
+			continue
+		}
+		if removed++; source.Broken(f.path, f.text, damaged) != nil {
 			caught++
 		} else {
 			note("uncaught", f, 1+strings.Count(string(f.text[:at]), "\n"), string(f.text[at]))
 		}
 	}
 	return removed, caught, nil
+}
+
+// bashAccepts has Bash parse a script without running it.
+func bashAccepts(script []byte) bool {
+	bash := exec.Command("bash", "-n", "-O", "extglob")
+	bash.Stdin = bytes.NewReader(script)
+	return bash.Run() == nil
 }

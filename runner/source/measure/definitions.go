@@ -49,6 +49,12 @@ func compareDefinitions(language source.Language, files []sourceFile, tags map[s
 		}
 		outlined++
 		lines := strings.Split(string(f.text), "\n")
+		for _, d := range outline.Definitions {
+			isTagged := func(t tag) bool { return isSame(language, d, t) }
+			if *verbose && (d.Kind == source.Function || d.Kind == source.Type) && !slices.ContainsFunc(tags[f.path], isTagged) {
+				note("extra", f, d.First, d.Name)
+			}
+		}
 		for _, t := range tags[f.path] {
 			if isMistake(language, t, lines[t.Line-1]) {
 				continue
@@ -73,11 +79,13 @@ func compareDefinitions(language source.Language, files []sourceFile, tags map[s
 	return fmt.Sprintf("%d | %d | %s | %s", outlined, total, percent(found, total), percent(exact, total))
 }
 
-// isMistake is true where ctags calls a JavaScript object a class, or a TypeScript import a type.
+// isMistake is true where ctags calls a JavaScript object a class, a TypeScript import a type, or a shell array a function.
 func isMistake(language source.Language, t tag, line string) bool {
 	switch {
 	case language == source.JavaScript && t.Kind == "class":
 		return !strings.Contains(line, "class ") && !strings.Contains(line, "function")
+	case language == source.Shell:
+		return strings.HasSuffix(t.Name, "=")
 	case language == source.TypeScript && t.Kind == "alias":
 		return !strings.ContainsAny(line, "=<")
 	}

@@ -136,7 +136,7 @@ func countWarnings(files []sourceFile) (warnings int) {
 
 func note(kind string, f sourceFile, line int, detail string) {
 	if *verbose {
-		lines := bytes.Split(f.text, []byte("\n"))
+		lines := bytes.SplitN(f.text, []byte("\n"), line+1)
 		quoted := bytes.TrimSpace(lines[min(line, len(lines))-1])
 		fmt.Fprintf(os.Stderr, "%s %s %s:%d: %s: %.120s\n", kind, source.Detect(f.path, f.text), f.path, line, detail, quoted)
 	}
