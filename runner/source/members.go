@@ -69,6 +69,7 @@ func (f *finder) block(h *header, to int, in holder) int {
 		name, qualifiers := f.qualifiedName(h.typeName)
 		f.add(Section, name, h.start, h.keyword, last, qualifiers...)
 		f.members(h.end+1, last, holder{depth: in.depth})
+	case f.wordAt(h.start) == "case": // in the body of a function that a macro starts
 	case h.name >= 0:
 		// A function may be one try block with its handlers.
 		for f.wordAt(last+1) == "catch" && f.kind(f.next(last+2)) == '{' {
@@ -177,7 +178,7 @@ func (f *finder) declaration(h *header, last int, in holder) {
 	switch {
 	case h.typedef >= 0:
 		f.typedefNames(h, h.typedef+1, last)
-	case f.kind(h.end) == '=' && f.wordAt(name-1) == "using", f.kind(h.end) == '=' && f.wordAt(name-1) == "concept":
+	case f.language.isC() && f.kind(h.end) == '=' && (f.wordAt(name-1) == "using" || f.wordAt(name-1) == "concept"):
 		f.add(Type, f.wordAt(name), h.start, name, last)
 	case f.language == CSharp && keyword == "namespace":
 		name, qualifiers := f.qualifiedName(h.typeName)
