@@ -24,6 +24,7 @@ func Broken(name string, before, after []byte) *Problem {
 	if len(after) == 0 || max(len(before), len(after)) > MaxBytes {
 		return nil
 	}
+	defer waitForTurn(after)()
 	changed := newFile(name, after)
 	if changed.language == JSON {
 		return brokenJSON(newFile(name, before), changed)

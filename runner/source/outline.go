@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"slices"
+	"sync"
 )
 
 // MaxBytes is the size of the largest file that is outlined or checked.
@@ -69,6 +70,7 @@ func Read(name string, text []byte) (*Outline, error) {
 	if len(text) > MaxBytes {
 		return nil, ErrTooLarge
 	}
+	defer waitForTurn(text)()
 	o := &Outline{file: newFile(name, text)}
 	var err error
 	switch language := o.file.language; {
@@ -89,6 +91,20 @@ func Read(name string, text []byte) (*Outline, error) {
 	}
 	o.nest()
 	return o, nil
+}
+
+// largeBytes is the size from which only one file is parsed at a time, so that parallel searches do not multiply
+// the memory that it takes.
+const largeBytes = 256 << 10
+
+var parsingLarge sync.Mutex
+
+func waitForTurn(text []byte) (done func()) {
+	if len(text) < largeBytes {
+		return func() {}
+	}
+	parsingLarge.Lock()
+	return parsingLarge.Unlock
 }
 
 // nest sorts the definitions, and gives each the one that holds it.
