@@ -30,7 +30,8 @@ var rowsOf = []string{`
 		VALUES (now(), 'apply_patch', '', '', '', '{"a,b"}', 'ok', '', '', 1)`, `
 	UPDATE executions SET task_version_seen = 3`, `
 	INSERT INTO commands (session, execution_id) SELECT 1, id FROM executions;
-	INSERT INTO inherited_commands SELECT execution_id, session FROM commands`,
+	INSERT INTO inherited_commands SELECT execution_id, session FROM commands`, `
+	UPDATE grants SET hide_secrets = true`,
 }
 
 func external(t *testing.T) db.Options {

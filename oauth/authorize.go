@@ -150,6 +150,7 @@ func (a *approval) decide(grantID string) {
 		return
 	}
 	folders, missing := c.applyForm(form["project"], form["scope"])
+	c.HideSecrets = slices.Contains(form["option"], "hide-secrets")
 	switch {
 	case form.Get("decision") == "reload":
 		c.tickDefaults()
@@ -160,14 +161,14 @@ func (a *approval) decide(grantID string) {
 	case len(folders) == 0:
 		a.show(http.StatusBadRequest, page{Choices: c, Problem: "Tick at least one Project."})
 	default:
-		a.approve(grantID, folders, c.tickedScopes())
+		a.approve(grantID, folders, c.tickedScopes(), c.HideSecrets)
 	}
 }
 
 var errTicketUsed = errors.New("the ticket's grant has been redeemed or ended")
 
-func (a *approval) approve(grantID string, folders []*folder, scopes []string) {
-	response, err := a.saveGrant(grantID, folders, scopes)
+func (a *approval) approve(grantID string, folders []*folder, scopes []string, hideSecrets bool) {
+	response, err := a.saveGrant(grantID, folders, scopes, hideSecrets)
 	switch {
 	case errors.Is(err, errTicketUsed):
 		a.showError(http.StatusConflict, "This page was already used",
@@ -182,7 +183,9 @@ func (a *approval) approve(grantID string, folders []*folder, scopes []string) {
 }
 
 // saveGrant stores the grant and its code together.
-func (a *approval) saveGrant(grantID string, folders []*folder, scopes []string) (fosite.AuthorizeResponder, error) {
+func (a *approval) saveGrant(
+	grantID string, folders []*folder, scopes []string, hideSecrets bool,
+) (fosite.AuthorizeResponder, error) {
 	ctx, err := a.st.BeginTX(a.r.Context())
 	if err != nil {
 		return nil, err
@@ -204,7 +207,7 @@ func (a *approval) saveGrant(grantID string, folders []*folder, scopes []string)
 	saved, err := a.st.queries.ApproveGrant(ctx, store.ApproveGrantParams{
 		ID: grantID, Scopes: scopes, ProjectRefs: refs, ClientID: &clientID,
 		RedirectHost: redirectHost(a.request.GetRedirectURI()),
-		Resource:     a.st.cfg.Resource, Epoch: a.st.cfg.Epoch, ExpiresAt: time.Now().Add(codeTTL),
+		Resource:     a.st.cfg.Resource, Epoch: a.st.cfg.Epoch, ExpiresAt: time.Now().Add(codeTTL), HideSecrets: hideSecrets,
 	})
 	if err != nil || saved == 0 {
 		return nil, cmp.Or(err, errTicketUsed)

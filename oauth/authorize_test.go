@@ -98,6 +98,7 @@ func TestTheOwnerChoosesAmongTheScopesAsked(t *testing.T) {
 		target, verifier := w.AuthorizeURL(url.Values{"scope": {c.asked}})
 		page := w.SignIn(target)
 		lacks(t, page.Body, `value="process:execute" checked`)
+		contains(t, page.Body, `value="hide-secrets" checked`)
 		action, fields := w.Fill(page, "alpha")
 		fields["scope"] = strings.Fields(c.ticked)
 		tokens := w.Exchange(w.Post(action, fields).Callback().Get("code"), verifier)

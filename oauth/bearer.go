@@ -23,6 +23,8 @@ type Grant struct {
 	ProjectRefs []string
 	// OtherClient means that the approval went to another app than ChatGPT.
 	OtherClient bool
+	// HideSecrets means that the model gets markers in place of keys and tokens.
+	HideSecrets bool
 }
 
 type grantKey struct{}
@@ -69,7 +71,7 @@ func (s *Server) lookUpGrant(ctx context.Context, token string) (Grant, error) {
 	if row.Touch {
 		s.recordUse(row.ID)
 	}
-	grant := Grant{ID: row.ID, Scopes: row.Scopes, ProjectRefs: row.ProjectRefs}
+	grant := Grant{ID: row.ID, Scopes: row.Scopes, ProjectRefs: row.ProjectRefs, HideSecrets: row.HideSecrets}
 	grant.OtherClient = isOtherClient(row.RedirectHost)
 	return grant, nil
 }

@@ -40,6 +40,7 @@ type choices struct {
 	// Places are where the offered folders' commands would run.
 	Places         []place
 	Write, Execute checkbox
+	HideSecrets    bool
 }
 
 // group is one root of one runner.
@@ -112,7 +113,7 @@ func compareOffers(a, b Offer) int {
 
 // tickDefaults ticks the boxes that a fresh page starts with. They never include ScopeExecute.
 func (c *choices) tickDefaults() {
-	c.Write.Ticked = c.Write.Offered
+	c.Write.Ticked, c.HideSecrets = c.Write.Offered, true
 	if len(c.Folders) == 1 {
 		c.Folders[0].Ticked = true
 	}

@@ -34,6 +34,8 @@ type GrantInfo struct {
 	Scopes    []string  `json:"scopes"`
 	Projects  []Project `json:"projects"`
 	CreatedAt time.Time `json:"createdAt"`
+	// HideSecrets is as in Grant.
+	HideSecrets bool `json:"hideSecrets"`
 	// LastUsedAt is nil before the first call, and up to a minute behind.
 	LastUsedAt *time.Time `json:"lastUsedAt"`
 }
@@ -56,6 +58,7 @@ func ListGrants(ctx context.Context, pool *pgxpool.Pool) ([]GrantInfo, error) {
 		grants[i] = GrantInfo{
 			ID: row.ID, ClientName: row.ClientName, RedirectHost: row.RedirectHost, Resource: row.Resource,
 			Scopes: intersect(allScopes, row.Scopes), CreatedAt: row.CreatedAt, LastUsedAt: row.LastUsedAt,
+			HideSecrets: row.HideSecrets,
 		}
 		if err := json.Unmarshal(row.Projects, &grants[i].Projects); err != nil {
 			return nil, fmt.Errorf("read the Projects of grant %s: %w", row.ID, err)

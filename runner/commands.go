@@ -15,6 +15,9 @@ import (
 func (r *Runner) startCommand(ctx context.Context, request api.CommandRequest) (api.None, error) {
 	ws := request.Workspace
 	return lockedCheckout(ctx, r, ws, func(c checkout) (api.None, error) {
+		if refusal := refuseMarkers(c.Secrets, request); refusal != nil {
+			return api.None{}, refusal
+		}
 		workDir, err := c.workingDirectory(cmp.Or(request.WorkingDirectory, "."))
 		if err != nil {
 			return api.None{}, err
@@ -69,6 +72,9 @@ func (r *Runner) readOutput(ctx context.Context, request api.OutputRequest) (api
 func (r *Runner) writeInput(ctx context.Context, request api.InputRequest) (api.InputReceipt, error) {
 	if err := r.admit(request.Workspace); err != nil {
 		return api.InputReceipt{}, err
+	}
+	if refusal := r.secretsOf(request.Workspace).Refuse("chars", request.Chars); refusal != nil {
+		return api.InputReceipt{}, refusal
 	}
 	return journal.Once(r.journal, request.Attempt, func() (api.InputReceipt, error) {
 		return r.processes.Write(context.WithoutCancel(ctx), request)

@@ -25,7 +25,7 @@ func (r *Runner) readFiles(ctx context.Context, request api.ReadRequest) (api.Re
 				return c.Source(path)
 			}
 			file, provenance, err := skills.Open(c.Root, c.context, request.LoadedSkills, path)
-			return files.Source{File: file, Provenance: &provenance}, err
+			return files.Source{File: file, Provenance: &provenance, Secrets: c.Secrets}, err
 		})
 		for i, window := range request.Files {
 			if !strings.HasPrefix(window.Path, skills.Scheme) {

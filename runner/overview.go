@@ -51,6 +51,9 @@ func (r *Runner) overview(ctx context.Context, c checkout, ws api.Workspace, loa
 		OtherInstructions: instructions.Others(c.Root, loaded), Provenance: api.From(api.SourceRepository),
 		Entries: await(ctx, entries), Changed: await(ctx, changed), Commits: await(ctx, commits),
 	}
+	for i, commit := range overview.Commits {
+		overview.Commits[i] = c.Secrets.MaskString(commit)
+	}
 	fitOverview(overview, min(overviewBytes, ws.Room()/8))
 	return overview
 }

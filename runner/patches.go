@@ -18,8 +18,8 @@ func (r *Runner) applyPatch(ctx context.Context, request api.PatchRequest) (api.
 		if len(request.Replace) > 0 {
 			options.Unread = true
 			sections, options.IfMatch, err = replace.Plan(ctx, c.Root, request.Replace, options.Room)
-		} else {
-			sections, err = patch.Parse(request.Patch)
+		} else if sections, err = patch.Parse(request.Patch); err == nil {
+			err = sections.RefuseMarkers(c.Secrets)
 		}
 		if err == nil {
 			err = c.gate(sections.Paths())

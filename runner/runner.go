@@ -26,6 +26,7 @@ import (
 	"devspace/runner/link"
 	"devspace/runner/process"
 	"devspace/runner/sandbox"
+	"devspace/runner/secret"
 	"devspace/runner/seen"
 	"devspace/runner/undo"
 )
@@ -63,6 +64,7 @@ type Runner struct {
 	engine      *sandbox.Engine
 	reviews     review.Service
 	worktrees   worktree.Manager
+	secrets     secret.Finder
 }
 
 // Open recovers what an earlier run left: interrupted patches, and commands that still run.
@@ -99,11 +101,13 @@ func Open(options Options) (_ *Runner, err error) {
 		return nil, fmt.Errorf("open the journal: %w", err)
 	}
 	r.undo = undo.New(r.checkpoints, r.journal)
+	r.secrets.Key = r.journal.Store()
 	r.engine = sandbox.New(sandbox.Options{
 		Installation: r.journal.Store(), Supervisor: options.Supervisor, InContainer: options.InContainer, Log: options.Log,
 	})
 	r.processes, err = process.Open(process.Options{
 		Dir: filepath.Join(dir, "commands"), Supervisor: options.Supervisor, Sandbox: r.engine, Log: options.Log,
+		Secrets: r.secretsOf,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("recover the commands: %w", err)
@@ -176,7 +180,7 @@ func noResult[In any](handler func(context.Context, In) error) func(context.Cont
 func (r *Runner) describe(context.Context, api.None) (api.Description, error) {
 	description := api.Description{
 		Release: r.options.Release, OS: runtime.GOOS, Store: r.journal.Store(),
-		Isolation: r.isolation(r.sandboxFor(api.Sandbox{})),
+		Isolation: r.isolation(r.sandboxFor(api.Sandbox{})), HidesSecrets: true,
 	}
 	if r.options.OwnPolicy != nil {
 		description.RootLimit = r.options.OwnPolicy().Roots

@@ -19,10 +19,11 @@ RETURNING ref;
 
 -- name: ApproveGrant :execrows
 -- A form that is sent twice makes one grant, and changes nothing once a client holds its tokens.
-INSERT INTO grants (id, scopes, project_refs, client_id, redirect_host, resource, epoch, expires_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO grants (id, scopes, project_refs, client_id, redirect_host, resource, epoch, expires_at, hide_secrets)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 ON CONFLICT (id) DO UPDATE
-SET scopes = excluded.scopes, project_refs = excluded.project_refs, expires_at = excluded.expires_at
+SET scopes = excluded.scopes, project_refs = excluded.project_refs, expires_at = excluded.expires_at,
+    hide_secrets = excluded.hide_secrets
 WHERE NOT grants.redeemed AND grants.ended_at IS NULL;
 
 -- name: RedeemGrant :execrows
@@ -51,6 +52,7 @@ DELETE FROM grants WHERE ended_at < @ended_before::timestamptz;
 
 -- name: ListLiveGrants :many
 SELECT g.id, coalesce(c.name, '') AS client_name, g.redirect_host, g.resource, g.scopes, g.created_at, g.last_used_at,
+       g.hide_secrets,
        (SELECT coalesce(jsonb_agg(p ORDER BY p.path, p.runner), '[]') FROM projects p
         WHERE p.ref = ANY (g.project_refs))::jsonb AS projects
 FROM grants g LEFT JOIN oauth_clients c ON c.id = g.client_id
@@ -68,7 +70,7 @@ FROM oauth_tokens t JOIN grants g ON g.id = t.grant_id
 WHERE t.hash = @hash AND t.expires_at > now() AND g.ended_at IS NULL AND g.epoch = @epoch;
 
 -- name: GetBearer :one
-SELECT g.id, t.scopes, g.project_refs, g.redirect_host,
+SELECT g.id, t.scopes, g.project_refs, g.redirect_host, g.hide_secrets,
        coalesce(g.last_used_at < now() - interval '1 minute', true)::boolean AS touch
 FROM oauth_tokens t JOIN grants g ON g.id = t.grant_id
 WHERE t.hash = @hash AND t.kind = 'access' AND t.expires_at > now()

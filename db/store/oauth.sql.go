@@ -11,10 +11,11 @@ import (
 )
 
 const approveGrant = `-- name: ApproveGrant :execrows
-INSERT INTO grants (id, scopes, project_refs, client_id, redirect_host, resource, epoch, expires_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO grants (id, scopes, project_refs, client_id, redirect_host, resource, epoch, expires_at, hide_secrets)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 ON CONFLICT (id) DO UPDATE
-SET scopes = excluded.scopes, project_refs = excluded.project_refs, expires_at = excluded.expires_at
+SET scopes = excluded.scopes, project_refs = excluded.project_refs, expires_at = excluded.expires_at,
+    hide_secrets = excluded.hide_secrets
 WHERE NOT grants.redeemed AND grants.ended_at IS NULL
 `
 
@@ -27,6 +28,7 @@ type ApproveGrantParams struct {
 	Resource     string
 	Epoch        string
 	ExpiresAt    time.Time
+	HideSecrets  bool
 }
 
 // A form that is sent twice makes one grant, and changes nothing once a client holds its tokens.
@@ -40,6 +42,7 @@ func (q *Queries) ApproveGrant(ctx context.Context, arg ApproveGrantParams) (int
 		arg.Resource,
 		arg.Epoch,
 		arg.ExpiresAt,
+		arg.HideSecrets,
 	)
 	if err != nil {
 		return 0, err
@@ -238,7 +241,7 @@ func (q *Queries) ForgetUnapprovedClients(ctx context.Context, arg ForgetUnappro
 }
 
 const getBearer = `-- name: GetBearer :one
-SELECT g.id, t.scopes, g.project_refs, g.redirect_host,
+SELECT g.id, t.scopes, g.project_refs, g.redirect_host, g.hide_secrets,
        coalesce(g.last_used_at < now() - interval '1 minute', true)::boolean AS touch
 FROM oauth_tokens t JOIN grants g ON g.id = t.grant_id
 WHERE t.hash = $1 AND t.kind = 'access' AND t.expires_at > now()
@@ -256,6 +259,7 @@ type GetBearerRow struct {
 	Scopes       []string
 	ProjectRefs  []string
 	RedirectHost string
+	HideSecrets  bool
 	Touch        bool
 }
 
@@ -267,6 +271,7 @@ func (q *Queries) GetBearer(ctx context.Context, arg GetBearerParams) (GetBearer
 		&i.Scopes,
 		&i.ProjectRefs,
 		&i.RedirectHost,
+		&i.HideSecrets,
 		&i.Touch,
 	)
 	return i, err
@@ -333,6 +338,7 @@ func (q *Queries) GetOAuthToken(ctx context.Context, arg GetOAuthTokenParams) (G
 
 const listLiveGrants = `-- name: ListLiveGrants :many
 SELECT g.id, coalesce(c.name, '') AS client_name, g.redirect_host, g.resource, g.scopes, g.created_at, g.last_used_at,
+       g.hide_secrets,
        (SELECT coalesce(jsonb_agg(p ORDER BY p.path, p.runner), '[]') FROM projects p
         WHERE p.ref = ANY (g.project_refs))::jsonb AS projects
 FROM grants g LEFT JOIN oauth_clients c ON c.id = g.client_id
@@ -348,6 +354,7 @@ type ListLiveGrantsRow struct {
 	Scopes       []string
 	CreatedAt    time.Time
 	LastUsedAt   *time.Time
+	HideSecrets  bool
 	Projects     []byte
 }
 
@@ -368,6 +375,7 @@ func (q *Queries) ListLiveGrants(ctx context.Context) ([]ListLiveGrantsRow, erro
 			&i.Scopes,
 			&i.CreatedAt,
 			&i.LastUsedAt,
+			&i.HideSecrets,
 			&i.Projects,
 		); err != nil {
 			return nil, err

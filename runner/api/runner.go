@@ -23,6 +23,8 @@ type Description struct {
 	// RootLimit lists the runner's own roots, outside which it serves nothing. It is empty for the built-in runner.
 	RootLimit []string  `json:"ceiling"` // the name that released runners send
 	Isolation Isolation `json:"isolation"`
+	// HidesSecrets is false for a runner of the first release, which ignores Workspace.HideSecrets.
+	HidesSecrets bool `json:"hidesSecrets,omitempty"`
 }
 
 // Folder is a Project that a runner offers for approval.

@@ -18,6 +18,8 @@ type Workspace struct {
 	// Seen maps each Instruction.Key that the model has been given to its Hash.
 	Seen   map[string]string `json:"seen,omitempty"`
 	Policy Policy            `json:"policy"`
+	// HideSecrets asks for markers in place of secrets. Only a runner whose Description says so honours it.
+	HideSecrets bool `json:"hideSecrets,omitempty"`
 	// AnswerBytes is what the size limit on a tool's result leaves for the runner's answer. Read it with Room.
 	AnswerBytes int `json:"answerBytes,omitempty"`
 }

@@ -84,6 +84,7 @@ func (pl *planner) applySections(p patch.Patch, targets map[string]*target, opti
 		}
 		f.Path = t.name
 		how := patch.Options{RefuseDoubtful: options.RefuseDoubtful, EarlierProblems: len(bad.found)}
+		how.Secrets = pl.tree.root.Secrets
 		e := effect{FileEffect: api.FileEffect{Path: to.name, Operation: string(f.Operation)}}
 		var report patch.Report
 		var err error

@@ -47,6 +47,7 @@ func (pl *planner) diagnostics(room int) []api.Diagnostic {
 		if problem == nil {
 			continue
 		}
+		problem.Message = pl.tree.root.Secrets.MaskString(problem.Message)
 		d := api.Diagnostic{Path: e.path, Line: problem.Line, Message: clip.Fit(problem.Message, maxMessageBytes)}
 		if room -= clip.JSONSize(d) + 1; room < 0 && len(found) > 0 {
 			break

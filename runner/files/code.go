@@ -44,7 +44,7 @@ func (r *Root) readSource(file walkedPath) ([]byte, *matchedFile, error) {
 		return nil, nil, errBinary
 	}
 	text, _ = replaceInvalid(text)
-	return text, read, nil
+	return r.Secrets.ForFile(file.target, text).Mask(text), read, nil
 }
 
 // outlineOf reads one file that a search names, and says why if it has no outline.

@@ -9,17 +9,20 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/files/document"
+	"devspace/runner/secret"
 )
 
 // readDocument returns a window of the text of a PDF or Word file.
 func readDocument(
 	ctx context.Context, item *api.FileItem, window api.FileWindow, room int, kind document.Kind, file *io.SectionReader,
+	secrets *secret.Masker,
 ) (*page, error) {
 	first, limit := windowLines(window)
 	text, err := document.Extract(ctx, kind, file, min(first, document.AllLines-limit)+limit)
 	if err != nil {
 		return nil, explainDocument(window.Path, err)
 	}
+	text.Lines = secrets.Mask(text.Lines)
 	item.ExtractedFrom, item.Warning = string(kind), text.Warning
 	if !text.Partial {
 		item.TotalLines = new(countLines(text.Lines, '\n'))
@@ -48,7 +51,7 @@ func (s *scanner) searchDocument(ctx context.Context, name string, out *result) 
 	}
 	s.fd, s.file = int(file.Fd()), matchedFile{target: name}
 	s.path, s.out, s.lineNumber, s.atEOF = name, out, 1, true
-	if s.searchLines(ctx, text.Lines); s.matches > 0 {
+	if s.searchLines(ctx, s.root.Secrets.Mask(text.Lines)); s.matches > 0 {
 		out.counts = append(out.counts, fileCount{name, s.matches})
 	}
 	out.incomplete = ctx.Err() != nil

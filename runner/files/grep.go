@@ -6,6 +6,7 @@ import (
 	"errors"
 	"regexp/syntax"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"devspace/runner/api"
 	"devspace/runner/api/panics"
 	"devspace/runner/files/match"
+	"devspace/runner/secret"
 )
 
 const (
@@ -44,6 +46,7 @@ func (r *Root) grep(ctx context.Context, search api.Search, start resolved, out 
 		return err
 	}
 	template := scanner{root: r, matcher: matcher, contextLines: search.Context, countOnly: new(atomic.Bool)}
+	template.seeksMarker = strings.Contains(strings.ReplaceAll(search.Pattern, `\`, ""), secret.MarkerName)
 	if search.Output == api.OutputFiles {
 		template.countOnly.Store(true)
 		defer out.listCounts()

@@ -15,6 +15,7 @@ import (
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
 	"devspace/runner/files/document"
+	"devspace/runner/secret"
 )
 
 const (
@@ -32,6 +33,7 @@ type Source struct {
 	File fs.File
 	// Provenance is nil for the repository's own files.
 	Provenance *api.Provenance
+	Secrets    *secret.Masker
 }
 
 // Source opens a file of the Project for Read.
@@ -43,7 +45,7 @@ func (r *Root) Source(name string) (Source, error) {
 	if err != nil {
 		return Source{}, r.withSuggestions(name, err)
 	}
-	return Source{File: file}, nil
+	return Source{File: file, Secrets: r.Secrets}, nil
 }
 
 // Read returns one item for each window. Together they take at most room bytes as a JSON array, images aside.
@@ -118,14 +120,15 @@ func readItem(
 	// The second test catches a file that grew while it was read.
 	if info.Size() > maxWholeBytes || whole.Len() > maxWholeBytes {
 		raw := bufio.NewReaderSize(io.MultiReader(&whole, source.File), chunkBytes)
-		text := bufio.NewReaderSize(transform.NewReader(raw, bomDecoder()), lineBuffer(room))
+		masked := source.Secrets.Reader(window.Path, transform.NewReader(raw, bomDecoder()))
+		text := bufio.NewReaderSize(masked, lineBuffer(room))
 		start, err := text.Peek(sniffBytes)
 		if unlessEOF(err) != nil {
 			return nil, err
 		}
 		seekable, canSeek := source.File.(io.ReaderAt)
 		if kind := document.KindOf(window.Path, start); kind != "" && canSeek {
-			return readDocument(ctx, item, window, room, kind, io.NewSectionReader(seekable, 0, info.Size()))
+			return readDocument(ctx, item, window, room, kind, io.NewSectionReader(seekable, 0, info.Size()), source.Secrets)
 		}
 		if isBinary(start) {
 			return nil, api.Errorf(api.BinaryFile, "%s is a binary file over 16 MiB, so it has neither text nor "+
@@ -143,7 +146,8 @@ func readItem(
 	raw := whole.Bytes()
 	item.Version = Version(raw, info)
 	if kind := document.KindOf(window.Path, raw); kind != "" {
-		return readDocument(ctx, item, window, room, kind, io.NewSectionReader(bytes.NewReader(raw), 0, int64(len(raw))))
+		file := io.NewSectionReader(bytes.NewReader(raw), 0, int64(len(raw)))
+		return readDocument(ctx, item, window, room, kind, file, source.Secrets)
 	}
 	text := decode(raw)
 	if isBinary(text) {
@@ -152,6 +156,7 @@ func readItem(
 	if !utf8.Valid(text) || brokenUTF16(raw, text) {
 		item.Encoding = invalidUTF8
 	}
+	text = source.Secrets.ForFile(window.Path, text).Mask(text)
 	separator, _ := findSeparator(context.WithoutCancel(ctx), bytes.NewReader(raw)) // reading memory cannot fail
 	item.TotalLines = new(countLines(text, separator))
 	lines := bufio.NewReaderSize(bytes.NewReader(text), min(len(text)+1, lineBuffer(room)))

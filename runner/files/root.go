@@ -18,6 +18,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/paths"
+	"devspace/runner/secret"
 	"devspace/runner/seen"
 )
 
@@ -25,6 +26,8 @@ import (
 type Root struct {
 	// Seen is what the calling execution has seen of these files. Reads and searches add to it, and patches check it.
 	Seen seen.Files
+	// Secrets masks all text that is read or searched for the caller. It is nil unless the grant hides secrets.
+	Secrets *secret.Masker
 
 	dir    string
 	fd     int

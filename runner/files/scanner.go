@@ -17,6 +17,7 @@ import (
 	"devspace/runner/api/clip"
 	"devspace/runner/files/document"
 	"devspace/runner/files/match"
+	"devspace/runner/secret"
 	"devspace/runner/source"
 )
 
@@ -42,6 +43,8 @@ type scanner struct {
 	contextLines int
 	// countOnly is set, for all scanners of a search, once no more lines are wanted.
 	countOnly *atomic.Bool
+	// seeksMarker means that the pattern names the marker of a hidden secret, which no file on disk holds.
+	seeksMarker bool
 	// symbol is set if the search is for the definitions of a name.
 	symbol *source.Query
 
@@ -87,7 +90,19 @@ func (s *scanner) searchAll(ctx context.Context, files []walkedPath, out *result
 	}
 }
 
+// search masks only a file that has a match as it is on disk, so that hiding secrets does not slow a search down.
 func (s *scanner) search(ctx context.Context, file walkedPath, out *result) error {
+	if s.root.Secrets != nil && !s.seeksMarker {
+		probe := result{full: true}
+		if err := s.scan(ctx, file, nil, &probe); err != nil || s.matches == 0 {
+			out.incomplete = out.incomplete || probe.incomplete
+			return err
+		}
+	}
+	return s.scan(ctx, file, s.root.Secrets, out)
+}
+
+func (s *scanner) scan(ctx context.Context, file walkedPath, secrets *secret.Masker, out *result) error {
 	fd, err := openNoLinks(s.root.fd, file.target, fileFlags)
 	if err != nil {
 		return err
@@ -97,16 +112,16 @@ func (s *scanner) search(ctx context.Context, file walkedPath, out *result) erro
 	chunk := chunks.Get().(*[chunkBytes]byte)
 	defer chunks.Put(chunk)
 	s.path, s.out, s.lineNumber, s.before, s.afterLeft = file.path, out, 1, nil, 0
-	s.text, s.buffered, s.matches = &preadReader{fd: fd}, chunk[:0], 0
+	s.text, s.buffered, s.matches = secrets.Reader(file.target, &preadReader{fd: fd}), chunk[:0], 0
 	if err = s.refill(0); err == nil && mayHaveBOM(s.buffered) {
-		s.text = transform.NewReader(&preadReader{fd: fd}, bomDecoder())
+		s.text = secrets.Reader(file.target, transform.NewReader(&preadReader{fd: fd}, bomDecoder()))
 		err = s.refill(len(s.buffered))
 	}
 	if err == nil && (isBinary(s.buffered) || document.KindOf(file.target, s.buffered) != "") {
 		return errBinary
 	}
 	if err == nil && bytes.IndexByte(s.buffered, '\n') < 0 {
-		err = s.splitAtCR(ctx, fd)
+		err = s.splitAtCR(ctx, fd, secrets)
 	}
 	for err == nil && len(s.buffered) > 0 && ctx.Err() == nil {
 		if s.atEOF {
@@ -132,7 +147,7 @@ func (s *scanner) search(ctx context.Context, file walkedPath, out *result) erro
 }
 
 // splitAtCR starts the file again with an LF after each CR, if CR is what ends its lines.
-func (s *scanner) splitAtCR(ctx context.Context, fd int) error {
+func (s *scanner) splitAtCR(ctx context.Context, fd int, secrets *secret.Masker) error {
 	separator, err := findSeparator(ctx, &preadReader{fd: fd})
 	if ctx.Err() != nil {
 		return nil // the caller marks the result as incomplete
@@ -141,6 +156,7 @@ func (s *scanner) splitAtCR(ctx context.Context, fd int) error {
 		return err
 	}
 	s.text = transform.NewReader(&preadReader{fd: fd}, transform.Chain(bomDecoder(), addLF{}))
+	s.text = secrets.Reader(s.file.target, s.text)
 	return s.refill(len(s.buffered))
 }
 

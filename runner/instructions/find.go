@@ -15,6 +15,7 @@ import (
 	"devspace/runner/api/clip"
 	"devspace/runner/api/paths"
 	"devspace/runner/files"
+	"devspace/runner/secret"
 )
 
 // Names returns the names that an instruction file may have, in order of precedence.
@@ -38,7 +39,7 @@ func inFolder(root *files.Root, folder string, settings api.ContextSettings) (*a
 		}
 		if file, _, err := root.OpenFile(path.Join(folder, name)); err == nil {
 			key, text := repositoryItem(folder, name)
-			if found := read(file, key, text); found != nil {
+			if found := read(file, key, text, root.Secrets); found != nil {
 				return found, true
 			}
 		}
@@ -74,11 +75,12 @@ func userFile(root *files.Root, settings api.ContextSettings) *api.Instruction {
 	if err != nil {
 		return nil
 	}
-	return read(file, userKey, api.InstructionText{TrustClass: api.UserTrusted, Path: validUTF8(filepath.Base(name))})
+	text := api.InstructionText{TrustClass: api.UserTrusted, Path: validUTF8(filepath.Base(name))}
+	return read(file, userKey, text, root.Secrets)
 }
 
 // read closes file, and returns nil if it holds no text.
-func read(file *os.File, key string, text api.InstructionText) *api.Instruction {
+func read(file *os.File, key string, text api.InstructionText, secrets *secret.Masker) *api.Instruction {
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
@@ -88,6 +90,7 @@ func read(file *os.File, key string, text api.InstructionText) *api.Instruction 
 	raw := make([]byte, min(info.Size(), 2*MaxBytes+8))
 	n, _ := io.ReadFull(file, raw) // a file that shrank meanwhile is a change for the next call
 	text.Content, _ = files.Text(raw[:n])
+	text.Content = secrets.MaskString(text.Content)
 	if strings.TrimSpace(text.Content) == "" {
 		return nil
 	}

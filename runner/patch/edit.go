@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 	"unicode/utf8"
+
+	"devspace/runner/secret"
 )
 
 // Content returns the bytes of an added file. When it replaces a text file, it keeps that file's encoding and line
@@ -29,6 +31,8 @@ type Options struct {
 	RefuseDoubtful bool
 	// EarlierProblems is the number of faults already found in the patch. They count toward MaxProblems.
 	EarlierProblems int
+	// Secrets is what hid secrets from the patch's author, or nil.
+	Secrets *secret.Masker
 }
 
 // Edit applies the hunks to a file's bytes. Hunks that cannot be placed are refused together, as *BadHunks.
@@ -40,6 +44,10 @@ func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
 	if doc.binary() {
 		return nil, Report{}, invalid("%s holds NUL bytes, so it is binary or in an encoding that has no BOM; "+
 			"a patch can only move, replace or delete it.", Quote(f.Path)).With("path", f.Path)
+	}
+	restore, err := f.hideSecrets(doc, options.Secrets)
+	if err != nil {
+		return nil, Report{}, err
 	}
 	placements, err := f.place(doc, options)
 	if err != nil {
@@ -78,7 +86,7 @@ func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
 	if warning != "" {
 		report.Warnings = append(report.Warnings, warning)
 	}
-	return doc.encode(text), report, nil
+	return doc.encode(restore(text)), report, nil
 }
 
 // writer builds the edited text. It writes a line's end only when the next line comes, since the last may have none.

@@ -16,6 +16,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/sandbox"
+	"devspace/runner/secret"
 )
 
 // Long enough for a loaded machine. Nothing waits this long unless it fails.
@@ -76,7 +77,10 @@ func newChat(t testing.TB) *chat {
 // open starts a runner on the chat's state folder.
 func (c *chat) open() {
 	c.engine.Log = slog.New(slog.NewTextHandler(c.Output(), nil))
-	manager, err := Open(Options{Dir: c.dir, Supervisor: c.engine.Supervisor, Sandbox: sandbox.New(c.engine), Log: c.engine.Log})
+	manager, err := Open(Options{
+		Dir: c.dir, Supervisor: c.engine.Supervisor, Sandbox: sandbox.New(c.engine), Log: c.engine.Log,
+		Secrets: func(api.Workspace) *secret.Masker { return secret.New("key", []string{hiddenValue}) },
+	})
 	must(c, err)
 	c.Manager = manager
 	c.Cleanup(func() { must(c, manager.Shutdown(context.Background())) })

@@ -19,6 +19,7 @@ import (
 	"devspace/runner/api"
 	"devspace/runner/api/panics"
 	"devspace/runner/sandbox"
+	"devspace/runner/secret"
 )
 
 // Options configure a Manager.
@@ -29,6 +30,8 @@ type Options struct {
 	Supervisor string
 	// Sandbox runs the commands of container mode.
 	Sandbox *sandbox.Engine
+	// Secrets gives what masks the output for a workspace that has HideSecrets.
+	Secrets func(api.Workspace) *secret.Masker
 	Log     *slog.Logger
 }
 
@@ -37,6 +40,7 @@ type Manager struct {
 	dir      string
 	launcher *launcher
 	sandbox  *sandbox.Engine
+	secrets  func(api.Workspace) *secret.Masker
 	log      *slog.Logger
 	store    store
 	// firstSweep runs in the background, so that a slow container engine does not delay the runner's start.
@@ -60,6 +64,7 @@ func Open(options Options) (*Manager, error) {
 	}
 	m := &Manager{
 		dir: dir, launcher: &launcher{path: options.Supervisor}, sandbox: options.Sandbox, log: options.Log,
+		secrets:    options.Secrets,
 		store:      store{log: options.Log, sizes: map[*command]int64{}},
 		executions: map[string]map[int64]*command{}, live: map[*command]struct{}{}, ended: map[string]time.Time{},
 	}

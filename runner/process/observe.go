@@ -17,10 +17,14 @@ const (
 	minTextBytes = 1024
 )
 
-// textRoom is what an answer's other fields leave for its text or matches. A maxBytes of zero asks for all of it.
-func textRoom(ws api.Workspace, maxBytes int) int {
+// sourceFor opens a command's output as a model may see it. A maxBytes of zero asks for as much as an answer holds.
+func (m *Manager) sourceFor(ws api.Workspace, c *command, state wire.State, maxBytes int) (output.Source, error) {
 	room := max(ws.Room()-fieldsBytes, minTextBytes)
-	return min(room, cmp.Or(maxBytes, room))
+	source, err := c.source(state, min(room, cmp.Or(maxBytes, room)))
+	if ws.HideSecrets {
+		source.Secrets = m.secrets(ws)
+	}
+	return source, err
 }
 
 // Poll waits for a command to exit, and gives its output since the last snapshot.
@@ -37,7 +41,7 @@ func (m *Manager) Poll(ctx context.Context, req api.PollRequest) (api.PollAnswer
 
 	c.reading.Lock()
 	defer c.reading.Unlock()
-	source, err := c.source(state, textRoom(req.Workspace, req.MaxBytes))
+	source, err := m.sourceFor(req.Workspace, c, state, req.MaxBytes)
 	if err != nil {
 		return api.PollAnswer{}, err
 	}
@@ -102,7 +106,7 @@ func (m *Manager) Read(ctx context.Context, req api.OutputRequest) (api.OutputPa
 		return api.OutputPage{}, api.Errorf(api.InvalidInput, "The offset cannot be negative.")
 	}
 	state, _ := c.current()
-	source, err := c.source(state, textRoom(req.Workspace, req.MaxBytes))
+	source, err := m.sourceFor(req.Workspace, c, state, req.MaxBytes)
 	if err != nil {
 		return api.OutputPage{}, err
 	}

@@ -30,6 +30,12 @@ var onLinux = map[string]func(*chat){
 		equal(c, spared.count(), 1)
 		must(c, c.Stop(c.Context(), c.id(other)))
 	},
+	"a command that reads its input is waiting for it, and Ctrl-C ends it": func(c *chat) {
+		session := c.begin(api.CommandRequest{Program: "cat"})
+		equal(c, c.poll(session, patience).WaitingForInput, true)
+		must(c, c.write(session, api.InputRequest{Chars: "\x03"}))
+		equal(c, c.finish(session).Signal, "SIGINT")
+	},
 	"orphans are reaped while the command runs": func(c *chat) {
 		got := c.run(`pid=$(sh -c 'sleep 0.1 >/dev/null & echo $!'); while test -e /proc/$pid; do sleep 0.05; done; echo reaped`)
 		equal(c, got, "reaped\n")

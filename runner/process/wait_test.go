@@ -71,12 +71,13 @@ func TestMaxBytesKeepsTheStartAndTheEnd(t *testing.T) {
 func TestCtrlCAloneSendsSIGINTWithoutATerminal(t *testing.T) {
 	t.Parallel()
 	c := newChat(t)
-	session := c.start(`trap 'echo caught' INT; echo ready; while :; do read -r -t 0.1 line && printf '%q\n' "$line"; done`)
+	session := c.start(`trap 'echo caught' INT; echo ready; until test -e go; do sleep 0.05; done; head -c 2 | od -An -c`)
 	c.expect(session, "ready")
 	must(t, c.write(session, api.InputRequest{Chars: "\x03"}))
 	c.expect(session, "caught")
 	must(t, c.write(session, api.InputRequest{Chars: "\x03\n"}))
-	c.expect(session, `$'\003'`)
+	c.save("go", "", 0o644)
+	equal(t, strings.Join(strings.Fields(c.finish(session).Output.Text), " "), `003 \n`)
 
 	sleeper := newSleeper()
 	session = c.begin(api.CommandRequest{Script: string(sleeper), CloseStdin: true})

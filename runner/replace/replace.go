@@ -52,6 +52,10 @@ func (p *planner) plan(ctx context.Context, replacements []api.Replacement, room
 	var rules []*rule
 	rulesOf := map[string][]*rule{}
 	for i, replacement := range replacements {
+		if refusal := p.root.Secrets.Refuse("A replacement", replacement.Find+" "+replacement.With); refusal != nil {
+			refusal.Code = api.InvalidPatch
+			return refusal
+		}
 		r, err := compile(i, replacement)
 		if err != nil {
 			return err
@@ -110,10 +114,14 @@ func (p *planner) addFile(ctx context.Context, name string, rules []*rule) error
 		return err
 	}
 	text, room := patch.NewText(raw), edit.MaxFileBytes
+	hidden := p.root.Secrets.ForFile(name, text.Bytes).Hides(text.Bytes)
 	var changes []ruleSplice
 	for _, r := range rules {
 		before := r.found
 		for groups := range r.matches(ctx, text.Bytes) {
+			if hidden(groups[0], groups[1]) {
+				continue
+			}
 			// Once a refusal is certain, matches are only counted, which takes no memory.
 			if r.found++; r.found <= r.Count && p.fault == nil {
 				with := r.expand(text.Bytes, groups, room)

@@ -34,13 +34,13 @@ func Load(
 	}
 	loaded := api.Skill{SkillID: s.id, Trust: s.trust(), ResourceRoot: Scheme + s.id + "/", Provenance: api.From(s.origin)}
 	if m.whole {
-		loaded.Content = m.content
+		loaded.Content = root.Secrets.MaskString(m.content)
 		return loaded, nil
 	}
 	window, room := api.FileWindow{Path: manifestName, Limit: math.MaxInt}, request.Workspace.Room()-clip.JSONSize(loaded)
 	start := files.Read(ctx, []api.FileWindow{window}, room, func(string) (files.Source, error) {
 		file, err := s.openManifest()
-		return files.Source{File: file}, err
+		return files.Source{File: file, Secrets: root.Secrets}, err
 	})[0]
 	if start.Content == nil {
 		return api.Skill{}, api.Errorf(api.SkillNotFound, "That Skill's SKILL.md cannot be read as text.")

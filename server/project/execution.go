@@ -83,23 +83,41 @@ func (s *Service) Selected(ctx context.Context, caller Caller) (*Execution, erro
 		}
 	}
 	ex, err := s.newExecution(row.Execution, row.Project)
-	ex.Workspace.Chat = caller.Chat
+	ex.Workspace.Chat, ex.Workspace.HideSecrets = caller.Chat, caller.Grant.HideSecrets
 	return ex, err
 }
 
 // Call makes a call that is safe to repeat to an execution's runner.
 func Call[In, Out any](ctx context.Context, ex *Execution, method api.Method[In, Out], in In) (Out, error) {
+	if err := ex.checkRunnerHidesSecrets(); err != nil {
+		return *new(Out), err
+	}
 	return hub.Call(ctx, ex.service.Hub, ex.Project.Runner, method, in)
 }
 
 // Perform has an execution's runner carry out an effect at most once.
 func Perform[Out any](ctx context.Context, ex *Execution, effect operation.Effect[Out]) (operation.Done[Out], error) {
+	if err := ex.checkRunnerHidesSecrets(); err != nil {
+		return operation.Done[Out]{}, err
+	}
 	done, err := operation.Perform(ctx, ex.service.Ledger, ex.Execution, ex.Project, effect)
 	if err == nil && done.Replayed {
 		// A replay does not reach the runner, which would refuse a Project that it no longer serves.
 		err = operation.AfterEffect(ex.service.CheckServed(ctx, ex.Project))
 	}
 	return done, err
+}
+
+// checkRunnerHidesSecrets refuses a runner that would show what the grant hides.
+func (ex *Execution) checkRunnerHidesSecrets() error {
+	if !ex.Workspace.HideSecrets {
+		return nil
+	}
+	if runner, offline := ex.service.Hub.Runner(ex.Project.Runner); offline == nil && !runner.HidesSecrets {
+		return api.Errorf(api.ProjectUnavailable, "This connection hides secrets, and the Project's runner is too old to.").
+			Advise("Ask the user to upgrade that runner, or to connect DevSpace again without ticking \"Hide secrets\".")
+	}
+	return nil
 }
 
 // EndExecutions marks executions as ended. The sweeper then calls ReleaseEnded for their runners.

@@ -32,14 +32,15 @@ type Page struct {
 
 // Overview is where the model is working, and with what authority.
 type Overview struct {
-	Ref          string        `json:"ref"`
-	WriteAccess  string        `json:"writeAccess"`
-	Commands     string        `json:"commands"`
-	CheckoutKind string        `json:"checkoutKind"`
-	Isolation    api.Isolation `json:"isolation"`
-	Network      string        `json:"network,omitempty"`
-	OS           string        `json:"os"`
-	Branch       string        `json:"branch,omitempty"`
+	Ref           string        `json:"ref"`
+	WriteAccess   string        `json:"writeAccess"`
+	Commands      string        `json:"commands"`
+	CheckoutKind  string        `json:"checkoutKind"`
+	Isolation     api.Isolation `json:"isolation"`
+	Network       string        `json:"network,omitempty"`
+	OS            string        `json:"os"`
+	Branch        string        `json:"branch,omitempty"`
+	SecretsHidden bool          `json:"secretsHidden,omitempty"`
 }
 
 // PagePosition says where a later page starts. Its zero value is the first page.
@@ -101,6 +102,7 @@ func overview(caller Caller, ex *Execution, opened api.OpenedProject) *Overview 
 	o := &Overview{
 		Ref: ex.ProjectRef, WriteAccess: "read_only", Commands: CommandsNotApproved, CheckoutKind: thread.CheckoutKind(ex.Worktree),
 		Isolation: opened.Isolation, Network: opened.Network, OS: opened.OS, Branch: opened.Branch,
+		SecretsHidden: ex.Workspace.HideSecrets,
 	}
 	if caller.HasScope(oauth.ScopeWrite) {
 		o.WriteAccess = "read_write"

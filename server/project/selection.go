@@ -78,6 +78,7 @@ func (s *Service) selectAgain(
 	} else if err != nil {
 		return Selection{}, err
 	}
+	ex.Workspace.HideSecrets = caller.Grant.HideSecrets
 	page, err := s.Hydrate(ctx, caller, ex, PagePosition{})
 	if err != nil {
 		return Selection{}, err
@@ -160,6 +161,7 @@ func (s *Service) draftExecution(caller Caller, project store.Project) *Executio
 	row := store.Execution{ID: uuid.NewString(), GrantID: caller.Grant.ID, ProjectRef: project.Ref}
 	ex := &Execution{Execution: row, Project: project, Workspace: workspace(s.Env, project, row.ID, ""), service: s}
 	ex.Workspace.Chat = caller.Chat
+	ex.Workspace.HideSecrets = caller.Grant.HideSecrets
 	return ex
 }
 

@@ -130,6 +130,10 @@ func replyWithPage(c *call, page project.Page, op *operationReply, left ...comma
 		sentence += " Running commands was not approved. If the work needs it, ask the user to connect DevSpace again " +
 			"and allow running commands on the approval page."
 	}
+	if page.Project != nil && page.Project.SecretsHidden {
+		sentence += " Secrets show as [hidden-secret:…], to prevent accidents; the files and commands have the real text. " +
+			"A marker may be in a hunk's old lines, but never in new text."
+	}
 	if len(left) > 0 {
 		data.LeftRunning = clip.Items(left, c.room()-clip.JSONSize(page))
 		sentence += fmt.Sprintf(" Earlier work on this Task left %s running (leftRunning), "+

@@ -92,7 +92,11 @@ func (s Service) firstPage(
 		if len(page.Files) < api.ReviewFiles || req.SummaryOnly {
 			page.Files = append(page.Files, file.FileChange)
 		}
-		parts = append(parts, io.NewSectionReader(text, file.start, file.end-file.start))
+		part, err := root.Secrets.DiffReader(file.Path, io.NewSectionReader(text, file.start, file.end-file.start))
+		if err != nil {
+			return page, err
+		}
+		parts = append(parts, part)
 	}
 	if changes.text.cut {
 		parts = append(parts, strings.NewReader(cutNotice))

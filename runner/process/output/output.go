@@ -12,6 +12,7 @@ import (
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
 	"devspace/runner/process/spool"
+	"devspace/runner/secret"
 )
 
 const (
@@ -31,6 +32,8 @@ type Source struct {
 	Final bool
 	// Room is the most bytes that a text, or a list of matches, may take as JSON.
 	Room int
+	// Secrets, unless nil, masks the text before it is cut.
+	Secrets *secret.Masker
 }
 
 func (s Source) window() int64 { return int64(max(minWindow, 2*s.Room)) }
@@ -91,7 +94,10 @@ func (s Source) startAndEnd(from int64) (api.OutputText, int64, error) {
 				return api.OutputText{}, 0, err
 			}
 			raw = raw[:completeLen(raw)]
-			all := render(raw)
+			all, err := s.show(raw, from)
+			if err != nil {
+				return api.OutputText{}, 0, err
+			}
 			head = firstLines(all, s.Room/headShare)
 			omitted -= int64(len(raw) - len(all) + len(head))
 		}
@@ -133,12 +139,16 @@ func (s Source) Page(from int64) (api.OutputText, int64, error) {
 			}
 			part, next = part[:size], span.Start+int64(size)
 		} else if next < s.Size || !s.Final {
-			part = part[:completeLen(part)]
+			part = s.finished(part)
 		}
+		end := span.Start + int64(len(part))
 		if span.Start > 0 {
 			part = trimPartialRune(part)
 		}
-		text := render(part)
+		text, err := s.show(part, end-int64(len(part)))
+		if err != nil {
+			return page, 0, err
+		}
 		encoded := clip.Size(text)
 		if encoded <= s.Room {
 			page.Text = string(text)
@@ -177,10 +187,11 @@ func (s Source) lastWindow(from int64) (excerpt, error) {
 		span.Start, raw = span.Start+int64(len(raw)-len(rest)), rest
 	}
 	if !s.Final {
-		raw = raw[:completeLen(raw)]
+		raw = s.finished(raw)
 		span.End = span.Start + int64(len(raw))
 	}
-	return excerpt{span, render(raw)}, nil
+	text, err := s.show(raw, span.Start)
+	return excerpt{span, text}, err
 }
 
 func (s Source) read(span spool.Span) ([]byte, error) {

@@ -94,7 +94,7 @@ func (s Source) Search(ctx context.Context, from int64, match Matcher) (api.Outp
 			if count%1024 == 0 && ctx.Err() != nil {
 				return found, 0, ctx.Err()
 			}
-			text, matched, size, err := searchLine(lines, match)
+			text, matched, size, err := s.searchLine(lines, offset, match)
 			if err != nil {
 				return found, 0, err
 			}
@@ -113,8 +113,10 @@ func (s Source) Search(ctx context.Context, from int64, match Matcher) (api.Outp
 	return found, 0, nil
 }
 
-// searchLine reads one line of any length, and gives the text around its first match.
-func searchLine(lines *bufio.Reader, match Matcher) (text string, matched bool, size int64, err error) {
+// searchLine reads the line at an offset, of any length, and gives the text around its first match.
+func (s Source) searchLine(
+	lines *bufio.Reader, offset int64, match Matcher,
+) (text string, matched bool, size int64, err error) {
 	var overlap []byte
 	for {
 		part, err := lines.ReadSlice('\n')
@@ -127,9 +129,15 @@ func searchLine(lines *bufio.Reader, match Matcher) (text string, matched bool, 
 			if overlap != nil {
 				part = append(overlap, part...)
 			}
-			line := render(bytes.TrimRight(part, "\r\n"))
-			if at := match(line); at >= 0 {
-				text, matched = matchExcerpt(line, at), true
+			// Masking reads the output around a line, so only one that matches as it is gets masked.
+			if raw := bytes.TrimRight(part, "\r\n"); match(render(raw)) >= 0 {
+				line, err := s.show(raw, offset+size-int64(len(part)))
+				if err != nil {
+					return "", false, size, err
+				}
+				if at := match(line); at >= 0 {
+					text, matched = matchExcerpt(line, at), true
+				}
 			}
 		}
 		if !more {
