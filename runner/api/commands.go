@@ -1,9 +1,6 @@
 package api
 
-import (
-	"regexp"
-	"time"
-)
+import "time"
 
 // Sizes of a command's input and output.
 const (
@@ -45,7 +42,7 @@ type PollRequest struct {
 	UntilPause bool `json:"untilPause,omitempty"`
 	// IgnorePauses switches that off, for a caller that has said how long or for what it waits.
 	IgnorePauses bool `json:"ignorePauses,omitempty"`
-	// WaitFor also returns once output that no snapshot has shown matches it. See CompileWaitFor.
+	// WaitFor also returns once output that no snapshot has shown matches it. It is RE2, and ^ and $ match at each line.
 	WaitFor string `json:"waitFor,omitempty"`
 	// MaxBytes, unless zero, lowers the room for the output's text.
 	MaxBytes int `json:"maxBytes,omitempty"`
@@ -54,18 +51,6 @@ type PollRequest struct {
 	// WillConfirm leaves the output unshown until ConfirmPoll says that the answer arrived.
 	// Servers of the first release do not set it.
 	WillConfirm bool `json:"willConfirm,omitempty"`
-}
-
-// CompileWaitFor compiles an RE2 pattern in which ^ and $ match at each line. It returns nil for an empty one.
-func CompileWaitFor(pattern string) (*regexp.Regexp, error) {
-	if pattern == "" {
-		return nil, nil
-	}
-	if _, err := regexp.Compile(pattern); err != nil { // without the flag, so that the error quotes only the pattern
-		return nil, Errorf(InvalidInput, "waitFor is not a valid RE2 pattern (%.300s).", err).
-			Advise("Put a backslash before each of ( ) [ ] { } * + ? . | that is meant as text. RE2 has no lookaround.")
-	}
-	return regexp.Compile("(?m)" + pattern)
 }
 
 // PollAnswer is a Snapshot, and what to send to ConfirmPoll once it has arrived.

@@ -44,7 +44,9 @@ func (c *command) newWait(req api.PollRequest) (*wait, error) {
 	w.searchFrom = w.seen
 	w.untilPause = (req.UntilPause || state.TTY || w.exitShown) && !req.IgnorePauses && !state.Stopping
 	var err error
-	w.pattern, err = api.CompileWaitFor(req.WaitFor)
+	if req.WaitFor != "" {
+		w.pattern, err = regexp.Compile("(?m)" + req.WaitFor) // the server has refused a bad one
+	}
 	return w, err
 }
 

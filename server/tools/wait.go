@@ -2,9 +2,9 @@ package tools
 
 import (
 	"maps"
+	"regexp"
 	"time"
 
-	"devspace/runner/api"
 	"devspace/server/command"
 )
 
@@ -35,6 +35,9 @@ func (in waitInput) wait() (command.Wait, error) {
 	if in.WaitMs != nil {
 		wait.Limit = new(time.Duration(*in.WaitMs) * time.Millisecond)
 	}
-	_, err := api.CompileWaitFor(in.WaitFor)
-	return wait, err
+	if _, err := regexp.Compile(in.WaitFor); err != nil {
+		return wait, invalid("waitFor is not a valid RE2 pattern (%.300s).", err).
+			Advise("Put a backslash before each of ( ) [ ] { } * + ? . | that is meant as text. RE2 has no lookaround.")
+	}
+	return wait, nil
 }
