@@ -94,6 +94,7 @@ func TestAFileTooLargeToReadWholeIsMaskedToo(t *testing.T) {
 
 func TestAMarkerStandsForItsSecretAndIsNeverWritten(t *testing.T) {
 	e := hidingEditor(t, nil)
+	e.ws.Chat = "chat"
 	line := strings.Split(*e.read(".env").Content, "\n")[1]
 	marker := strings.TrimPrefix(line, "API_KEY=")
 	e.must(e.patch("*** Update File: .env\n@@\n-DEBUG=1\n+DEBUG=0\n " + line))
@@ -121,4 +122,8 @@ func TestAMarkerStandsForItsSecretAndIsNeverWritten(t *testing.T) {
 	e.must(e.patch("*** Update File: .env\n@@\n-" + line + "\n+API_KEY=written-by-the-chat"))
 	e.must(e.patch("*** Update File: .env\n@@\n API_KEY=written-by-the-chat\n+MORE=1"))
 	e.holds(".env", "DEBUG=0\nAPI_KEY=written-by-the-chat\nMORE=1\nNAME=store\n")
+
+	page, err := e.runner.reviewSteps(t.Context(), api.ReviewRequest{Workspace: e.ws})
+	e.must(err)
+	e.masked("the chat's diff", page.Patch)
 }

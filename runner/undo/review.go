@@ -53,7 +53,7 @@ func (s *Service) Review(root *files.Root, request api.ReviewRequest) (page api.
 		if err != nil {
 			return page, "", err
 		}
-		if out.WriteString(file.Patch); len(*list) < most {
+		if out.Write(root.Secrets.MaskDiff(file.Path, []byte(file.Patch))); len(*list) < most {
 			*list = append(*list, file.FileChange)
 		}
 		if file.Mixed && len(page.MixedPaths) < api.ReviewFiles {
