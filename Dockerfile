@@ -2,15 +2,27 @@
 # so caching comes from the order of the layers, not from cache mounts.
 ARG DEBIAN_IMAGE=debian:bookworm-slim
 ARG GO_IMAGE=golang:1.26-bookworm
+ARG NODE_IMAGE=node:24-bookworm-slim
 
+FROM ${NODE_IMAGE} AS node
 FROM ${GO_IMAGE} AS go
 
 # The tools that commands get, in the runner service and in container mode alike.
 FROM go AS sandbox
 ARG DEBIAN_MIRROR
 COPY images/apt-install /usr/local/sbin/
-RUN apt-install bash ca-certificates curl g++ gcc git git-lfs less libc6-dev make nodejs npm openssh-client \
+RUN apt-install bash ca-certificates curl g++ gcc git git-lfs less libc6-dev make openssh-client \
     patch procps python3 python3-pip python3-pytest python3-venv python-is-python3 ripgrep unzip xz-utils
+# Debian's Node is too old for today's tools. Native modules are built against the headers.
+COPY --from=node /usr/local/bin/node /usr/local/bin/
+COPY --from=node /usr/local/include/node /usr/local/include/node
+COPY --from=node /usr/local/lib/node_modules /usr/local/lib/node_modules
+# Commands do not run as root, so `npm install -g` and `pip install` go to ~/.local.
+# Docker Desktop can show a mounted folder as root's, and Git would then refuse it.
+RUN for tool in npm npx; do ln -sf ../lib/node_modules/npm/bin/$tool-cli.js /usr/local/bin/$tool; done \
+ && printf 'prefix=~/.local\nupdate-notifier=false\n' >/usr/local/lib/node_modules/npm/npmrc \
+ && rm -f /usr/lib/python3*/EXTERNALLY-MANAGED \
+ && git config --system safe.directory '*'
 # The Go image's GOPATH is open to every user and first on PATH, where the entrypoint, as root, would find their programs.
 ENV PATH=/usr/local/go/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin GOPATH= GOTOOLCHAIN= LANG=C.UTF-8
 WORKDIR /

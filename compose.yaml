@@ -8,6 +8,7 @@
 x-build-args: &build-args
   DEBIAN_IMAGE: ${DEVSPACE_DEBIAN_IMAGE:-debian:bookworm-slim}
   GO_IMAGE: ${DEVSPACE_GO_IMAGE:-golang:1.26-bookworm}
+  NODE_IMAGE: ${DEVSPACE_NODE_IMAGE:-node:24-bookworm-slim}
   VERSION: ${DEVSPACE_VERSION:-dev}
   DEBIAN_MIRROR:
   GOPROXY:
