@@ -23,6 +23,10 @@ import (
 type Command struct {
 	Args  []string
 	Stdin string
+	// Input is standard input that is too large for Stdin.
+	Input io.Reader
+	// Objects, if set, replaces the repository's folder of objects.
+	Objects string
 	// Index and WorkTree, if set, replace the repository's own.
 	Index, WorkTree string
 	Stdout          io.Writer
@@ -51,7 +55,10 @@ func (r *Repository) Run(ctx context.Context, c Command) error {
 	if r.Lock != nil {
 		cmd.ExtraFiles = []*os.File{r.Lock}
 	}
-	if c.Stdin != "" {
+	if c.Objects != "" {
+		cmd.Env = append(cmd.Env, "GIT_OBJECT_DIRECTORY="+c.Objects)
+	}
+	if cmd.Stdin = c.Input; c.Stdin != "" {
 		cmd.Stdin = strings.NewReader(c.Stdin)
 	}
 	var stderr stderrStart
