@@ -108,7 +108,7 @@ func (r *Runner) openProject(ctx context.Context, request api.OpenRequest) (api.
 			Branch: git.Branch(ctx, ws.Project, ws.Worktree), Instructions: instructions.Root(c.Root, c.context),
 		}
 		if opened.Isolation == api.InContainer {
-			opened.Network, opened.OS = sandbox.Network, "linux"
+			opened.Network, opened.Git, opened.OS = sandbox.Network, gitAccess(ctx, ws, sandbox), "linux"
 		}
 		if request.WithOverview {
 			opened.Overview = r.overview(ctx, c, ws, opened.Instructions)

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"slices"
 
 	"devspace/runner/api"
-	"devspace/runner/git"
 	"devspace/runner/journal"
 	"devspace/runner/sandbox"
 )
@@ -29,10 +27,11 @@ func (r *Runner) startCommand(ctx context.Context, request api.CommandRequest) (
 			Project: ws.Project, Checkout: c.Dir(), WorkDir: filepath.Join(c.Dir(), workDir),
 			Hidden: c.hidden, Sandbox: r.sandboxFor(ws.Policy.Sandbox),
 		}
-		if place.Sandbox.Mode == api.ModeContainer {
-			if folders, err := git.Locate(ctx, ws.Project, ws.Worktree); err == nil {
-				place.GitDirs = slices.Compact([]string{folders.Common, folders.Git})
-			}
+		if err := r.prepareGit(ctx, &request, &place); err != nil {
+			return api.None{}, err
+		}
+		if place.PrivateGit != "" {
+			defer r.deliverAtExit(ws, request.Session)
 		}
 		return journal.Once(r.journal, request.Attempt, func() (api.None, error) {
 			return api.None{}, r.watched(ctx, c, request, func() error {
@@ -59,7 +58,7 @@ func (r *Runner) pollCommand(ctx context.Context, request api.PollRequest) (api.
 	if err := r.checkAccess(request.Workspace); err != nil {
 		return api.PollAnswer{}, err
 	}
-	return r.pollWithChanges(ctx, request)
+	return r.pollWithReport(ctx, request)
 }
 
 func (r *Runner) readOutput(ctx context.Context, request api.OutputRequest) (api.OutputPage, error) {
@@ -91,6 +90,6 @@ func (r *Runner) interrupt(ctx context.Context, request api.InterruptRequest) (a
 	})
 }
 
-func (r *Runner) listCommands(context.Context, api.None) ([]api.LiveCommand, error) {
-	return r.processes.Live(), nil
+func (r *Runner) listCommands(ctx context.Context, _ api.None) ([]api.LiveCommand, error) {
+	return r.withPreviews(ctx, r.processes.Live()), nil
 }

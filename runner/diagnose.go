@@ -34,7 +34,9 @@ func (r *Runner) diagnose(ctx context.Context, request api.DiagnoseRequest) ([]a
 			continue
 		}
 		findings = append(findings, r.checkInstructions(project, request.Policy.Context)...)
-		if sandbox := r.sandboxFor(request.Projects[project]); !slices.Contains(sandboxes, sandbox) {
+		sandbox := r.sandboxFor(request.Projects[project])
+		sameChecks := func(other api.Sandbox) bool { return other.Mode == sandbox.Mode && other.Image == sandbox.Image }
+		if !slices.ContainsFunc(sandboxes, sameChecks) {
 			sandboxes = append(sandboxes, sandbox)
 		}
 	}

@@ -40,5 +40,12 @@ func (r *Runner) removeWorktree(ctx context.Context, ws api.Workspace) error {
 	if slices.ContainsFunc(r.processes.Live(), func(c api.LiveCommand) bool { return c.Execution == ws.Execution }) {
 		return api.Errorf(api.ProjectBusy, "A command is still running in the worktree.")
 	}
-	return r.worktrees.Remove(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
+	private := r.mirrorOf(ws)
+	if err := private.CheckDelivered(ctx); err != nil {
+		return err
+	}
+	if err := r.worktrees.Remove(context.WithoutCancel(ctx), ws.Project, ws.Worktree); err != nil {
+		return err
+	}
+	return private.Remove()
 }

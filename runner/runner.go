@@ -65,6 +65,7 @@ type Runner struct {
 	reviews     review.Service
 	worktrees   worktree.Manager
 	secrets     secret.Finder
+	commits     *commits
 }
 
 // Open recovers what an earlier run left: interrupted patches, and commands that still run.
@@ -104,6 +105,7 @@ func Open(options Options) (_ *Runner, err error) {
 	r.secrets.Key = r.journal.Store()
 	r.engine = sandbox.New(sandbox.Options{
 		Installation: r.journal.Store(), Supervisor: options.Supervisor, InContainer: options.InContainer, Log: options.Log,
+		Dir: filepath.Join(dir, "sandbox"),
 	})
 	r.processes, err = process.Open(process.Options{
 		Dir: filepath.Join(dir, "commands"), Supervisor: options.Supervisor, Sandbox: r.engine, Log: options.Log,
@@ -115,8 +117,10 @@ func Open(options Options) (_ *Runner, err error) {
 	for _, command := range r.checkpoints.Running() {
 		r.endAfterExit(command)
 	}
+	r.openCommits(filepath.Join(dir, "git"))
 	r.route()
 	r.routeSteps()
+	r.routeContainers()
 	return r, nil
 }
 
@@ -135,7 +139,9 @@ func lockDir(dir string) (*flock.Flock, error) {
 
 // Close ends the runner's commands and containers, and frees its folder.
 func (r *Runner) Close(ctx context.Context) error {
-	return errors.Join(r.stopCommands(ctx), r.checkpoints.Close(), r.dirLock.Close())
+	err := r.stopCommands(ctx)
+	r.commits.close(ctx)
+	return errors.Join(err, r.checkpoints.Close(), r.dirLock.Close())
 }
 
 func (r *Runner) route() {
@@ -192,6 +198,7 @@ func (r *Runner) sweep(ctx context.Context, limits api.Limits) (api.Holdings, er
 	r.checkpoints.SetQuota(limits.CheckpointBytes)
 	r.reviews.Sweep()
 	r.worktrees.Sweep()
+	r.commits.Sweep(ctx)
 	if err := r.journal.Sweep(); err != nil {
 		r.options.Log.Warn("could not sweep the journal", "error", err)
 	}

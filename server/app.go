@@ -25,6 +25,7 @@ import (
 	"devspace/server/hub"
 	"devspace/server/live"
 	"devspace/server/owner"
+	"devspace/server/preview"
 	"devspace/server/project"
 	"devspace/server/sweeper"
 	"devspace/server/theme"
@@ -47,6 +48,8 @@ type App struct {
 	tools   *tools.Server
 	panel   *admin.Panel
 	metrics *prometheus.Registry
+
+	previews http.Handler
 }
 
 // NewApp wires the parts together. It has no runner until one attaches to its Hub.
@@ -58,6 +61,7 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 	projects := project.New(a.env)
 	commands := &command.Service{Env: a.env, Projects: projects}
 	a.owner = &owner.Service{Env: a.env, Projects: projects}
+	a.previews = preview.Handler(a.env, projects)
 	a.sweeper = &sweeper.Sweeper{Env: a.env, Projects: projects, Commands: commands}
 	a.oauth = oauth.New(oauth.Options{
 		Pool: pool, Config: a.oauthConfig, CSS: theme.CSS, Offers: a.owner.Offers, Log: log,

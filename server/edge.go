@@ -89,6 +89,7 @@ func (e *Edge) Open(app *App) {
 		}
 		return mux
 	}
+	e.servePreviews(app)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.app, e.public, e.control = app, mux(app.PublicRoutes()), mux(app.ControlRoutes())

@@ -64,6 +64,10 @@ func localOnly(settings func() *config.Settings, next http.Handler) http.Handler
 	return guard(next, message, func(r *http.Request) bool {
 		host := hostName(r.Host)
 		local := config.IsLoopback(host) || r.URL.Path == link.Path && host != "" && host == settings().Runner.LinkHost
-		return local && !slices.ContainsFunc(forwardingHeaders, func(name string) bool { return r.Header[name] != nil })
+		return local && !wasForwarded(r)
 	})
+}
+
+func wasForwarded(r *http.Request) bool {
+	return slices.ContainsFunc(forwardingHeaders, func(name string) bool { return r.Header[name] != nil })
 }

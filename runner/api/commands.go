@@ -58,6 +58,8 @@ type PollAnswer struct {
 	Snapshot
 	// Confirm is nil if the snapshot has nothing new, or if the runner has marked it as shown itself.
 	Confirm *Shown `json:"confirm,omitempty"`
+	// NewlyBlocked means that a blocked host waits which the Owner has not been told of.
+	NewlyBlocked bool `json:"newlyBlocked,omitempty"`
 }
 
 // Shown says how far a snapshot went.
@@ -108,6 +110,7 @@ type Snapshot struct {
 	DiskFull bool `json:"diskFull,omitempty"`
 	// StepChanges is set once the command has exited.
 	StepChanges
+	ContainerReport
 }
 
 // OutputText is output as a terminal would show it.
@@ -200,7 +203,8 @@ type LiveCommand struct {
 	Label     string    `json:"label"`
 	StartedAt time.Time `json:"startedAt"`
 	// Status is Exited when only background processes remain.
-	Status string `json:"status"`
+	Status   string    `json:"status"`
+	Previews []Preview `json:"previews,omitempty"`
 }
 
 // WatchRequest waits up to Wait for output past Offset. It does not change where the next snapshot starts.

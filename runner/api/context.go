@@ -85,8 +85,9 @@ type Overview struct {
 // OpenedProject is what the model learns when it selects a Project.
 type OpenedProject struct {
 	Isolation Isolation `json:"isolation"`
-	// Network is set in container mode.
+	// Network and Git are set in container mode.
 	Network string `json:"network,omitempty"`
+	Git     string `json:"git,omitempty"`
 	OS      string `json:"os"`
 	Branch  string `json:"branch,omitempty"`
 	// Instructions are the user's file and the root's, unpaged.

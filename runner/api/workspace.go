@@ -67,12 +67,14 @@ type Limits struct {
 
 // Values of a Sandbox's fields.
 const (
-	ModeHost      = "host"
-	ModeContainer = "container"
-	NetworkNone   = "none"
-	NetworkOpen   = "open"
-	GitRead       = "read"
-	GitWrite      = "write"
+	ModeHost         = "host"
+	ModeContainer    = "container"
+	NetworkNone      = "none"
+	NetworkOpen      = "open"
+	NetworkAllowlist = "allowlist"
+	GitCommit        = "commit"
+	GitRead          = "read"
+	GitWrite         = "write"
 )
 
 // Sandbox says whether commands run in a container, and in which kind. A zero field is not set.
@@ -84,11 +86,16 @@ type Sandbox struct {
 	MemoryBytes int64   `json:"memoryBytes,omitempty"`
 	CPUs        float64 `json:"cpus,omitempty"`
 	PIDs        int64   `json:"pids,omitempty"`
+	// AllowHosts is a hosts.List, for NetworkAllowlist.
+	AllowHosts []string `json:"allowHosts,omitempty"`
+	// PrivateFolders are paths in the Project at which a container has a volume in place of the host's files.
+	PrivateFolders []string `json:"privateFolders,omitempty"`
 }
 
 // DefaultSandbox fills the fields that nobody set.
 var DefaultSandbox = Sandbox{
 	Mode: ModeHost, Image: "devspace-sandbox:latest", Network: NetworkNone, Git: GitRead, MemoryBytes: 4 << 30, PIDs: 1024,
+	AllowHosts: []string{"packages"},
 }
 
 // Over returns s with its unset fields taken from base. If base is in container mode, so is the result.
@@ -96,7 +103,14 @@ func (s Sandbox) Over(base Sandbox) Sandbox {
 	if base.Mode == ModeContainer {
 		s.Mode = ModeContainer
 	}
+	if len(s.AllowHosts) == 0 {
+		s.AllowHosts = base.AllowHosts
+	}
+	if len(s.PrivateFolders) == 0 {
+		s.PrivateFolders = base.PrivateFolders
+	}
 	return Sandbox{
+		AllowHosts: s.AllowHosts, PrivateFolders: s.PrivateFolders,
 		Mode: cmp.Or(s.Mode, base.Mode), Image: cmp.Or(s.Image, base.Image),
 		Network: cmp.Or(s.Network, base.Network), Git: cmp.Or(s.Git, base.Git),
 		MemoryBytes: cmp.Or(s.MemoryBytes, base.MemoryBytes), CPUs: cmp.Or(s.CPUs, base.CPUs), PIDs: cmp.Or(s.PIDs, base.PIDs),

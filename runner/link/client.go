@@ -28,6 +28,9 @@ var ErrLost = errors.New("the runner did not answer")
 // api.Error, because that would promise that the call had no effect.
 var ErrDiskFull = errors.New("the runner's disk is full")
 
+// ErrUnknownMethod marks a call that a runner of an earlier release does not have.
+var ErrUnknownMethod = errors.New("the runner is too old for this call")
+
 // statusRefused means that the body is an api.Error. Any other failure's body is text for the log.
 const statusRefused = http.StatusUnprocessableEntity
 
@@ -38,13 +41,18 @@ func http2Only() (*http.Protocols, *http.HTTP2Config) {
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
 	// Pings notice a laptop that went to sleep, which closes no socket.
-	return &protocols, &http.HTTP2Config{MaxConcurrentStreams: 4096, SendPingTimeout: 15 * time.Second, PingTimeout: 15 * time.Second}
+	return &protocols, &http.HTTP2Config{
+		MaxConcurrentStreams: 4096, MaxReceiveBufferPerConnection: connectionWindow,
+		SendPingTimeout: 15 * time.Second, PingTimeout: 15 * time.Second,
+	}
 }
 
 // Client is the server's end of a link.
 type Client struct {
 	conn    *http.ClientConn
 	watched *watchedConn
+	// streams holds one value for each connection that Dial has open.
+	streams chan struct{}
 }
 
 // NewClient takes over a connection to a runner.
@@ -60,7 +68,7 @@ func NewClient(ctx context.Context, conn net.Conn) (*Client, error) {
 		_ = conn.Close()
 		return nil, fmt.Errorf("start HTTP/2 on the runner link: %w", err)
 	}
-	return &Client{conn: clientConn, watched: watched}, nil
+	return &Client{conn: clientConn, watched: watched, streams: make(chan struct{}, MaxStreams)}, nil
 }
 
 // Done is closed when the link has ended.
@@ -95,6 +103,8 @@ func Call[In, Out any](ctx context.Context, c *Client, method api.Method[In, Out
 			return out, err
 		}
 		return out, refusal
+	case http.StatusNotFound:
+		return out, fmt.Errorf("%w: %s", ErrUnknownMethod, method.Name)
 	case http.StatusInsufficientStorage:
 		return out, fmt.Errorf("%w in %s: %s", ErrDiskFull, method.Name, body)
 	default:

@@ -64,7 +64,7 @@ func newChat(t testing.TB) *chat {
 		TB: t, sessions: new(atomic.Int64),
 		// Longer than any socket's path.
 		dir:    filepath.Join(t.TempDir(), strings.Repeat("состояние", 12)),
-		engine: sandbox.Options{Installation: "test-" + rand.Text(), Supervisor: supervisorPath},
+		engine: sandbox.Options{Installation: "test-" + rand.Text(), Supervisor: supervisorPath, Dir: t.TempDir()},
 		place:  sandbox.Place{Project: project, Checkout: project, WorkDir: project, Sandbox: api.DefaultSandbox},
 		workspace: api.Workspace{Execution: rand.Text(), Policy: api.Policy{Limits: api.Limits{
 			Processes: 32, OutputBytes: 64 << 20, StorageBytes: 1 << 30, OutputTTL: time.Hour, Runtime: 5 * time.Minute, Grace: 300 * time.Millisecond,

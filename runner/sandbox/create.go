@@ -12,6 +12,7 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/network"
 
@@ -23,18 +24,18 @@ const (
 	maxPasswd  = 1 << 20
 )
 
-// imageID resolves an image's name. The plan holds the id, so a rebuilt image leads to a new container.
-func (e *Engine) imageID(ctx context.Context, d *daemon, name string) (string, error) {
-	image, err := d.ImageInspect(ctx, name)
+// inspectImage resolves an image's name. The plan holds the id, so a rebuilt image leads to a new container.
+func (e *Engine) inspectImage(ctx context.Context, d *daemon, name string) (image.InspectResponse, error) {
+	found, err := d.ImageInspect(ctx, name)
 	if errdefs.IsNotFound(err) {
 		if err = e.pulls.await(d, name, e.options.Log); err == nil {
-			image, err = d.ImageInspect(ctx, name)
+			found, err = d.ImageInspect(ctx, name)
 		}
 	}
 	if errdefs.IsInvalidArgument(err) {
-		return "", unavailable("The sandbox image's name, %.200q, is not valid (DEVSPACE_SANDBOX_IMAGE).", name)
+		return found, unavailable("The sandbox image's name, %.200q, is not valid (DEVSPACE_SANDBOX_IMAGE).", name)
 	}
-	return image.ID, err
+	return found, err
 }
 
 func (e *Engine) create(ctx context.Context, d *daemon, p plan) error {
@@ -121,21 +122,24 @@ func setupArchive(helper string, p plan, passwd []byte) (io.Reader, error) {
 	entries := []entry{
 		{tar.Header{Typeflag: tar.TypeDir, Name: ownFolder, Mode: 0o755}, nil},
 		{tar.Header{Typeflag: tar.TypeReg, Name: helperPath, Mode: 0o555}, program},
-		{tar.Header{Typeflag: tar.TypeDir, Name: homePath, Mode: 0o700, Uid: p.uid, Gid: p.gid}, nil},
 		{tar.Header{Typeflag: tar.TypeDir, Name: "/tmp", Mode: 0o1777}, nil},
 	}
 	if passwd != nil {
 		entries = append(entries, entry{tar.Header{Typeflag: tar.TypeReg, Name: passwdPath, Mode: 0o644}, passwd})
 	}
+	// The engine unpacks with the mounts in place, and must not write to the user's files.
+	entries = slices.DeleteFunc(entries, func(e entry) bool {
+		covers := func(m mount.Mount) bool { return m.Type == mount.TypeBind && paths.Within(e.Name, m.Target) }
+		return slices.ContainsFunc(p.host.Mounts, covers)
+	})
+	for _, volume := range p.volumes { // a new one belongs to root
+		header := tar.Header{Typeflag: tar.TypeDir, Name: volume.Target, Mode: 0o700, Uid: p.uid, Gid: p.gid}
+		entries = append(entries, entry{header, nil})
+	}
 	var buffer bytes.Buffer
 	buffer.Grow(len(program) + 1<<16)
 	archive := tar.NewWriter(&buffer)
 	for _, entry := range entries {
-		// The engine unpacks with the mounts in place, and must not write to the user's files.
-		covers := func(m mount.Mount) bool { return m.Type == mount.TypeBind && paths.Within(entry.Name, m.Target) }
-		if slices.ContainsFunc(p.host.Mounts, covers) {
-			continue
-		}
 		entry.Name, entry.Size = entry.Name[1:], int64(len(entry.body))
 		if err := archive.WriteHeader(&entry.Header); err != nil {
 			return nil, err

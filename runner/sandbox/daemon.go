@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -37,6 +38,8 @@ type daemon struct {
 	// ownMounts are set when the runner is a container, whose paths are not the engine's.
 	ownMounts   []container.MountPoint
 	inContainer bool
+	// bridgeExecs has a key for each exec that is a bridge, and so no command.
+	bridgeExecs sync.Map
 }
 
 func (e *Engine) dial(ctx context.Context) (*daemon, error) {
@@ -130,6 +133,9 @@ func (d *daemon) inUse(ctx context.Context, name string) bool {
 		return !errdefs.IsNotFound(err)
 	}
 	return found.State.Running && slices.ContainsFunc(found.ExecIDs, func(id string) bool {
+		if _, isBridge := d.bridgeExecs.Load(id); isBridge {
+			return false
+		}
 		exec, err := d.ContainerExecInspect(ctx, id)
 		return exec.Running || ignoreNotFound(err) != nil
 	})

@@ -22,6 +22,7 @@ import (
 	"github.com/docker/docker/client"
 
 	"devspace/runner/api"
+	"devspace/runner/api/hosts"
 )
 
 // The labels of what this package makes.
@@ -41,6 +42,8 @@ const (
 type Options struct {
 	// Installation labels this runner's containers. It must stay the same across restarts.
 	Installation string
+	// Dir is where the engine notes when each volume was last used.
+	Dir string
 	// Supervisor is the path of devspace-exec.
 	Supervisor string
 	// InContainer says that the runner is itself a container of the same engine.
@@ -56,8 +59,10 @@ type Place struct {
 	// Checkout is the Project's folder, or its worktree's.
 	Checkout string
 	WorkDir  string
-	// GitDirs hold the Git data that Checkout needs.
+	// GitDirs hold the Git data that Checkout needs: the common folder, and then its own if that is another.
 	GitDirs []string
+	// PrivateGit, if set, is mounted in place of Checkout's own Git folder, and the common one at RealGitPath.
+	PrivateGit string
 	// Hidden paths are masked where they lie inside a mount.
 	Hidden []string
 	// Sandbox has every field set.
@@ -68,6 +73,7 @@ type Place struct {
 type Engine struct {
 	options Options
 	pulls   *pulls
+	blocked blockedHosts
 	// networking is held while the network is created, so that it is created once.
 	networking sync.Mutex
 	// passwdCache holds each image's /etc/passwd, by the image's id.
@@ -81,16 +87,27 @@ type Engine struct {
 	// noContainers is set while the engine is known to have none of our containers, so that cleanups can skip it.
 	noContainers bool
 	// usedShared is true once a container has used the open network or the mask volume, which Close removes.
-	usedShared bool
+	usedShared   bool
+	volumesSwept time.Time
 }
 
 // An executionState is kept for each execution that has run a command lately.
 type executionState struct {
 	// The lock is held while one of its containers is created or removed, or a command is started in one.
 	sync.Mutex
+
+	// bridging guards bridges, which has a key for each container that may be running, and listed.
+	bridging sync.Mutex
+	bridges  map[string]*containerBridge
+	// listed is set once the engine has been asked for the containers of an earlier runner.
+	listed bool
+
 	// Engine.mu guards the rest.
 	usedAt    time.Time
 	container string
+	project   string
+	// allowed is empty unless the Project's network is allowlist now.
+	allowed hosts.List
 }
 
 // New makes an Engine. It does not need the container engine to be there.
@@ -133,10 +150,11 @@ func (e *Engine) connect(ctx context.Context, execution string, place Place) (*o
 	if err != nil {
 		return nil, err
 	}
-	if place.Sandbox.Image, err = e.imageID(ctx, d, place.Sandbox.Image); err != nil {
+	image, err := e.inspectImage(ctx, d, place.Sandbox.Image)
+	if err != nil {
 		return nil, err
 	}
-	plan, err := e.plan(d, execution, place)
+	plan, err := e.plan(d, execution, place, image)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +165,26 @@ func (e *Engine) connect(ctx context.Context, execution string, place Place) (*o
 	state.container, e.noContainers = plan.name, false
 	e.usedShared = e.usedShared || !plan.host.NetworkMode.IsNone() || len(plan.hello.Masks) > 0
 	e.mu.Unlock()
+	for _, volume := range plan.volumes {
+		if err := e.recordUse(volume.Source); err != nil {
+			e.options.Log.Warn("noting a volume's use", "error", err)
+		}
+	}
+	stream, err := e.startOrCreate(ctx, d, execution, plan)
+	if err != nil {
+		return nil, err
+	}
+	e.setPolicy(state, place.Project, place.Sandbox)
+	state.bridging.Lock()
+	defer state.bridging.Unlock()
+	if err := e.listen(ctx, execution, state, plan.name); err != nil {
+		return nil, errors.Join(err, stream.Close())
+	}
+	return stream, nil
+}
 
+// startOrCreate starts devspace-exec in the planned container, which it creates if that is missing or unusable.
+func (e *Engine) startOrCreate(ctx context.Context, d *daemon, execution string, plan plan) (*os.File, error) {
 	stream, err := d.startHelper(ctx, plan)
 	if _, unmasked := errors.AsType[*maskError](err); err == nil || unmasked || client.IsErrConnectionFailed(err) {
 		return stream, err
@@ -160,13 +197,14 @@ func (e *Engine) connect(ctx context.Context, execution string, place Place) (*o
 				"and a command still runs in it.").Advise(advice)
 		}
 		return nil, unavailable("The container cannot start another command; it may be at its limit of %d processes "+
-			"(DEVSPACE_SANDBOX_PIDS) or out of memory.", place.Sandbox.PIDs).Advise(advice)
+			"(DEVSPACE_SANDBOX_PIDS) or out of memory.", *plan.host.PidsLimit).Advise(advice)
 	}
 	// The container is missing or unusable, so replace it. One with older settings stays while commands run in it.
 	unused := func(c container.Summary) bool { return !d.inUse(ctx, c.ID) }
 	if err := e.removeWhere(ctx, d, execution, unused); err != nil {
 		return nil, err
 	}
+	e.touch(execution, time.Time{}).dropBridge(plan.name)
 	if err = e.create(ctx, d, plan); err == nil {
 		stream, err = d.startHelper(ctx, plan)
 	}
@@ -184,7 +222,7 @@ func (e *Engine) touch(execution string, usedAt time.Time) *executionState {
 	defer e.mu.Unlock()
 	state := e.executions[execution]
 	if state == nil {
-		state = &executionState{}
+		state = &executionState{bridges: map[string]*containerBridge{}}
 		e.executions[execution] = state
 	}
 	if usedAt.After(state.usedAt) {

@@ -15,6 +15,9 @@ const (
 	writable access = iota
 	readOnly
 	masked
+	// These two show something of the container's own in place of the host's files.
+	privateGit
+	privateFolder
 )
 
 // A layout says what a container may do with each path that is mounted. The deepest path decides.
@@ -41,6 +44,16 @@ func newLayout(place Place) (layout, error) {
 		}
 		if above, found := mounts.parentMount(dir); !found || mounts[above] != gitAccess {
 			mounts[dir] = gitAccess
+		}
+	}
+	if place.PrivateGit != "" {
+		if slices.ContainsFunc(hidden, func(path string) bool { return paths.Within(path, place.GitDirs[0]) }) {
+			return nil, unavailable("The Project's Git data holds a folder that DevSpace never serves.")
+		}
+		own := place.GitDirs[len(place.GitDirs)-1]
+		mounts[own] = privateGit
+		if modules := filepath.Join(own, "modules"); isRealFolder(modules) {
+			mounts[modules] = readOnly // where the submodules' .git files point
 		}
 	}
 	for _, secret := range hidden {

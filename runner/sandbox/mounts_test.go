@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/image"
 
 	"devspace/runner/api"
 )
@@ -113,7 +114,7 @@ func TestAPlanFollowsTheFoldersAndTheEngine(t *testing.T) {
 	e, d := New(Options{Installation: "one", Log: slog.Default()}), &daemon{helper: os.Args[0]}
 	planned := func() plan {
 		t.Helper()
-		p, err := e.plan(d, "execution", place)
+		p, err := e.plan(d, "execution", place, image.InspectResponse{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -135,11 +136,11 @@ func TestAPlanFollowsTheFoldersAndTheEngine(t *testing.T) {
 		t.Errorf("%s, %+v", p.config.User, p.host.Mounts[1])
 	}
 	d.ownMounts = nil
-	if _, err := e.plan(d, "execution", place); err == nil || !strings.Contains(err.Error(), "not in a volume") {
+	if _, err := e.plan(d, "execution", place, image.InspectResponse{}); err == nil || !strings.Contains(err.Error(), "not in a volume") {
 		t.Error(err)
 	}
 	shell(t, top, "rmdir p; ln -s other p")
-	if _, err := e.plan(d, "execution", place); err == nil || !strings.Contains(err.Error(), "replaced by a link") {
+	if _, err := e.plan(d, "execution", place, image.InspectResponse{}); err == nil || !strings.Contains(err.Error(), "replaced by a link") {
 		t.Error(err)
 	}
 }

@@ -7,8 +7,10 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/image"
 
 	"devspace/runner/api"
@@ -37,6 +39,8 @@ func newPulls() *pulls {
 type pull struct {
 	done chan struct{}
 	err  error
+	// bytes of total have been downloaded.
+	bytes, total atomic.Int64
 }
 
 // await returns nil once the image is downloaded. A failure is reported once, and the next call tries again.
@@ -50,7 +54,8 @@ func (p *pulls) await(d *daemon, name string, log *slog.Logger) error {
 	select {
 	case <-current.done:
 	case <-time.After(pullWait):
-		return unavailable("The sandbox image %.200q is being downloaded.", name).
+		return unavailable("The sandbox image %.200q is being downloaded (%d of %d MB so far).",
+			name, current.bytes.Load()/1e6, current.total.Load()/1e6).
 			Advise("Repeat the same call in a little while.")
 	}
 	p.mu.Lock()
@@ -77,7 +82,7 @@ func (p *pulls) begin(d *daemon, name string, log *slog.Logger) *pull {
 	go func() {
 		defer close(current.done)
 		defer cancel()
-		if current.err = panics.Catch(func() error { return d.pull(ctx, name) }); current.err != nil {
+		if current.err = panics.Catch(func() error { return current.run(ctx, d, name) }); current.err != nil {
 			log.Error("pulling the sandbox image", "image", name, "error", current.err)
 			return
 		}
@@ -88,14 +93,19 @@ func (p *pulls) begin(d *daemon, name string, log *slog.Logger) *pull {
 	return current
 }
 
-func (d *daemon) pull(ctx context.Context, name string) error {
+func (p *pull) run(ctx context.Context, d *daemon, name string) error {
 	progress, err := d.ImagePull(ctx, name, image.PullOptions{})
 	if err != nil {
 		return err
 	}
 	defer progress.Close()
+	type amount struct{ Current, Total int64 }
+	layers := map[string]amount{}
 	for messages := json.NewDecoder(progress); ; {
-		var message struct{ Error string }
+		var message struct {
+			ID, Status, Error string
+			ProgressDetail    amount
+		}
 		if err := messages.Decode(&message); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
@@ -104,5 +114,56 @@ func (d *daemon) pull(ctx context.Context, name string) error {
 		if message.Error != "" {
 			return errors.New(message.Error)
 		}
+		before := layers[message.ID]
+		switch message.Status {
+		case "Downloading":
+			layers[message.ID] = message.ProgressDetail
+		case "Download complete":
+			layers[message.ID] = amount{before.Total, before.Total}
+		}
+		p.bytes.Add(layers[message.ID].Current - before.Current)
+		p.total.Add(layers[message.ID].Total - before.Total)
+	}
+}
+
+// Image tells the Owner whether an image is there. If it is missing and download is set, a pull starts.
+func (e *Engine) Image(ctx context.Context, name string, download bool) api.ImageStatus {
+	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
+	defer cancel()
+	// Looked up first, or a pull that ends in between would look like none.
+	e.pulls.mu.Lock()
+	current := e.pulls.byImage[name]
+	if current != nil && download && current.finished() {
+		delete(e.pulls.byImage, name)
+	}
+	e.pulls.mu.Unlock()
+	d, err := e.dial(ctx)
+	if err == nil {
+		_, err = d.ImageInspect(ctx, name)
+	}
+	switch {
+	case err == nil:
+		return api.ImageStatus{Ready: true}
+	case !errdefs.IsNotFound(err):
+		return api.ImageStatus{Problem: err.Error()}
+	case name == api.DefaultSandbox.Image:
+		return api.ImageStatus{Problem: "It has not been built: run make images."}
+	case download:
+		current = e.pulls.begin(d, name, e.options.Log)
+	case current == nil:
+		return api.ImageStatus{}
+	}
+	if current.finished() && current.err != nil {
+		return api.ImageStatus{Problem: current.err.Error()}
+	}
+	return api.ImageStatus{Pulling: true, Bytes: current.bytes.Load(), TotalBytes: current.total.Load()}
+}
+
+func (p *pull) finished() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
 	}
 }

@@ -25,8 +25,11 @@ func (e *Engine) Remove(ctx context.Context, executions []string) {
 	})
 }
 
-// Sweep removes the containers that are idle, stopped or replaced, or whose execution is unknown.
+// Sweep removes the containers that are idle, stopped or replaced, or whose execution is unknown,
+// and the volumes that have long been unused.
 func (e *Engine) Sweep(ctx context.Context, busy func(execution string) bool) {
+	defer e.sweepVolumes(ctx)
+	e.blocked.sweep()
 	e.cleanUp(ctx, func(ctx context.Context, d *daemon) error {
 		began := time.Now()
 		containers, err := e.list(ctx, d, "")

@@ -32,6 +32,7 @@ var (
 
 		"sandbox.mode": "Mode", "sandbox.image": "Image", "sandbox.network": "Network", "sandbox.git": "Git access",
 		"sandbox.memory": "Memory", "sandbox.cpus": "Processors", "sandbox.pids": "Processes",
+		"sandbox.allowHosts": "Allowed hosts", "sandbox.privateFolders": "Private folders", "previewPort": "Preview port",
 
 		"resources.maxProcessSessions":           "Commands at once",
 		"resources.maxProcessOutputFileBytes":    "Output of one command (bytes)",

@@ -97,6 +97,10 @@ func (s *Service) poll(ctx context.Context, ex *project.Execution, request api.P
 	default:
 		s.recordEnding(ctx, ex.ThreadRef, id, snapshot.Ending)
 	}
+	if answer.NewlyBlocked {
+		s.Notify.HostBlocked(ex.Project.Path)
+	}
+	s.LinkPreviews(ex.ID, snapshot.Previews)
 	if err == nil && answer.Confirm != nil {
 		s.confirm(ctx, ex, api.ConfirmRequest{CommandID: id, Shown: *answer.Confirm})
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"devspace/runner/api"
+	"devspace/runner/api/hosts"
 )
 
 // Field describes one setting. Loading, validation, the command line, the panel and the docs all come from Fields.
@@ -42,6 +43,9 @@ var Fields = slices.Concat(
 		{Key: "controlPort", Variable: "DEVSPACE_CONTROL_PORT", Restart: true,
 			Help: "Port of the panel, metrics and runners; by default the public port plus 1. Never tunnel it.",
 			Type: integer(func(s *Settings) *int { return &s.ControlPort }, 1, 65535)},
+		{Key: "previewPort", Variable: "DEVSPACE_PREVIEW_PORT", Default: "7678", Restart: true,
+			Help: "Port through which a container's dev server opens, on the control port's address; 0 for none.",
+			Type: integer(func(s *Settings) *int { return &s.PreviewPort }, 0, 65535)},
 		{Key: "publicBaseUrl", Variable: "DEVSPACE_PUBLIC_BASE_URL", Help: "Public HTTPS origin, without /mcp.",
 			Type: text(func(s *Settings) *string { return &s.PublicBaseURL }, publicOrigin)},
 		{Key: "allowedHosts", Variable: "DEVSPACE_ALLOWED_HOSTS",
@@ -203,11 +207,18 @@ var SandboxFields = []Field{
 	{Key: "sandbox.image", Variable: "DEVSPACE_SANDBOX_IMAGE", Default: api.DefaultSandbox.Image, Help: "Any Linux image.",
 		Type: text(func(s *Settings) *string { return &s.Sandbox.Image }, oneWord)},
 	{Key: "sandbox.network", Variable: "DEVSPACE_SANDBOX_NETWORK", Default: api.DefaultSandbox.Network,
-		Help: "Whether a container has a network.",
-		Type: choice(func(s *Settings) *string { return &s.Sandbox.Network }, api.NetworkNone, api.NetworkOpen)},
+		Help: "What a container can reach: nothing, the allowed hosts, or all that this machine can.",
+		Type: choice(func(s *Settings) *string { return &s.Sandbox.Network },
+			api.NetworkNone, api.NetworkAllowlist, api.NetworkOpen)},
+	{Key: "sandbox.allowHosts", Variable: "DEVSPACE_SANDBOX_ALLOW_HOSTS", Default: hosts.Packages,
+		Help: "Hosts for the allowlist network: names, *.name, host:port, and packages for the usual registries.",
+		Type: list(func(s *Settings) *[]string { return &s.Sandbox.AllowHosts }, hosts.CleanEntry)},
 	{Key: "sandbox.git", Variable: "DEVSPACE_SANDBOX_GIT", Default: api.DefaultSandbox.Git,
-		Help: "Whether commands in a container may commit.",
-		Type: choice(func(s *Settings) *string { return &s.Sandbox.Git }, api.GitRead, api.GitWrite)},
+		Help: "What Git may do in a container: read, commit through a private copy, or write the real data.",
+		Type: choice(func(s *Settings) *string { return &s.Sandbox.Git }, api.GitRead, api.GitCommit, api.GitWrite)},
+	{Key: "sandbox.privateFolders", Variable: "DEVSPACE_SANDBOX_PRIVATE_FOLDERS",
+		Help: "Folders of a Project, such as .venv and node_modules, of which a container has its own.",
+		Type: list(func(s *Settings) *[]string { return &s.Sandbox.PrivateFolders }, projectFolder)},
 	{Key: "sandbox.memory", Variable: "DEVSPACE_SANDBOX_MEMORY", Default: formatSize(api.DefaultSandbox.MemoryBytes),
 		Help: "Memory of a container, such as 512m or 4g.",
 		Type: size(func(s *Settings) *int64 { return &s.Sandbox.MemoryBytes })},

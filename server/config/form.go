@@ -98,7 +98,9 @@ func unknownKeys(object map[string]any, prefix string) (unknown []string) {
 func (p ProjectSandbox) Values() map[string][]string {
 	values := map[string][]string{}
 	for key, value := range p.stored() {
-		values[key] = []string{fmt.Sprint(value)}
+		if values[key], _ = value.([]string); values[key] == nil {
+			values[key] = []string{fmt.Sprint(value)}
+		}
 	}
 	return values
 }
@@ -106,7 +108,7 @@ func (p ProjectSandbox) Values() map[string][]string {
 func (p ProjectSandbox) stored() map[string]any {
 	values := map[string]any{}
 	for _, f := range SandboxFields {
-		if value := f.get(&Settings{Sandbox: p.Sandbox}); !reflect.ValueOf(value).IsZero() {
+		if value := f.get(&Settings{Sandbox: p.Sandbox}); !reflect.DeepEqual(value, f.get(&Settings{})) {
 			values[f.Key] = value
 		}
 	}

@@ -38,6 +38,8 @@ type Settings struct {
 	Port        int
 	ControlHost string
 	ControlPort int
+	// PreviewPort is 0 if previews are off.
+	PreviewPort int
 	// PublicBaseURL is empty when none is set. Most callers want Origin.
 	PublicBaseURL string
 	AllowedHosts  []string

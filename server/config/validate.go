@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -136,6 +137,15 @@ func fileName(v string) (string, error) {
 		return "", fmt.Errorf("%q is not a file name without a folder", v)
 	}
 	return v, nil
+}
+
+func projectFolder(v string) (string, error) {
+	clean := filepath.Clean(v)
+	if !filepath.IsLocal(v) || clean == "." || strings.ContainsRune(v, 0) ||
+		slices.Contains(strings.Split(strings.ToLower(clean), "/"), ".git") {
+		return "", fmt.Errorf("%q is not the relative path of a folder in a Project, outside .git", v)
+	}
+	return clean, nil
 }
 
 func oneWord(v string) (string, error) {

@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -38,6 +39,8 @@ type Env struct {
 	Stop     context.CancelFunc
 	// ReconcileRequests is how RequestReconcile wakes the sweeper.
 	ReconcileRequests Wakeup
+	// PreviewPort is 0 unless the server listens on one.
+	PreviewPort atomic.Int32
 
 	key []byte
 }

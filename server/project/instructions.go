@@ -38,6 +38,7 @@ type Overview struct {
 	CheckoutKind  string        `json:"checkoutKind"`
 	Isolation     api.Isolation `json:"isolation"`
 	Network       string        `json:"network,omitempty"`
+	Git           string        `json:"git,omitempty"`
 	OS            string        `json:"os"`
 	Branch        string        `json:"branch,omitempty"`
 	SecretsHidden bool          `json:"secretsHidden,omitempty"`
@@ -101,7 +102,7 @@ func deliverPage(
 func overview(caller Caller, ex *Execution, opened api.OpenedProject) *Overview {
 	o := &Overview{
 		Ref: ex.ProjectRef, WriteAccess: "read_only", Commands: CommandsNotApproved, CheckoutKind: thread.CheckoutKind(ex.Worktree),
-		Isolation: opened.Isolation, Network: opened.Network, OS: opened.OS, Branch: opened.Branch,
+		Isolation: opened.Isolation, Network: opened.Network, Git: opened.Git, OS: opened.OS, Branch: opened.Branch,
 		SecretsHidden: ex.Workspace.HideSecrets,
 	}
 	if caller.HasScope(oauth.ScopeWrite) {

@@ -31,6 +31,7 @@ func (s *Sweeper) Run(ctx context.Context, cleanups ...func(context.Context) err
 		for _, runner := range s.Hub.Runners() {
 			jobs.trigger(ctx, "release on "+runner.Name, s.ifAttached(runner.Name, s.Projects.ReleaseEnded))
 			jobs.trigger(ctx, "recover on "+runner.Name, s.ifAttached(runner.Name, s.recoverPending))
+			jobs.trigger(ctx, "containers on "+runner.Name, s.ifAttached(runner.Name, s.refreshContainers))
 		}
 		return err
 	}

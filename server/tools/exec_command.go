@@ -181,5 +181,5 @@ func describeSnapshot(snapshot api.Snapshot) string {
 	if snapshot.DiskFull {
 		sentence += diskFullClause
 	}
-	return sentence + "." + describeChanges(snapshot.StepChanges)
+	return sentence + "." + describeChanges(snapshot.StepChanges) + describeContainer(snapshot.ContainerReport)
 }

@@ -228,6 +228,7 @@ func newServer(t testing.TB, env ...string) *server {
 	s.control = fmt.Sprintf("http://127.0.0.1:%d", s.controlPort)
 	defaults := []string{
 		"HOST=127.0.0.1", "PORT=" + strconv.Itoa(s.port), "DEVSPACE_CONTROL_PORT=" + strconv.Itoa(s.controlPort),
+		"DEVSPACE_PREVIEW_PORT=" + strconv.Itoa(freePort()),
 		"DEVSPACE_CONFIG_DIR=" + filepath.Join(s.home, "config"), "DEVSPACE_STATE_DIR=" + filepath.Join(s.home, "state"),
 		"DEVSPACE_OAUTH_OWNER_TOKEN=" + ownerPassword, "DEVSPACE_ALLOWED_ROOTS=" + s.root,
 		"DEVSPACE_COMMAND_WAIT_SECONDS=1", "DEVSPACE_PROCESS_SHUTDOWN_GRACE_SECONDS=1",

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -101,12 +102,28 @@ func checkMounts(hello wire.Hello) string {
 			return wire.StaleMount + path + "\n"
 		}
 	}
+	for _, path := range hello.Mounted {
+		if !isMountPoint(path) {
+			return wire.StaleMount + path + "\n"
+		}
+	}
 	for _, path := range hello.Masks {
 		if !looksEmpty(path) {
 			return wire.MaskNotEmpty + path + "\n"
 		}
 	}
 	return wire.Greeting
+}
+
+func isMountPoint(path string) bool {
+	table, _ := os.ReadFile("/proc/self/mountinfo")
+	escaped := strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`).Replace(path)
+	for line := range strings.Lines(string(table)) {
+		if fields := strings.Split(line, " "); len(fields) > 4 && fields[4] == escaped {
+			return true
+		}
+	}
+	return false
 }
 
 // looksEmpty reports whether a command would find a folder or file empty, or could not reach it.

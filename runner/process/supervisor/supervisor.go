@@ -43,6 +43,8 @@ func Run(args []string) error {
 			return runInside()
 		case wire.RoleInit:
 			return runInit()
+		case wire.RoleBridge:
+			return runBridge()
 		}
 	}
 	return errors.New("this program is started by devspace, and belongs in the same folder")

@@ -76,6 +76,9 @@ func (t *processTree) handle(request wire.Request) {
 	if t.progress.Blocked = 0; request.Probe && t.streams.input.awaitable() {
 		t.progress.Blocked = blockedOnInput(descendants(t.pid), t.streams.input.childEnd)
 	}
+	if request.Ports && t.inContainer {
+		t.progress.Ports = listeningPorts(descendants(t.pid))
+	}
 	if request.ID != 0 {
 		t.progress.Answered, t.progress.Refusal = request.ID, refusal
 	}

@@ -21,6 +21,8 @@ const (
 	RoleInside = "inside"
 	// RoleInit is a container's first process.
 	RoleInit = "init"
+	// RoleBridge carries connections into and out of a container.
+	RoleBridge = "bridge"
 )
 
 // Hello is the first line that RoleInside reads.
@@ -29,6 +31,8 @@ type Hello struct {
 	Inodes map[string]uint64 `json:"inodes,omitempty"`
 	// ReadOnly mounts are checked because a mount disappears when the host replaces the file under it.
 	ReadOnly []string `json:"readOnly,omitempty"`
+	// Mounted paths must be mount points, for the same reason.
+	Mounted []string `json:"mounted,omitempty"`
 	// Masks are the mounts that hide a path. Each must be empty.
 	Masks []string `json:"masks,omitempty"`
 }
@@ -83,6 +87,8 @@ type Request struct {
 	Stop bool `json:"stop,omitempty"`
 	// Probe asks for Progress.Blocked.
 	Probe bool `json:"probe,omitempty"`
+	// Ports asks a command in a container for Progress.Ports.
+	Ports bool `json:"ports,omitempty"`
 	// Grace of zero means the Spec's.
 	Grace time.Duration `json:"grace,omitempty"`
 }
@@ -113,6 +119,8 @@ type Progress struct {
 	Group      int         `json:"group,omitempty"`
 	Ending     *api.Ending `json:"ending,omitempty"`
 	Background int         `json:"background,omitempty"`
+	// Ports are those on which its processes listened when a Request last asked.
+	Ports []int `json:"ports,omitempty"`
 	// Done means that no process is left and all output is written.
 	Done bool `json:"done,omitempty"`
 	// Abandoned means that Done was set because the processes' parent died, so some may still run.
