@@ -29,7 +29,7 @@ func (r *Runner) readFiles(ctx context.Context, request api.ReadRequest) (api.Re
 		})
 		for i, window := range request.Files {
 			if !strings.HasPrefix(window.Path, skills.Scheme) {
-				c.RememberRead(window.Path, result.Items[i])
+				c.RememberRead(window, result.Items[i])
 			}
 		}
 		return result, nil

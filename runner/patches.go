@@ -11,8 +11,10 @@ import (
 )
 
 func (r *Runner) applyPatch(ctx context.Context, request api.PatchRequest) (api.PatchResult, error) {
-	options := edit.Options{IfMatch: request.IfMatch, RefuseDoubtful: request.RefuseDoubtful, Room: request.Workspace.Room()}
-	options.Origin = undo.Origin(request.Workspace, request.Attempt, api.PatchStep)
+	options := edit.Options{
+		IfMatch: request.IfMatch, RefuseDoubtful: request.RefuseDoubtful, Encoding: request.Encoding,
+		Room: request.Workspace.Room(), Origin: undo.Origin(request.Workspace, request.Attempt, api.PatchStep),
+	}
 	return lockedCheckout(ctx, r, request.Workspace, func(c checkout) (_ api.PatchResult, err error) {
 		var sections patch.Patch
 		if len(request.Replace) > 0 {

@@ -14,6 +14,8 @@ type FileWindow struct {
 	Limit  int    `json:"limit,omitempty"`
 	// LineNumbers puts each line's number and a tab before it.
 	LineNumbers bool `json:"lineNumbers,omitempty"`
+	// Encoding is a WHATWG label.
+	Encoding string `json:"encoding,omitempty"`
 }
 
 // ReadRequest asks for parts of files of the Project, or of loaded Skills.

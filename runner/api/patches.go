@@ -18,6 +18,8 @@ type PatchRequest struct {
 	IfMatch   Expected  `json:"ifMatch"`
 	// RefuseDoubtful refuses a hunk whose place is in doubt, which is otherwise applied with a warning.
 	RefuseDoubtful bool `json:"refuseDoubtful,omitempty"`
+	// Encoding is a WHATWG label for all files of Patch that have no BOM.
+	Encoding string `json:"encoding,omitempty"`
 	// Replace takes the place of Patch and IfMatch.
 	Replace []Replacement `json:"replace,omitempty"`
 }

@@ -20,6 +20,8 @@ type planner struct {
 	// bytes counts all contents read or made, so that it bounds time as well as memory.
 	bytes, maxBytes int
 	folders         int
+	// encoding is the label that the patch gives for all its files.
+	encoding string
 }
 
 // entry is the state of one path, with links already resolved, before and after the changes so far.
@@ -33,6 +35,8 @@ type entry struct {
 	written bool
 	// partlySeen is set if the chat knows the old file only from a search. inIfMatch is set if the call gave its version.
 	partlySeen, inIfMatch bool
+	// encoding is the label that the chat last gave for the file now here.
+	encoding string
 }
 
 func newPlanner(root *files.Root) *planner {

@@ -5,10 +5,12 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"devspace/runner/api"
 	"devspace/runner/checkpoint"
 	"devspace/runner/files"
+	"devspace/runner/files/charset"
 	"devspace/runner/patch"
 )
 
@@ -29,6 +31,8 @@ type Options struct {
 	Unread bool
 	// RefuseDoubtful refuses a hunk whose place is in doubt, which is otherwise applied with a warning.
 	RefuseDoubtful bool
+	// Encoding is a WHATWG label for all files that have no BOM.
+	Encoding string
 	// Room is the size that an answer may take. The lists of hunks, warnings and problems each get a share of it.
 	Room int
 	// Origin names the step that the patch makes.
@@ -46,8 +50,12 @@ func Prepare(root *files.Root, p patch.Patch, options Options) (*Prepared, error
 	if len(p.Files) > MaxFiles {
 		return nil, tooLarge("The patch has more than 5,000 file sections")
 	}
+	if _, err := charset.Lookup(cmp.Or(options.Encoding, "utf-8")); err != nil {
+		return nil, err
+	}
 	pl := newPlanner(root)
 	defer pl.tree.close()
+	pl.encoding = options.Encoding
 	targets, err := pl.targets(p)
 	if err != nil {
 		return nil, err
@@ -139,7 +147,11 @@ func (pl *planner) add(f patch.File, t *target) (e *entry, report patch.Report, 
 	if err := pl.mayReplace(e, t.name); err != nil {
 		return nil, report, err
 	}
-	content, report := f.Content(pl.contents[e.after.Hash])
+	f.Charset = pl.charsetOf(e)
+	content, report, err := f.Content(pl.contents[e.after.Hash])
+	if err != nil {
+		return nil, report, err
+	}
 	if e.after.Kind != file {
 		// A file that is deleted and added again is being rewritten, and keeps its mode.
 		if e.after = e.before; e.before.Kind != file {
@@ -181,6 +193,9 @@ func (pl *planner) write(e *entry, f patch.File, content []byte) error {
 			e.after.Mode |= e.after.Mode & 0o444 >> 2
 		}
 	}
+	if pl.encoding != "" && !utf8.Valid(content) {
+		e.encoding = pl.encoding
+	}
 	e.after.Hash, e.written = files.Hash(content), true
 	return pl.addContent(e.after.Hash, content)
 }
@@ -203,7 +218,7 @@ func (t *target) remove() error {
 	if err := t.self.mustHaveContent(t.name); err != nil {
 		return err
 	}
-	t.self.after, t.self.origin, t.self.written = node{}, "", false
+	t.self.after, t.self.origin, t.self.written, t.self.encoding = node{}, "", false, ""
 	return nil
 }
 
@@ -222,7 +237,11 @@ func (pl *planner) update(f patch.File, t *target, how patch.Options) (e *entry,
 		if err := refuseDocument(e, t.name, content); err != nil {
 			return nil, report, err
 		}
-		if content, report, err = f.Edit(content, how); err != nil {
+		f.Charset = pl.charsetOf(e)
+		if content, report, err = f.Edit(content, how); err == nil {
+			err = pl.checkNotUTF8(e, t.name, pl.contents[e.after.Hash], content)
+		}
+		if err != nil {
 			return nil, report, err
 		}
 	}
@@ -264,5 +283,6 @@ func (pl *planner) move(f patch.File, from, to *target, how patch.Options) (e *e
 		}
 	}
 	destination.after, destination.origin, destination.written = source.after, source.origin, true
+	destination.encoding = source.encoding
 	return e, report, from.remove()
 }

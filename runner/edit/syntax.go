@@ -36,11 +36,11 @@ func (pl *planner) diagnostics(room int) []api.Diagnostic {
 			continue
 		}
 		// In an encoding that is not known, half of a character can look like a bracket or a backslash.
-		after, valid := files.Text(raw)
+		after, valid := files.TextIn(pl.charsetOf(e), raw)
 		if !valid {
 			continue
 		}
-		before, _ := files.Text(pl.contents[old.Hash])
+		before, _ := files.TextIn(pl.charsetOf(e), pl.contents[old.Hash])
 		var problem *source.Problem
 		// A parser that fails on some input must not fail the patch.
 		_ = panics.Catch(func() error { problem = source.Broken(e.path, []byte(before), []byte(after)); return nil })

@@ -40,7 +40,9 @@ func (pl *planner) checkVersions(paths []string, targets map[string]*target, ifM
 		}
 		current := cmp.Or(t.followed, t.self)
 		last, known := pl.tree.root.Seen.Get(current.path)
-		current.partlySeen = last.Partial && last.Hash == t.hash()
+		if last.Hash == t.hash() {
+			current.partlySeen, current.encoding = last.Partial, last.Encoding
+		}
 		var err *api.Error
 		switch {
 		case explicit:
@@ -142,7 +144,8 @@ func (p *Prepared) Remember() {
 		case p.unread:
 			files.Rewrote(e.path, e.before.Hash, e.after.Hash)
 		case e.written:
-			files.Set(e.path, seen.Version{Hash: e.after.Hash, Partial: origin != nil && origin.partlySeen})
+			partial := origin != nil && origin.partlySeen
+			files.Set(e.path, seen.Version{Hash: e.after.Hash, Partial: partial, Encoding: e.encoding})
 		}
 	}
 }

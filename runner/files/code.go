@@ -39,7 +39,7 @@ func (r *Root) readSource(file walkedPath) ([]byte, *matchedFile, error) {
 	if _, err := raw.ReadFrom(io.LimitReader(&preadReader{fd: fd}, source.MaxBytes+1)); err != nil {
 		return nil, nil, err
 	}
-	text := decode(raw.Bytes())
+	text := r.declaredCharset(file.target).Decode(raw.Bytes())
 	if isBinary(text) {
 		return nil, nil, errBinary
 	}

@@ -14,6 +14,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
+	"devspace/runner/files/charset"
 	"devspace/runner/files/document"
 	"devspace/runner/secret"
 )
@@ -34,6 +35,8 @@ type Source struct {
 	// Provenance is nil for the repository's own files.
 	Provenance *api.Provenance
 	Secrets    *secret.Masker
+	// Charset is the encoding that the repository declares for the file.
+	Charset *charset.Charset
 }
 
 // Source opens a file of the Project for Read.
@@ -45,7 +48,7 @@ func (r *Root) Source(name string) (Source, error) {
 	if err != nil {
 		return Source{}, r.withSuggestions(name, err)
 	}
-	return Source{File: file, Secrets: r.Secrets}, nil
+	return Source{File: file, Secrets: r.Secrets, Charset: r.declaredCharset(file.Name())}, nil
 }
 
 // Read returns one item for each window. Together they take at most room bytes as a JSON array, images aside.
@@ -102,6 +105,11 @@ func readItem(
 	}
 	defer source.File.Close()
 	item.Provenance = source.Provenance
+	if window.Encoding != "" {
+		if source.Charset, err = charset.Lookup(window.Encoding); err != nil {
+			return nil, err
+		}
+	}
 	info, err := source.File.Stat()
 	if err != nil {
 		return nil, err
@@ -120,7 +128,7 @@ func readItem(
 	// The second test catches a file that grew while it was read.
 	if info.Size() > maxWholeBytes || whole.Len() > maxWholeBytes {
 		raw := bufio.NewReaderSize(io.MultiReader(&whole, source.File), chunkBytes)
-		masked := source.Secrets.Reader(window.Path, transform.NewReader(raw, bomDecoder()))
+		masked := source.Secrets.Reader(window.Path, transform.NewReader(raw, source.Charset.NewDecoder()))
 		text := bufio.NewReaderSize(masked, lineBuffer(room))
 		start, err := text.Peek(sniffBytes)
 		if unlessEOF(err) != nil {
@@ -149,11 +157,13 @@ func readItem(
 		file := io.NewSectionReader(bytes.NewReader(raw), 0, int64(len(raw)))
 		return readDocument(ctx, item, window, room, kind, file, source.Secrets)
 	}
-	text := decode(raw)
+	text := source.Charset.Decode(raw)
 	if isBinary(text) {
 		return nil, attachImage(item, raw)
 	}
-	if !utf8.Valid(text) || brokenUTF16(raw, text) {
+	if source.Charset.Applies(raw) {
+		nameEncoding(item, source.Charset, text)
+	} else if !utf8.Valid(text) || brokenUTF16(raw, text) {
 		item.Encoding = invalidUTF8
 	}
 	text = source.Secrets.ForFile(window.Path, text).Mask(text)

@@ -192,7 +192,7 @@ func TestReadFromAnotherSource(t *testing.T) {
 	windows := []api.FileWindow{{Path: "d/f"}, {Path: "d"}, {Path: "no"}}
 	items := Read(t.Context(), windows, room, func(path string) (Source, error) {
 		file, err := bundled.Open(path)
-		return Source{file, new(api.From(api.SourceBundled))}, err
+		return Source{File: file, Provenance: new(api.From(api.SourceBundled))}, err
 	})
 	equal(t, "item", *items[0].Content+items[0].Provenance.Source+items[0].Version.MtimeNs, "text\nbundled0")
 	equal(t, "errors", fmt.Sprint(items[1].Error.Code, " ", items[2].Error.Code), "is_directory not_found")

@@ -18,6 +18,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/paths"
+	"devspace/runner/files/ignore"
 	"devspace/runner/secret"
 	"devspace/runner/seen"
 )
@@ -29,9 +30,10 @@ type Root struct {
 	// Secrets masks all text that is read or searched for the caller. It is nil unless the grant hides secrets.
 	Secrets *secret.Masker
 
-	dir    string
-	fd     int
-	hidden []hiddenPath
+	dir       string
+	fd        int
+	hidden    []hiddenPath
+	encodings *ignore.Encodings
 }
 
 // hiddenPath is a path that is never served. Its inode is kept because a file system may accept other spellings.
@@ -50,7 +52,7 @@ func Open(dir string, hidden []string) (*Root, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
 	}
-	r := &Root{dir: dir, fd: fd}
+	r := &Root{dir: dir, fd: fd, encodings: ignore.NewEncodings(dir)}
 	for _, name := range hidden {
 		name = filepath.Clean(name)
 		path, under := cutFolder(name, dir)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"devspace/runner/api/clip"
+	"devspace/runner/files/charset"
 	"devspace/runner/files/document"
 	"devspace/runner/files/match"
 	"devspace/runner/secret"
@@ -113,15 +114,16 @@ func (s *scanner) scan(ctx context.Context, file walkedPath, secrets *secret.Mas
 	defer chunks.Put(chunk)
 	s.path, s.out, s.lineNumber, s.before, s.afterLeft = file.path, out, 1, nil, 0
 	s.text, s.buffered, s.matches = secrets.Reader(file.target, &preadReader{fd: fd}), chunk[:0], 0
-	if err = s.refill(0); err == nil && mayHaveBOM(s.buffered) {
-		s.text = secrets.Reader(file.target, transform.NewReader(&preadReader{fd: fd}, bomDecoder()))
+	declared := s.root.declaredCharset(file.target)
+	if err = s.refill(0); err == nil && (declared != nil || charset.HasBOM(s.buffered)) {
+		s.text = secrets.Reader(file.target, transform.NewReader(&preadReader{fd: fd}, declared.NewDecoder()))
 		err = s.refill(len(s.buffered))
 	}
 	if err == nil && (isBinary(s.buffered) || document.KindOf(file.target, s.buffered) != "") {
 		return errBinary
 	}
 	if err == nil && bytes.IndexByte(s.buffered, '\n') < 0 {
-		err = s.splitAtCR(ctx, fd, secrets)
+		err = s.splitAtCR(ctx, fd, declared, secrets)
 	}
 	for err == nil && len(s.buffered) > 0 && ctx.Err() == nil {
 		if s.atEOF {
@@ -147,7 +149,7 @@ func (s *scanner) scan(ctx context.Context, file walkedPath, secrets *secret.Mas
 }
 
 // splitAtCR starts the file again with an LF after each CR, if CR is what ends its lines.
-func (s *scanner) splitAtCR(ctx context.Context, fd int, secrets *secret.Masker) error {
+func (s *scanner) splitAtCR(ctx context.Context, fd int, declared *charset.Charset, secrets *secret.Masker) error {
 	separator, err := findSeparator(ctx, &preadReader{fd: fd})
 	if ctx.Err() != nil {
 		return nil // the caller marks the result as incomplete
@@ -155,7 +157,7 @@ func (s *scanner) splitAtCR(ctx context.Context, fd int, secrets *secret.Masker)
 	if err != nil || separator != '\r' {
 		return err
 	}
-	s.text = transform.NewReader(&preadReader{fd: fd}, transform.Chain(bomDecoder(), addLF{}))
+	s.text = transform.NewReader(&preadReader{fd: fd}, transform.Chain(declared.NewDecoder(), addLF{}))
 	s.text = secrets.Reader(s.file.target, s.text)
 	return s.refill(len(s.buffered))
 }

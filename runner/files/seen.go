@@ -12,13 +12,13 @@ import (
 	"devspace/runner/seen"
 )
 
-// RememberRead records in Seen the version that a read of name gave, or that there is no such file.
-func (r *Root) RememberRead(name string, item api.FileItem) {
-	resolved, err := r.Resolve(name)
+// RememberRead records in Seen the version that a read gave, or that there is no such file.
+func (r *Root) RememberRead(window api.FileWindow, item api.FileItem) {
+	resolved, err := r.Resolve(window.Path)
 	switch {
 	case err != nil:
 	case item.Version != nil:
-		r.Seen.Set(resolved, seen.Version{Hash: item.Version.ContentHash})
+		r.Seen.Set(resolved, seen.Version{Hash: item.Version.ContentHash, Encoding: window.Encoding})
 	case item.Error != nil && item.Error.Code == api.NotFound:
 		r.Seen.Forget(resolved)
 	}

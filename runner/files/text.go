@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"devspace/runner/api"
+	"devspace/runner/files/charset"
 )
 
 // sniffBytes is how much of a file decides whether it is binary, as in Git.
@@ -21,8 +22,14 @@ const sniffBytes = 8000
 
 // Text decodes a file as read_files shows it. A BOM selects UTF-8 or UTF-16 and is dropped.
 // Bytes that do not decode become U+FFFD, and then valid is false.
-func Text(raw []byte) (text string, valid bool) {
-	shown, valid := replaceInvalid(decode(raw))
+func Text(raw []byte) (text string, valid bool) { return TextIn(nil, raw) }
+
+// TextIn is Text for a file that may have a declared encoding.
+func TextIn(declared *charset.Charset, raw []byte) (text string, valid bool) {
+	shown, valid := replaceInvalid(declared.Decode(raw))
+	if declared.Applies(raw) {
+		return string(shown), !bytes.Contains(shown, []byte("\uFFFD"))
+	}
 	return string(shown), valid && !brokenUTF16(raw, shown)
 }
 
@@ -37,20 +44,6 @@ func Version(raw []byte, info fs.FileInfo) *api.FileVersion {
 		mtime = info.ModTime().UnixNano()
 	}
 	return &api.FileVersion{ContentHash: Hash(raw), MtimeNs: strconv.FormatInt(max(mtime, 0), 10)}
-}
-
-// bomDecoder decodes input as its BOM says, and passes input without a BOM through.
-func bomDecoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
-
-// mayHaveBOM is a quick test that saves decoding most files: every BOM starts with 0xEF, 0xFE or 0xFF.
-func mayHaveBOM(raw []byte) bool { return len(raw) > 0 && raw[0] >= 0xEF }
-
-func decode(raw []byte) []byte {
-	if !mayHaveBOM(raw) {
-		return raw
-	}
-	text, _, _ := transform.Bytes(bomDecoder(), raw) // it replaces what it cannot decode
-	return text
 }
 
 // brokenUTF16 reports whether raw is UTF-16 and decoding it to text added a U+FFFD.
@@ -77,7 +70,7 @@ func isBinary(text []byte) bool { return bytes.IndexByte(text[:min(len(text), sn
 // findSeparator returns the byte that ends a file's lines. That is LF, unless the file has a CR and no LF at all,
 // as classic Mac OS and some spreadsheets save it. Patches follow the same rule. It reads up to the first LF.
 func findSeparator(ctx context.Context, raw io.Reader) (byte, error) {
-	text, separator := transform.NewReader(raw, bomDecoder()), byte('\n')
+	text, separator := transform.NewReader(raw, unicode.BOMOverride(transform.Nop)), byte('\n')
 	block := make([]byte, 4096)
 	for ctx.Err() == nil {
 		n, err := text.Read(block)

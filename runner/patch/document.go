@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"devspace/runner/files/charset"
 )
 
 const byteOrderMark = "\uFEFF"
@@ -13,11 +15,10 @@ const byteOrderMark = "\uFEFF"
 type document struct {
 	bom string
 	// utf16 is the byte order of a UTF-16 file, and otherwise nil. tail is its odd last byte, if it has one.
-	utf16 interface {
-		binary.ByteOrder
-		binary.AppendByteOrder
-	}
-	tail string
+	utf16 charset.ByteOrder
+	tail  string
+	// legacy is set for a file in a declared legacy encoding.
+	legacy *legacyBytes
 	// text is UTF-8, except that invalid bytes and lone surrogates are kept.
 	text string
 	// starts has the offset of each line, and then the end of the text.
@@ -26,19 +27,26 @@ type document struct {
 	crOnly bool
 }
 
-func decode(raw []byte) *document {
+func decode(raw []byte, declared *charset.Charset) *document {
 	d := &document{text: string(raw)}
 	switch {
 	case strings.HasPrefix(d.text, byteOrderMark):
 		d.bom, d.text = byteOrderMark, d.text[len(byteOrderMark):]
 	case strings.HasPrefix(d.text, "\xff\xfe"):
-		d.utf16 = binary.LittleEndian
+		d.bom, d.utf16 = d.text[:2], binary.LittleEndian
 	case strings.HasPrefix(d.text, "\xfe\xff"):
-		d.utf16 = binary.BigEndian
+		d.bom, d.utf16 = d.text[:2], binary.BigEndian
+	case declared.Applies(raw) && declared.UTF16 == nil:
+		return decodeLegacy(raw, declared)
+	case declared.Applies(raw):
+		d.utf16 = declared.UTF16
+	case declared != nil && len(raw) == 0:
+		d.bom, d.utf16 = string(declared.UTF16.AppendUint16(nil, 0xFEFF)), declared.UTF16
+		return d.split()
 	}
 	if d.utf16 != nil {
 		even := len(raw) &^ 1
-		d.bom, d.tail, d.text = string(raw[:2]), string(raw[even:]), d.decodeUTF16(raw[2:even])
+		d.tail, d.text = string(raw[even:]), d.decodeUTF16(raw[len(d.bom):even])
 	}
 	return d.split()
 }

@@ -9,11 +9,14 @@ import (
 )
 
 // Content returns the bytes of an added file. When it replaces a text file, it keeps that file's encoding and line
-// ends, which the patch's author may not have seen. A legacy encoding cannot be kept, and the Report says so.
-func (f File) Content(replaced []byte) ([]byte, Report) {
-	doc := decode(replaced)
-	if f.exact || doc.binary() {
-		return []byte(f.content), Report{}
+// ends, which the patch's author may not have seen. An undeclared legacy encoding is lost, with a warning.
+func (f File) Content(replaced []byte) ([]byte, Report, error) {
+	if f.exact {
+		return []byte(f.content), Report{}, nil
+	}
+	doc := decode(replaced, f.Charset)
+	if doc.binary() {
+		doc = decode(nil, f.Charset)
 	}
 	text := f.content
 	if doc.bom != "" {
@@ -22,7 +25,8 @@ func (f File) Content(replaced []byte) ([]byte, Report) {
 	if end := doc.end(0); end != "" && !strings.Contains(text, "\r\n") {
 		text = strings.ReplaceAll(text, "\n", end)
 	}
-	return doc.encode(text), Report{Warnings: f.conversionWarning(doc)}
+	raw, err := doc.encodeEdited(f.Path, text, nil)
+	return raw, Report{Warnings: f.conversionWarning(doc)}, err
 }
 
 // Options say how Edit treats a patch's faults.
@@ -40,7 +44,7 @@ func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
 	if f.exact {
 		return []byte(f.content), Report{}, nil
 	}
-	doc := decode(old)
+	doc := decode(old, f.Charset)
 	if doc.binary() {
 		return nil, Report{}, invalid("%s holds NUL bytes, so it is binary or in an encoding that has no BOM; "+
 			"a patch can only move, replace or delete it.", Quote(f.Path)).With("path", f.Path)
@@ -67,7 +71,7 @@ func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
 		if !w.apply(p) {
 			return nil, Report{}, p.refuse("adds U+FFFD, which a read shows in place of bytes that are not valid text, " +
 				"so those bytes would be lost").
-				Advise("Leave the words that hold U+FFFD as they are, or convert the file to UTF-8 with a command first.")
+				Advise("Leave the words that hold U+FFFD as they are, or read the file again with its encoding.")
 		}
 		if p.oldNoNewline != p.newNoNewline {
 			noFinalNewline = p.newNoNewline
@@ -86,7 +90,11 @@ func (f File) Edit(old []byte, options Options) ([]byte, Report, error) {
 	if warning != "" {
 		report.Warnings = append(report.Warnings, warning)
 	}
-	return doc.encode(restore(text)), report, nil
+	if doc.legacy == nil { // otherwise the lines that hold a secret are copied from the old bytes
+		text = restore(text)
+	}
+	raw, err := doc.encodeEdited(f.Path, text, w.copied)
+	return raw, report, err
 }
 
 // writer builds the edited text. It writes a line's end only when the next line comes, since the last may have none.
@@ -100,6 +108,7 @@ type writer struct {
 	hasInvalidBytes bool
 	// converts is set if new lines end as they do in the patch.
 	converts bool
+	copied   []copiedText
 }
 
 func (w *writer) endLine() {
@@ -124,7 +133,9 @@ func (w *writer) copyTo(index int) {
 	if index-2 >= w.next {
 		before = w.doc.end(index - 2)
 	}
-	w.write(lines[:len(lines)-len(end)], cmp.Or(end, before))
+	size := len(lines) - len(end)
+	w.write(lines[:size], cmp.Or(end, before))
+	w.copied = append(w.copied, copiedText{int(w.doc.starts[w.next]), w.out.Len() - size, size})
 	w.next = index
 }
 

@@ -156,7 +156,7 @@ func TestAddedFileKeepsTheFormOfTheOneItReplaces(t *testing.T) {
 		t.Fatal(err)
 	}
 	for replaced, want := range map[string]string{"": "a\n", "\uFEFFx\r\n": "\uFEFFa\r\n", "\xff\xfex\x00": "\xff\xfea\x00\n\x00", "\x00\r\n": "a\n"} {
-		if got, _ := p.Files[0].Content([]byte(replaced)); string(got) != want {
+		if got, _, _ := p.Files[0].Content([]byte(replaced)); string(got) != want {
 			t.Errorf("over %q: got %q, want %q", replaced, got, want)
 		}
 	}

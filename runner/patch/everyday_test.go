@@ -36,7 +36,7 @@ func TestNoFileEndsUpInTwoEncodings(t *testing.T) {
 		{"all of it converted", "caf\xe9\n", update("-caf\uFFFD\n+café"), "café\n", ""},
 		{"UTF-8 with a damaged byte", "né ü\xff\n", update("+é"), "né ü\xff\né\n", ""},
 	})
-	if _, report := (File{Path: "f", content: "café\n"}).Content([]byte("caf\xe9\n")); len(report.Warnings) != 1 {
+	if _, report, _ := (File{Path: "f", content: "café\n"}).Content([]byte("caf\xe9\n")); len(report.Warnings) != 1 {
 		t.Errorf("adding over Latin-1 gave %+v", report)
 	}
 }

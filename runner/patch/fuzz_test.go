@@ -20,12 +20,12 @@ func survives(t *testing.T, text string, before []byte) {
 	if len(p.Paths()) == 0 {
 		t.Fatal("a patch of no path was accepted")
 	}
-	doc := decode(before)
+	doc := decode(before, nil)
 	if again := doc.encode(doc.text); !bytes.Equal(again, before) {
 		t.Fatalf("%q came back as %q", before, again)
 	}
 	for _, f := range p.Files {
-		f.Content(before)
+		_, _, _ = f.Content(before)
 		after, _, err := f.Edit(before, Options{})
 		switch {
 		case err != nil && api.CodeOf(err) != api.InvalidPatch:

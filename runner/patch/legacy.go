@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-const legacyAdvice = "Add only ASCII, or use a command such as iconv to convert the file to UTF-8 and back."
+const legacyAdvice = "Read the file with its encoding, such as windows-1252 or gbk, and call again; or add only ASCII."
 
 func beyondASCII(r rune) bool { return r >= utf8.RuneSelf }
 
@@ -14,7 +14,7 @@ func beyondASCII(r rune) bool { return r >= utf8.RuneSelf }
 // Some bytes of such a file pass for UTF-8 by chance, and a UTF-8 file may have a damaged character, so the majority
 // decides.
 func (d *document) isLegacy() bool {
-	if d.bom != "" {
+	if d.bom != "" || d.utf16 != nil || d.legacy != nil {
 		return false
 	}
 	valid, invalidBytes := 0, 0

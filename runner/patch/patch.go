@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/files/charset"
 )
 
 // Operation is what a patch does to one file.
@@ -38,6 +39,8 @@ type File struct {
 	MoveTo string
 	// Executable is set when a Git diff gives the file a mode.
 	Executable *bool
+	// Charset is the file's declared encoding, which the caller sets.
+	Charset *charset.Charset
 
 	content string
 	hunks   []hunk

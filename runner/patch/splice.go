@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 	"unicode/utf8"
+
+	"devspace/runner/files/charset"
 )
 
 // Exact returns a section that adds or updates a file with exactly these bytes.
@@ -18,8 +20,8 @@ type Text struct {
 }
 
 // NewText decodes a file. Bytes that are not text stay as they are.
-func NewText(raw []byte) Text {
-	doc := decode(raw)
+func NewText(raw []byte, declared *charset.Charset) Text {
+	doc := decode(raw, declared)
 	if doc.crOnly {
 		return Text{[]byte(strings.ReplaceAll(doc.text, "\r", "\n")), doc}
 	}
@@ -49,10 +51,15 @@ func (t Text) Apply(path string, splices []Splice) ([]byte, error) {
 		}
 	}
 	var out strings.Builder
+	var copied []copiedText
+	copyText := func(from, to int) {
+		copied = append(copied, copiedText{from, out.Len(), to - from})
+		out.WriteString(doc.text[from:to])
+	}
 	for _, s := range splices {
 		from := at
 		advance(s.Start)
-		out.WriteString(doc.text[from:at])
+		copyText(from, at)
 		if legacy && utf8.ValidString(s.With) && strings.ContainsFunc(s.With, beyondASCII) {
 			return nil, invalid("The replacement puts UTF-8 into %s, which is in another encoding, so it would hold two.",
 				Quote(path)).With("path", path).Advise(legacyAdvice)
@@ -60,6 +67,6 @@ func (t Text) Apply(path string, splices []Splice) ([]byte, error) {
 		out.WriteString(strings.ReplaceAll(s.With, "\n", cmp.Or(doc.end(line), doc.end(line-1), "\n")))
 		advance(s.End)
 	}
-	out.WriteString(doc.text[at:])
-	return doc.encode(out.String()), nil
+	copyText(at, len(doc.text))
+	return doc.encodeEdited(path, out.String(), copied)
 }

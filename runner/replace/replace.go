@@ -113,7 +113,15 @@ func (p *planner) addFile(ctx context.Context, name string, rules []*rule) error
 	if err != nil {
 		return err
 	}
-	text, room := patch.NewText(raw), edit.MaxFileBytes
+	label := ""
+	if last, _ := p.root.Seen.Get(name); last.Encoding != "" && last.Hash == files.Hash(raw) {
+		label = last.Encoding
+	}
+	declared, err := p.root.Charset(name, label)
+	if err != nil {
+		return err
+	}
+	text, room := patch.NewText(raw, declared), edit.MaxFileBytes
 	hidden := p.root.Secrets.ForFile(name, text.Bytes).Hides(text.Bytes)
 	var changes []ruleSplice
 	for _, r := range rules {

@@ -16,6 +16,8 @@ type Version struct {
 	Hash string
 	// Partial is set if only a search showed the file. That is enough for hunks, but not to delete or replace it.
 	Partial bool
+	// Encoding is the label that the read gave, if any. A patch that gives none uses it.
+	Encoding string
 }
 
 // key is a digest, so that an entry's size does not depend on its path.
@@ -74,6 +76,7 @@ func (f Files) SawLines(path, hash string) {
 // Rewrote records a write that needed no version. It counts only if the execution had seen the old contents.
 func (f Files) Rewrote(path, oldHash, newHash string) {
 	if known, ok := f.Get(path); ok && known.Hash == oldHash {
-		f.Set(path, Version{Hash: newHash, Partial: known.Partial})
+		known.Hash = newHash
+		f.Set(path, known)
 	}
 }

@@ -36,6 +36,7 @@ Move to is optional. Start each hunk with @@, in file order, with about 3 contex
 		"operationId": operationID,
 		"patch":       text("", api.MaxPatchBytes),
 		"replace":     replaceField("In place of patch: find and replace in the files that grep would search. Needs no read."),
+		"encoding":    name("Of the patch's files; by default, as each was read."),
 		"ifMatch": {types: []string{"object", "string", "null"},
 			Description: `Leave out: each file must then be as this chat last read or wrote it. ` +
 				`Or map paths to a contentHash, or to null if it must not exist.`},
@@ -69,6 +70,7 @@ type patchEffects struct {
 type patchInput struct {
 	OperationID, Patch string
 	IfMatch            json.RawMessage
+	Encoding           string
 	Replace            []api.Replacement
 	Revert             string
 	RevertAll          bool
@@ -82,8 +84,8 @@ func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if len(in.Replace) > 0 && (in.Patch != "" || c.arguments["ifMatch"] != nil) {
-		return reply{}, invalid("replace goes without patch and ifMatch; its count takes the place of versions.")
+	if len(in.Replace) > 0 && (in.Patch != "" || in.Encoding != "" || c.arguments["ifMatch"] != nil) {
+		return reply{}, invalid("replace goes without patch, encoding and ifMatch; its count takes the place of versions.")
 	} else if len(in.Replace) == 0 && c.arguments["patch"] == nil {
 		return reply{}, invalid("patch is required, or in its place replace, revert or revertAll.")
 	}
@@ -92,7 +94,9 @@ func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
 		return reply{}, err
 	}
 	// Calls with ifMatch have always had a hunk in doubt applied, and programs rely on that.
-	request := api.PatchRequest{Patch: in.Patch, IfMatch: ifMatch, RefuseDoubtful: in.IfMatch == nil, Replace: in.Replace}
+	request := api.PatchRequest{
+		Patch: in.Patch, IfMatch: ifMatch, RefuseDoubtful: in.IfMatch == nil, Encoding: in.Encoding, Replace: in.Replace,
+	}
 	done, err := c.applyChange(ctx, in.OperationID, request)
 	if err != nil {
 		return reply{}, err

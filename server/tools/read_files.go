@@ -21,6 +21,7 @@ var readFiles = &tool{
 		"offset":      number("First line, from 1.", 0, 0),
 		"limit":       number("Lines; 400 by default, 2000 at most.", 1, 0),
 		"lineNumbers": boolean(""),
+		"encoding":    name("For a file that reads as invalid-utf8: such as windows-1252, gbk or shift_jis."),
 	}, "path")), "projectRef": readProjectRef}, "files"),
 	replies: []any{batchReply[api.FileItem]{}},
 	run:     typed(readWindows),

@@ -33,5 +33,9 @@ func (c *call) applyChange(ctx context.Context, id string, request api.PatchRequ
 	if len(request.Replace) > 0 {
 		arguments = append(arguments, request.Replace)
 	}
-	return patch.Apply(ctx, c.projects.Queries, c.execution, operation.Intent{OperationID: id, Arguments: arguments}, request)
+	if request.Encoding != "" {
+		arguments = append(arguments, request.Encoding)
+	}
+	intent := operation.Intent{OperationID: id, Arguments: arguments}
+	return patch.Apply(ctx, c.projects.Queries, c.execution, intent, request)
 }
