@@ -110,6 +110,9 @@ func commandsOutliveTheirRunner(c *chat) {
 }
 
 func TestCommandsOutliveTheirRunner(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for deadlines")
+	}
 	t.Parallel()
 	commandsOutliveTheirRunner(newChat(t))
 }

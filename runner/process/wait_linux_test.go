@@ -31,6 +31,9 @@ func TestACommandThatIsBlockedOnItsInputSaysSo(t *testing.T) {
 }
 
 func TestACommandThatWillGoOnByItselfIsNotWaitingForInput(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits out its polls")
+	}
 	t.Parallel()
 	c := newChat(t)
 	for name, script := range map[string]string{

@@ -88,6 +88,9 @@ func TestCtrlCAloneSendsSIGINTWithoutATerminal(t *testing.T) {
 }
 
 func TestASupervisorOfTheFirstReleaseRefusesCtrlC(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits out a poll")
+	}
 	t.Parallel()
 	c := newChat(t)
 	// The wrapper passes on all that the supervisor says, except the field that the first release lacks.

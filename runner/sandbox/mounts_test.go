@@ -99,6 +99,9 @@ func TestTheMostRepositoriesAreAllProtected(t *testing.T) {
 }
 
 func TestTheSearchForRepositoriesIsBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("makes 5,000 folders")
+	}
 	_, place := prepare(t, "cd p; mkdir -p a/b/third/.git a/b/c/fourth/.git node_modules/x/.git $(seq 4996)")
 	if found := repositoriesIn(place.Checkout, nil); !slices.Equal(found, []string{place.Checkout + "/a/b/third"}) {
 		t.Fatalf("among 5,000 folders: %v", found)

@@ -9,6 +9,9 @@ import (
 )
 
 func TestFailuresOfRealTools(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs compilers and test runners")
+	}
 	const goMod = "module sample\n\ngo 1.22\n"
 	for name, c := range map[string]struct {
 		files  map[string]string
