@@ -91,17 +91,15 @@ func (m *Manager) End(ctx context.Context, req api.EndRequest) error {
 	problems := stop(ctx, m.liveCommands(executions...), req.Grace)
 	m.sandbox.Remove(ctx, executions)
 	for _, execution := range executions {
-		if m.busy(execution) {
-			// Sweep goes on listing it, so the server will ask again.
-			problems = errors.Join(problems, errors.New("an execution's processes have not ended yet"))
-		} else {
-			problems = errors.Join(problems, m.forget(execution))
-		}
+		problems = errors.Join(problems, m.forget(execution))
 	}
 	return problems
 }
 
 func (m *Manager) forget(execution string) error {
+	if m.busy(execution) {
+		return errors.New("an execution's processes have not ended yet") // Sweep still lists it, so the server asks again
+	}
 	m.mu.Lock()
 	commands := m.executions[execution]
 	delete(m.executions, execution)

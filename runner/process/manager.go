@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -113,13 +114,9 @@ func (m *Manager) Live() []api.LiveCommand {
 func (m *Manager) liveCommands(executions ...string) []*command {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var commands []*command
-	for c := range m.live {
-		if len(executions) == 0 || slices.Contains(executions, c.id.Execution) {
-			commands = append(commands, c)
-		}
-	}
-	return commands
+	return slices.DeleteFunc(slices.Collect(maps.Keys(m.live)), func(c *command) bool {
+		return len(executions) > 0 && !slices.Contains(executions, c.id.Execution)
+	})
 }
 
 func (m *Manager) find(execution string, session int64) (*command, error) {

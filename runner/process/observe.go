@@ -147,13 +147,11 @@ func (m *Manager) AwaitExit(ctx context.Context, id api.CommandID) (api.Ending, 
 		return api.Ending{}, err
 	}
 	state, err := c.await(ctx, exited)
-	if err != nil {
-		return api.Ending{}, err
+	if exited(state) {
+		return *state.Ending, nil
 	}
-	if !exited(state) {
-		return api.Ending{}, api.Errorf(api.UnknownSession, "The command with sessionId %d never started.", id.Session)
-	}
-	return *state.Ending, nil
+	return api.Ending{}, cmp.Or[error](err,
+		api.Errorf(api.UnknownSession, "The command with sessionId %d never started.", id.Session))
 }
 
 // Watch waits for output past an offset, and gives the newest of it.

@@ -144,8 +144,7 @@ func (d *daemon) inUse(ctx context.Context, name string) bool {
 // becomesIdle is !inUse with about a second's wait, since devspace-exec exits a moment after its last answer.
 func (d *daemon) becomesIdle(ctx context.Context, name string) bool {
 	delay := backoff.Delay{First: 10 * time.Millisecond, Max: time.Second}
-	for d.inUse(ctx, name) {
-		pause := delay.Next()
+	for pause := delay.Next(); d.inUse(ctx, name); pause = delay.Next() {
 		if pause == delay.Max {
 			return false
 		}

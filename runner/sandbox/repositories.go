@@ -26,7 +26,7 @@ const (
 // A missing one stays missing, since an empty folder in its place breaks tools such as `go build`.
 func (l layout) protectGit(place Place, hidden []string) error {
 	pending := append([]string{place.Checkout}, absorbedSubmodules(place.GitDirs)...)
-	if !hasDotGit(place.Checkout) {
+	if !holds(place.Checkout, ".git") {
 		pending = repositoriesIn(place.Checkout, hidden)
 	}
 	for seen := map[string]bool{}; len(pending) > 0; pending = pending[1:] {
@@ -54,8 +54,8 @@ func (l layout) protectGit(place Place, hidden []string) error {
 	return nil
 }
 
-func hasDotGit(folder string) bool {
-	_, err := os.Lstat(filepath.Join(folder, ".git"))
+func holds(folder, name string) bool {
+	_, err := os.Lstat(filepath.Join(folder, name))
 	return err == nil
 }
 
@@ -75,7 +75,7 @@ func repositoriesIn(top string, hidden []string) []string {
 				if budget--; budget < 0 {
 					return found
 				}
-				if hasDotGit(folder) {
+				if holds(folder, ".git") {
 					found = append(found, folder)
 				} else {
 					next = append(next, folder)
@@ -97,10 +97,7 @@ func absorbedSubmodules(gitDirs []string) []string {
 	var folders []string
 	for _, gitDir := range gitDirs {
 		_ = filepath.WalkDir(filepath.Join(gitDir, "modules"), func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.IsDir() {
-				return nil
-			}
-			if _, err := os.Lstat(filepath.Join(path, "HEAD")); err != nil {
+			if err != nil || !entry.IsDir() || !holds(path, "HEAD") {
 				return nil
 			}
 			folders = append(folders, pathsIn(filepath.Join(path, "config"), worktreePath, path)...)

@@ -3,6 +3,7 @@ package output
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strconv"
 	"unicode"
 	"unicode/utf8"
@@ -59,14 +60,8 @@ func render(raw []byte) []byte {
 }
 
 func isPlain(raw []byte) bool {
-	ascii := true
-	for _, b := range raw {
-		if b < ' ' && b != '\n' && b != '\t' || b == 0x7f {
-			return false
-		}
-		ascii = ascii && b < utf8.RuneSelf
-	}
-	return ascii || utf8.Valid(raw)
+	isControl := func(b byte) bool { return b < ' ' && b != '\n' && b != '\t' || b == 0x7f }
+	return !slices.ContainsFunc(raw, isControl) && utf8.Valid(raw)
 }
 
 // completeLen gives the length of raw without a last character or escape sequence that is still incomplete.
@@ -116,10 +111,7 @@ func (s *screen) lineFeed() {
 }
 
 func (s *screen) scroll() {
-	for _, char := range s.rows[0] {
-		s.scrolled = utf8.AppendRune(s.scrolled, char)
-	}
-	s.scrolled = append(s.scrolled, '\n')
+	s.scrolled = append(append(s.scrolled, string(s.rows[0])...), '\n')
 	s.rows, s.row = s.rows[1:], s.row-1
 }
 

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -30,19 +31,16 @@ func spawn(spec wire.Spec, stdio [3]*os.File) (int, *api.Error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, notFound(argv[0])
 	}
-	attributes := &syscall.SysProcAttr{Setsid: true, Setctty: spec.TTY}
-	if err == nil {
-		err = prepareParent(attributes)
-	}
-	pid := 0
-	if err == nil {
+	attributes, pid := &syscall.SysProcAttr{Setsid: true, Setctty: spec.TTY}, 0
+	if err = cmp.Or(err, prepareParent(attributes)); err == nil {
 		pid, err = syscall.ForkExec(path, argv, &syscall.ProcAttr{
 			Dir: spec.WorkDir, Env: environment(spec.Env), Sys: attributes,
 			Files: []uintptr{stdio[0].Fd(), stdio[1].Fd(), stdio[2].Fd()},
 		})
 	}
 	if err != nil {
-		return 0, api.Errorf(api.SpawnFailed, "The program %.200q could not be started: %s.", argv[0], explainExecError(err))
+		cause := cmp.Or(execErrors[err], wire.Cause(err))
+		return 0, api.Errorf(api.SpawnFailed, "The program %.200q could not be started: %s.", argv[0], cause)
 	}
 	return pid, nil
 }
@@ -59,20 +57,13 @@ func notFound(program string) *api.Error {
 	return refusal
 }
 
-func explainExecError(err error) string {
-	switch {
-	case errors.Is(err, syscall.ENOENT):
-		return "its interpreter is missing (check its #! line, which must not end in CRLF)"
-	case errors.Is(err, syscall.ENOEXEC):
-		return "it is not a program for this machine, nor a script with a #! line"
-	case errors.Is(err, syscall.EACCES):
-		return "it is not executable"
-	case errors.Is(err, syscall.E2BIG):
-		return "its arguments and environment are too long (pass large text as stdin)"
-	case errors.Is(err, syscall.EAGAIN):
-		return "the limit on processes is reached"
-	}
-	return wire.Cause(err)
+// execErrors say what an error of exec means, where its own text would mislead.
+var execErrors = map[error]string{
+	syscall.ENOENT:  "its interpreter is missing (check its #! line, which must not end in CRLF)",
+	syscall.ENOEXEC: "it is not a program for this machine, nor a script with a #! line",
+	syscall.EACCES:  "it is not executable",
+	syscall.E2BIG:   "its arguments and environment are too long (pass large text as stdin)",
+	syscall.EAGAIN:  "the limit on processes is reached",
 }
 
 func shell(spec wire.Spec) string {

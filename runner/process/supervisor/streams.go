@@ -104,12 +104,8 @@ func (s *streams) start() {
 // drain returns once all that was written before the call has reached the sink.
 func (s *streams) drain() {
 	_ = s.out.Control(func(fd uintptr) {
-		for copied := 0; copied < drainLimit; {
-			n, _ := s.copyOnce(fd)
-			if n <= 0 {
-				return
-			}
-			copied += n
+		for copied, n := 0, 1; copied < drainLimit && n > 0; copied += n {
+			n, _ = s.copyOnce(fd)
 		}
 	})
 }

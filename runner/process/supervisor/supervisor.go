@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"devspace/runner/api"
@@ -33,19 +34,17 @@ type sink interface {
 
 // Run performs the role that args names, and returns when it is finished.
 func Run(args []string) error {
-	if len(args) == 1 {
-		switch args[0] {
-		case wire.RoleSupervise:
-			return supervise(startTree)
-		case wire.RoleRelay:
-			return supervise(startRelay)
-		case wire.RoleInside:
-			return runInside()
-		case wire.RoleInit:
-			return runInit()
-		case wire.RoleBridge:
-			return runBridge()
-		}
+	switch strings.Join(args, " ") {
+	case wire.RoleSupervise:
+		return supervise(startTree)
+	case wire.RoleRelay:
+		return supervise(startRelay)
+	case wire.RoleInside:
+		return runInside()
+	case wire.RoleInit:
+		return runInit()
+	case wire.RoleBridge:
+		return runBridge()
 	}
 	return errors.New("this program is started by devspace, and belongs in the same folder")
 }

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"os"
 	"strconv"
@@ -57,15 +58,13 @@ func descendants(_ int) []process {
 }
 
 // countOOMKills gives how many processes of this container the kernel has killed for memory.
-func countOOMKills() int {
+func countOOMKills() (count int) {
 	for _, path := range []string{"/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"} {
 		events, _ := os.ReadFile(path)
-		for line := range strings.Lines(string(events)) {
-			if digits, ok := strings.CutPrefix(line, "oom_kill "); ok {
-				count, _ := strconv.Atoi(strings.TrimSpace(digits))
-				return count
-			}
+		_, rest, _ := strings.Cut(string(events), "\noom_kill ")
+		if _, err := fmt.Sscan(rest, &count); err == nil {
+			break
 		}
 	}
-	return 0
+	return count
 }

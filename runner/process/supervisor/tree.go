@@ -119,18 +119,15 @@ func (t *processTree) onTimeout() {
 // stop signals every process, and kills those that are left after the grace period. The caller holds t.mu.
 func (t *processTree) stop(first syscall.Signal, grace time.Duration) {
 	t.progress.Stopping = true
-	terminate := func() {
-		if t.spec.TTY {
-			t.signal(syscall.SIGTERM, syscall.SIGHUP) // an interactive shell ignores SIGTERM
-		} else {
-			t.signal(syscall.SIGTERM)
-		}
+	terminate := []syscall.Signal{syscall.SIGTERM}
+	if t.spec.TTY {
+		terminate = append(terminate, syscall.SIGHUP) // an interactive shell ignores SIGTERM
 	}
 	if first == syscall.SIGINT {
 		t.signal(first)
-		time.AfterFunc(grace/2, terminate) // a shell's background jobs ignore SIGINT
+		time.AfterFunc(grace/2, func() { t.signal(terminate...) }) // a shell's background jobs ignore SIGINT
 	} else {
-		terminate()
+		t.signal(terminate...)
 	}
 	time.AfterFunc(grace, func() {
 		delay := backoff.Delay{First: time.Millisecond, Max: time.Second}
