@@ -1,0 +1,81 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"strconv"
+	"sync/atomic"
+)
+
+// undoer is a chat whose commands write files, and which takes them back. It has a Project to itself, because a
+// command's step holds whatever changed beside it.
+type undoer struct {
+	worker
+	start map[string]string
+	undos int
+}
+
+func (u *undoer) work(stop *atomic.Bool) {
+	u.start = u.project.contents()
+	for step := 0; !stop.Load() && !u.t.Failed(); step++ {
+		u.writeAndUndo(strconv.Itoa(step))
+	}
+	u.revertAll()
+}
+
+func (u *undoer) writeAndUndo(mark string) {
+	before := u.project.contents()
+	call := shellArgs(fmt.Sprintf("echo %s >> a; rm -rf d b; sleep 0.%02d; mkdir -p d/%[1]s; echo %[1]s > d/%[1]s/f; "+
+		"chmod 6%[3]d0 a; ln -s d/%[1]s/f b", mark, u.random.IntN(30), u.random.IntN(8)))
+	r := u.insist("exec_command", call)
+	for r.text("status") == "running" {
+		r = u.insist("read_process_output", args{"sessionId": r.number("sessionId")})
+	}
+	if r.number("exitCode") != 0 || r.text("unwatched") != "" {
+		// A crash hid its outcome, or the machine was too busy for a checkpoint. A new chat starts from what is there.
+		u.unknown = append(u.unknown, mark)
+		u.insist("project_control", args{"action": "interrupt", "operationId": newID()})
+		u.conversation = newID()
+		u.insist("project_control", args{"action": "open", "operationId": newID()})
+		u.start = u.project.contents()
+		return
+	}
+	after, undo := u.project.contents(), revertArgs(call)
+	switch u.random.IntN(4) {
+	case 0:
+		u.undo(undo, before)
+	case 1:
+		u.undo(undo, before)
+		u.undo(revertArgs(undo), after)
+	case 2:
+		u.revertAll()
+	}
+}
+
+func (u *undoer) revertAll() { u.undo(args{"operationId": newID(), "revertAll": true}, u.start) }
+
+func (u *undoer) undo(call args, want map[string]string) {
+	r := u.insist("apply_patch", call)
+	if got := u.project.contents(); r.isError || !maps.Equal(got, want) {
+		u.t.Errorf("%s: %v gave %s, and left\n%v, want\n%v", u.dir, call, r, got, want)
+	}
+	u.undos++
+}
+
+// clearUp removes what a command of unknown outcome made, so that whatever else is left stands out.
+func (u *undoer) clearUp() { must(u.t, os.RemoveAll(u.project.path("d"))) }
+
+// patchAndRevert takes a patch back while other chats' commands run in the same Project.
+func (w *worker) patchAndRevert(mark string) {
+	version := hashOf(w.patched)
+	call := patchArgs(w.appendToBoth(mark), args{w.dir + "/a": version, w.dir + "/b": version})
+	r := w.insist("apply_patch", call)
+	if w.movedIfHistoryIsFull(r) {
+		return
+	}
+	if reverted := w.insist("apply_patch", revertArgs(call)); r.isError || len(reverted.list("effects.files")) != 2 {
+		w.t.Errorf("%s: a patch gave %s, and its revert %s", w.dir, r, reverted)
+	}
+	w.read()
+}
