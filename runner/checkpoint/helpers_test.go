@@ -206,34 +206,10 @@ func (w *world) holds(want map[string]string) {
 	}
 }
 
-// write stands in for the patch transaction. It is strict: a folder must be empty to go, and Before must be true.
-func (w *world) write(edits []Edit) error {
-	for _, e := range slices.Backward(edits) {
-		if path := filepath.Join(w.dir, e.Path); e.Before.Kind != Absent {
-			w.equal(readVersion(path).describe(), e.Before.describe())
-			w.must(os.Remove(path))
-		}
-	}
-	for _, e := range edits {
-		path := filepath.Join(w.dir, e.Path)
-		if e.After.Kind == Absent {
-			continue
-		}
-		w.must(os.MkdirAll(filepath.Dir(path), 0o755))
-		w.equal(readVersion(path).Kind, Absent)
-		switch e.After.Kind {
-		case Link:
-			w.must(os.Symlink(string(e.After.Content), path))
-			continue
-		case Folder:
-			w.must(os.Mkdir(path, 0o700))
-		default:
-			w.must(os.WriteFile(path, e.After.Content, 0o600))
-		}
-		w.must(os.Chmod(path, fs.FileMode(e.After.Mode)))
-	}
-	return nil
-}
+// WriteEdits is set by transaction_test.go.
+var WriteEdits func(*files.Root, []Edit) error
+
+func (w *world) write(edits []Edit) error { return WriteEdits(w.root, edits) }
 
 func (w *world) editTo(name, content string) []Edit {
 	before := readVersion(filepath.Join(w.dir, name))

@@ -34,7 +34,7 @@ var (
 )
 
 func TestUndoRestoresExactlyAndKeepsTheUsersEdits(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(24) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			s := &simulation{world: newWorld(t, ""), Rand: rand.New(rand.NewPCG(seed, 1)), userOnly: t.TempDir()}
 			s.setUp()

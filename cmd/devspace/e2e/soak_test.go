@@ -105,7 +105,7 @@ func (w *worker) awaitCommand(mark string, r result) {
 
 func (w *worker) work(stop *atomic.Bool) {
 	for step := 0; !stop.Load() && !w.t.Failed(); step++ {
-		switch mark := strconv.Itoa(step); w.random.IntN(6) {
+		switch mark := strconv.Itoa(step); w.random.IntN(7) {
 		case 0:
 			w.patch(mark)
 		case 1:
@@ -116,6 +116,8 @@ func (w *worker) work(stop *atomic.Bool) {
 			w.replaceInBoth(mark)
 		case 4:
 			w.followOutput()
+		case 5:
+			w.patchAndRevert(mark)
 		default:
 			w.command(mark)
 		}
@@ -152,6 +154,7 @@ func TestSoak(t *testing.T) {
 	temporary := "TMPDIR=" + scratch(t)
 	s := newServer(t, "DEVSPACE_DATABASE_URL=", "DEVSPACE_BUILTIN_RUNNER=0", "DEVSPACE_MAX_PROCESS_SESSIONS=64", temporary)
 	s.cli("config", "set", "--project", s.beta.dir, "sandbox.mode", "container")
+	undoers := []*undoer{newUndoer(t, s, "host"), newUndoer(t, s, "container")}
 	s.start()
 	cable, image := newCable(t, s.control), sandboxtest.Busybox(t)
 	t.Cleanup(func() { sandboxtest.RemoveVolumes(t, "devspace.project="+s.beta.dir) })
@@ -181,12 +184,23 @@ func TestSoak(t *testing.T) {
 	for _, w := range workers {
 		working.Go(func() { w.work(&stop) })
 	}
+	grants := []*grant{onHost, inContainers}
+	for _, u := range undoers {
+		u.chat = s.approve(t, []string{u.dir}).chat()
+		grants = append(grants, u.grant)
+	}
+	for _, u := range undoers {
+		working.Go(func() { u.work(&stop) })
+	}
 	defer working.Wait()
 	defer stop.Store(true)
 	faults := inflictFaults(t, s, runner, cable, &steps)
 	stop.Store(true)
 	working.Wait()
 
+	for _, u := range undoers {
+		u.finish()
+	}
 	var patches, commands, unknown, retries, replayed int
 	for _, w := range workers {
 		w.checkEffects()
@@ -204,7 +218,7 @@ func TestSoak(t *testing.T) {
 	if len(processesIn(s.alpha.dir)) == 0 {
 		t.Error("no command was seen in the Project")
 	}
-	for _, g := range []*grant{onHost, inContainers} {
+	for _, g := range grants {
 		eventually(t, "the revocation", func() bool { return g.oauth.Revoke(g.tokens.Refresh) == http.StatusOK })
 	}
 	checkNothingIsLeft(t, s, runner)

@@ -3,9 +3,13 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"strconv"
 	"sync/atomic"
+	"testing"
+
+	"devspace/runner/sandbox/sandboxtest"
 )
 
 // undoer is a chat whose commands write files, and which takes them back. It has a Project to itself, because a
@@ -16,7 +20,19 @@ type undoer struct {
 	undos int
 }
 
+// newUndoer works in a new Project, whose commands run in the given mode.
+func newUndoer(t *testing.T, s *server, mode string) *undoer {
+	project := newFolder(t, s.root, "undo-"+mode)
+	project.write("a", "start\n")
+	project.write("b", "start\n")
+	s.cli("config", "set", "--project", project.dir, "sandbox.mode", mode)
+	t.Cleanup(func() { sandboxtest.RemoveVolumes(t, "devspace.project="+project.dir) })
+	random := rand.New(rand.NewPCG(*soakSeed, soakChats+uint64(len(mode))))
+	return &undoer{worker: worker{project: project, dir: "undo-" + mode, random: random}}
+}
+
 func (u *undoer) work(stop *atomic.Bool) {
+	u.insist("project_control", args{"action": "open", "operationId": newID()})
 	u.start = u.project.contents()
 	for step := 0; !stop.Load() && !u.t.Failed(); step++ {
 		u.writeAndUndo(strconv.Itoa(step))
@@ -32,8 +48,8 @@ func (u *undoer) writeAndUndo(mark string) {
 	for r.text("status") == "running" {
 		r = u.insist("read_process_output", args{"sessionId": r.number("sessionId")})
 	}
-	if r.number("exitCode") != 0 || r.text("unwatched") != "" {
-		// A crash hid its outcome, or the machine was too busy for a checkpoint. A new chat starts from what is there.
+	if r.number("exitCode") != 0 || r.text("unwatched") != "" || r.get("changedFiles.0.shared") == true {
+		// A crash hid its outcome, or the machine was too busy to watch it. A new chat starts from what is there.
 		u.unknown = append(u.unknown, mark)
 		u.insist("project_control", args{"action": "interrupt", "operationId": newID()})
 		u.conversation = newID()
@@ -63,8 +79,14 @@ func (u *undoer) undo(call args, want map[string]string) {
 	u.undos++
 }
 
-// clearUp removes what a command of unknown outcome made, so that whatever else is left stands out.
-func (u *undoer) clearUp() { must(u.t, os.RemoveAll(u.project.path("d"))) }
+// finish also removes what a command of unknown outcome made, so that whatever else is left stands out.
+func (u *undoer) finish() {
+	u.t.Logf("%s: %d undos, %d commands of unknown outcome, %d retries", u.dir, u.undos, len(u.unknown), u.retries)
+	if u.undos < 2 {
+		u.t.Errorf("%s: the run proved nothing", u.dir)
+	}
+	must(u.t, os.RemoveAll(u.project.path("d")))
+}
 
 // patchAndRevert takes a patch back while other chats' commands run in the same Project.
 func (w *worker) patchAndRevert(mark string) {
