@@ -120,15 +120,19 @@ func TestResultsSayWhatUndoDoesNotCover(t *testing.T) {
 	c.run("rm huge; echo x > large; head -c 17000000 /dev/zero >> large")
 	s.alpha.git("commit", "-qam", "moved")
 	r = c.ok("apply_patch", all())
-	wantText(t, r.sentence, "101 files", "HEAD has moved", "1 running command", "Not restored")
+	for _, part := range []string{"101 files", "HEAD has moved", "1 running command", "Not restored"} {
+		if !strings.Contains(r.sentence, part) {
+			t.Errorf("%q lacks %q", r.sentence, part)
+		}
+	}
 	if s.alpha.read("f") != "1\n" || r.get("headMoved") != true || r.text("notRestored.0") != "large" || r.bytes() > 32_000 {
 		t.Errorf("got %s", r)
 	}
 
-	wantText(t, doctorsCheckpoints(s), "iB of 2GiB")
+	withServer := doctorsCheckpoints(s)
 	s.stop()
-	if line := doctorsCheckpoints(s); !strings.Contains(line, "iB of 2GiB") {
-		t.Errorf("without a server, doctor says %q", line)
+	if without := doctorsCheckpoints(s); !strings.Contains(withServer, "iB of 2GiB") || !strings.Contains(without, "iB of 2GiB") {
+		t.Errorf("doctor says %q, and without a server %q", withServer, without)
 	}
 	s.start("DEVSPACE_CHECKPOINT_BYTES=0")
 	if _, r := c.finish(c.start("echo 3 > f")); !strings.Contains(r.sentence, "DEVSPACE_CHECKPOINT_BYTES is 0") {
