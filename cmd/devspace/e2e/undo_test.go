@@ -45,6 +45,7 @@ func TestACommandIsTakenBackWhereverItRan(t *testing.T) {
 			if place == "container" {
 				s.start("DEVSPACE_EXEC_MODE=container", "DEVSPACE_SANDBOX_IMAGE="+sandboxtest.Busybox(t))
 				t.Cleanup(func() { sandboxtest.RemoveVolumes(t, "devspace.project="+s.alpha.dir) })
+				defer s.stop() // its container uses the image and the volume
 			} else {
 				s.start()
 			}
