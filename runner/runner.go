@@ -121,6 +121,7 @@ func Open(options Options) (_ *Runner, err error) {
 	r.route()
 	r.routeSteps()
 	r.routeContainers()
+	r.routeOwner()
 	return r, nil
 }
 

@@ -91,6 +91,5 @@ func (w *worktree) deleteBranchIfUnneeded(ctx context.Context) error {
 	if unique, err := w.project.Output(ctx, append(args, "--")...); err != nil || unique != "" {
 		return err
 	}
-	_, err = w.project.Output(ctx, "update-ref", "-d", ref, tip)
-	return err
+	return w.deleteBranch(ctx, tip)
 }
