@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -182,5 +183,25 @@ func SaveFile(path string, write func(io.Writer) error) error {
 	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s already exists", path)
 	}
+	RemovePartialBackups(filepath.Dir(path), filepath.Base(path))
 	return disk.Replace(path, 0o600, func(temp *os.File) error { return write(temp) })
+}
+
+// RemovePartialBackups deletes what killed backups left in a folder: those that DevSpace named, in this release or
+// the first, and those of the given names. One that is still being written stays.
+func RemovePartialBackups(folder string, names ...string) {
+	patterns := []string{`partial-backup-`, `(` + Manual + `|` + PreMigration + `|` + PreRestore + `)-[\dT.]+Z\.zip`}
+	for _, name := range names {
+		patterns = append(patterns, regexp.QuoteMeta(strings.ToValidUTF8(name, "\uFFFD")))
+	}
+	partialName := regexp.MustCompile(`^\.(` + strings.Join(patterns, "|") + `)\d+$`)
+	entries, _ := os.ReadDir(folder) // no folder, no backups
+	for _, entry := range entries {
+		if !partialName.MatchString(entry.Name()) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(folder, entry.Name())) // the next sweep tries again
+		}
+	}
 }

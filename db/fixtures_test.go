@@ -31,7 +31,12 @@ var rowsOf = []string{`
 	UPDATE executions SET task_version_seen = 3`, `
 	INSERT INTO commands (session, execution_id) SELECT 1, id FROM executions;
 	INSERT INTO inherited_commands SELECT execution_id, session FROM commands`, `
-	UPDATE grants SET hide_secrets = true`,
+	UPDATE grants SET hide_secrets = true`, `
+	INSERT INTO worktrees (id, project_ref) SELECT id, 'p1' FROM grants;
+	INSERT INTO chat_work (chat, project_ref, worktree, title, last_ending) SELECT 'c', 'p1', id, '修复', '{"exitCode": 1}' FROM worktrees;
+	UPDATE executions SET work_id = (SELECT id FROM chat_work);
+	INSERT INTO paused_chats VALUES ('c');
+	INSERT INTO chat_notices (chat, message) VALUES ('c', 'The user has paused this chat.')`,
 }
 
 func external(t *testing.T) db.Options {

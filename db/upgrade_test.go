@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"devspace/db"
 )
@@ -233,4 +234,27 @@ func TestSaveFileLeavesNoHalfAndReplacesNothing(t *testing.T) {
 		t.Fatal(left)
 	}
 	wantError(t, db.SaveFile(dir, func(io.Writer) error { return nil }), "already exists")
+}
+
+func TestAKilledBackupsFileIsRemovedLater(t *testing.T) {
+	t.Parallel()
+	dir, old := t.TempDir(), time.Now().Add(-2*time.Hour)
+	const fresh = ".mine.zip2"
+	kept := []string{".archive.zip001", fresh, "backup-20260101T000000.000Z.zip"}
+	for _, name := range append(kept, ".partial-backup-7", ".mine.zip1", ".pre-migration-20260101T000000.000Z.zip55") {
+		must(os.Create(filepath.Join(dir, name))).Close()
+		if name != fresh && os.Chtimes(filepath.Join(dir, name), old, old) != nil {
+			t.Fatal("could not age", name)
+		}
+	}
+	if err := db.SaveFile(filepath.Join(dir, "mine.zip"), func(io.Writer) error { return nil }); err != nil {
+		t.Fatal(err)
+	}
+	var left []string
+	for _, entry := range must(os.ReadDir(dir)) {
+		left = append(left, entry.Name())
+	}
+	if got, want := strings.Join(left, " "), strings.Join(kept, " ")+" mine.zip"; got != want {
+		t.Fatalf("left %s, want %s", got, want)
+	}
 }

@@ -30,6 +30,8 @@ type approval struct {
 	st       *storage
 	// request is nil until its redirect URI is known to be safe.
 	request fosite.AuthorizeRequester
+	// replaced is the id of an earlier grant that ends with this approval, or empty.
+	replaced string
 }
 
 func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
@@ -161,6 +163,7 @@ func (a *approval) decide(grantID string) {
 	case len(folders) == 0:
 		a.show(http.StatusBadRequest, page{Choices: c, Problem: "Tick at least one Project."})
 	default:
+		a.replaced = c.Previous.toReplace()
 		a.approve(grantID, folders, c.tickedScopes(), c.HideSecrets)
 	}
 }
@@ -178,6 +181,9 @@ func (a *approval) approve(grantID string, folders []*folder, scopes []string, h
 	default:
 		a.opts.Audit(EventApproved, grantID,
 			fmt.Sprintf("%s; %s; Projects: %d", a.describeClient(), strings.Join(scopes, " "), len(folders)))
+		if a.replaced != "" {
+			a.opts.Audit(EventEnded, a.replaced, "replaced by "+grantID)
+		}
 		a.redirect(response.GetParameters())
 	}
 }
@@ -211,6 +217,11 @@ func (a *approval) saveGrant(
 	})
 	if err != nil || saved == 0 {
 		return nil, cmp.Or(err, errTicketUsed)
+	}
+	if a.replaced != "" {
+		if _, err := a.st.queries.EndGrant(ctx, a.replaced); err != nil {
+			return nil, err
+		}
 	}
 	a.request.SetID(grantID)
 	for _, scope := range scopes {

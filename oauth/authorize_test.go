@@ -177,7 +177,7 @@ func TestFoldersAreCheckedAgainOnSubmit(t *testing.T) {
 	w := newFixture(t)
 	page := w.choicesPage()
 	contains(t, w.Submit(page).Text(), "Tick at least one Project")
-	w.offer(Offer{"local", "/code/alpha", "/code", api.OnHost}, Offer{"local", "/code/new", "/code", api.OnHost})
+	w.offer(Offer{"local", "/code/alpha", "/code", false, api.OnHost}, Offer{"local", "/code/new", "/code", false, api.OnHost})
 	again := w.Submit(page, "alpha", "beta", ScopeExecute)
 	contains(t, again.Text(), "no longer on offer")
 	equal(t, strings.Count(again.Body, " checked>"), 2) // alpha and the scope
@@ -190,7 +190,7 @@ func TestWithNoFoldersThePageSaysHowToAddARoot(t *testing.T) {
 	w.offer()
 	empty := w.choicesPage()
 	contains(t, empty.Text(), "DEVSPACE_ROOT=", "allowedRoots")
-	w.offer(Offer{"local", "/code/só 名", "/code/só 名", api.InRunnerContainer})
+	w.offer(Offer{"local", "/code/só 名", "/code/só 名", false, api.InRunnerContainer})
 	page := w.Submit(empty)
 	contains(t, page.Text(), "Commands run in the runner's container")
 	lacks(t, page.Text(), "full authority")
@@ -200,9 +200,9 @@ func TestWithNoFoldersThePageSaysHowToAddARoot(t *testing.T) {
 func TestOnePathOnTwoRunnersIsTwoProjects(t *testing.T) {
 	w := newFixture(t)
 	w.offer(
-		Offer{"laptop", "/code/alpha", "/code", api.OnHost},
-		Offer{"laptop", "/code/alpha", "/code/alpha", api.OnHost}, // a root inside a root
-		Offer{"compose", "/code/alpha", "/code", api.InContainer},
+		Offer{"laptop", "/code/alpha", "/code", false, api.OnHost},
+		Offer{"laptop", "/code/alpha", "/code/alpha", false, api.OnHost}, // a root inside a root
+		Offer{"compose", "/code/alpha", "/code", false, api.InContainer},
 	)
 	page := w.choicesPage()
 	contains(t, page.Text(), "/code on runner compose own container alpha /code on runner laptop no sandbox alpha No folder has",
@@ -220,7 +220,7 @@ func TestOnePathOnTwoRunnersIsTwoProjects(t *testing.T) {
 func manyOffers(n int) []Offer {
 	offers := make([]Offer, n)
 	for i := range offers {
-		offers[i] = Offer{"local", fmt.Sprintf("/code/service-%03d", i), "/code", api.OnHost}
+		offers[i] = Offer{"local", fmt.Sprintf("/code/service-%03d", i), "/code", false, api.OnHost}
 	}
 	return offers
 }

@@ -16,6 +16,7 @@ type Offer struct {
 	Runner string
 	Path   string
 	Root   string // the root that contains Path
+	Git    bool   // whether it is a repository's top level
 	// Isolation is where this folder's commands would run.
 	Isolation api.Isolation
 }
@@ -41,6 +42,7 @@ type choices struct {
 	Places         []place
 	Write, Execute checkbox
 	HideSecrets    bool
+	Previous       *previousGrant
 }
 
 // group is one root of one runner.
@@ -51,8 +53,9 @@ type group struct {
 
 type folder struct {
 	Offer
-	Ref    string
-	Ticked bool
+	Ref       string
+	Ticked    bool
+	hadBefore bool
 }
 
 type checkbox struct{ Offered, Ticked bool }
@@ -98,6 +101,10 @@ func (a *approval) choices(ticket string) (*choices, bool) {
 		last.Folders, c.Folders = append(last.Folders, f), append(c.Folders, f)
 	}
 	c.Places = slices.SortedFunc(maps.Keys(used), func(a, b place) int { return cmp.Compare(a.Name, b.Name) })
+	if err := a.loadPrevious(c); err != nil {
+		a.showUnavailable(err)
+		return nil, false
+	}
 	return c, true
 }
 
@@ -114,8 +121,8 @@ func compareOffers(a, b Offer) int {
 // tickDefaults ticks the boxes that a fresh page starts with. They never include ScopeExecute.
 func (c *choices) tickDefaults() {
 	c.Write.Ticked, c.HideSecrets = c.Write.Offered, true
-	if len(c.Folders) == 1 {
-		c.Folders[0].Ticked = true
+	for _, f := range c.Folders {
+		f.Ticked = f.hadBefore || len(c.Folders) == 1
 	}
 }
 

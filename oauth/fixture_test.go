@@ -51,7 +51,7 @@ func newFixture(t testing.TB) *fixture {
 		Key:           func(purpose string) []byte { return []byte("the key for " + purpose) },
 	})
 	w.setPassword(password)
-	w.offer(Offer{"local", "/code/alpha", "/code", api.OnHost}, Offer{"local", "/code/beta", "/code", api.OnHost})
+	w.offer(Offer{"local", "/code/alpha", "/code", false, api.OnHost}, Offer{"local", "/code/beta", "/code", false, api.OnHost})
 	w.server = New(Options{
 		Pool: w.pool, Config: func() Config { return *w.cfg.Load() },
 		Offers: func(context.Context) ([]Offer, error) { return *w.offers.Load(), nil },

@@ -38,6 +38,11 @@ type GrantInfo struct {
 	HideSecrets bool `json:"hideSecrets"`
 	// LastUsedAt is nil before the first call, and up to a minute behind.
 	LastUsedAt *time.Time `json:"lastUsedAt"`
+	// Dead is left for the caller to fill from WhyDead.
+	Dead string `json:"dead,omitempty"`
+
+	epoch     string
+	expiresAt time.Time
 }
 
 // Project is a folder that a grant covers.
@@ -45,6 +50,8 @@ type Project struct {
 	Ref    string `json:"ref"`
 	Runner string `json:"runner"`
 	Path   string `json:"path"`
+	// Missing is set by a caller that has asked the runner: the folder was renamed or deleted, or has left the roots.
+	Missing bool `json:"missing,omitempty"`
 }
 
 // ListGrants returns the grants that have not ended, newest first.
@@ -59,6 +66,7 @@ func ListGrants(ctx context.Context, pool *pgxpool.Pool) ([]GrantInfo, error) {
 			ID: row.ID, ClientName: row.ClientName, RedirectHost: row.RedirectHost, Resource: row.Resource,
 			Scopes: intersect(allScopes, row.Scopes), CreatedAt: row.CreatedAt, LastUsedAt: row.LastUsedAt,
 			HideSecrets: row.HideSecrets,
+			epoch:       row.Epoch, expiresAt: row.ExpiresAt,
 		}
 		if err := json.Unmarshal(row.Projects, &grants[i].Projects); err != nil {
 			return nil, fmt.Errorf("read the Projects of grant %s: %w", row.ID, err)

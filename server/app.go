@@ -14,7 +14,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/singleflight"
 
+	"devspace/db"
 	"devspace/oauth"
 	"devspace/runner/link"
 	"devspace/server/admin"
@@ -60,7 +62,9 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 	a.env = core.New(pool, a.Hub, cfg.Settings, cfg.Secrets().Key("projects"), log)
 	projects := project.New(a.env)
 	commands := &command.Service{Env: a.env, Projects: projects}
-	a.owner = &owner.Service{Env: a.env, Projects: projects}
+	a.owner = &owner.Service{
+		Env: a.env, Projects: projects, OAuth: a.oauthConfig, Audit: a.trail.Record, Refreshes: new(singleflight.Group),
+	}
 	a.previews = preview.Handler(a.env, projects)
 	a.sweeper = &sweeper.Sweeper{Env: a.env, Projects: projects, Commands: commands}
 	a.oauth = oauth.New(oauth.Options{
@@ -79,7 +83,7 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 		Audit: a.trail.Record, Feed: a.feed, Metrics: a.metrics, Log: log, Release: release,
 	})
 	a.panel = admin.New(admin.Options{
-		Config: cfg, Pool: pool, Owner: a.owner, Feed: a.feed, Audit: a.trail.Record,
+		Config: cfg, Pool: pool, Owner: a.owner.From("in the panel"), Feed: a.feed, Audit: a.trail.Record,
 		Refusals: a.oauth.Refusals, Release: release,
 	})
 	gauge := func(name, help string, value func() int) prometheus.Collector {
@@ -90,6 +94,13 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 		gauge("devspace_database_connections", "Open connections in the pool.",
 			func() int { return int(pool.Stat().TotalConns()) }))
 	return a
+}
+
+// RestoreFeed gives the panel the calls from before this start. Call it before the ports open.
+func (a *App) RestoreFeed(ctx context.Context) {
+	if err := a.feed.Restore(ctx, a.pool, tools.Names()); err != nil {
+		a.config.Logger().Warn("the panel lacks the calls from before this start", "error", err)
+	}
 }
 
 func (a *App) oauthConfig() oauth.Config {
@@ -114,7 +125,10 @@ func (a *App) Run(ctx context.Context, public bool) {
 		return
 	}
 	var group sync.WaitGroup
-	group.Go(func() { a.sweeper.Run(ctx, a.oauth.Sweep, a.trail.Sweep) })
+	group.Go(func() {
+		a.sweeper.Run(ctx, a.oauth.Sweep, a.trail.Sweep, a.removePartialBackups,
+			a.owner.CountChats, a.owner.From("by the clean-up").CleanUpWorktrees)
+	})
 	// A new password must end the old grants' commands now, not at the next sweep.
 	a.config.Watch(ctx, func() {
 		a.env.RequestReconcile()
@@ -123,6 +137,11 @@ func (a *App) Run(ctx context.Context, public bool) {
 		}
 	})
 	group.Wait()
+}
+
+func (a *App) removePartialBackups(context.Context) error {
+	db.RemovePartialBackups(db.BackupFolder(a.config.Settings().StateDir))
+	return nil
 }
 
 // Close drops the runners' links and writes what is left of the audit trail.
@@ -145,16 +164,24 @@ func (a *App) ControlRoutes() map[string]http.Handler {
 	routes["GET "+link.Path] = a.Hub
 	// Counts and times only: no name, path or id is a label.
 	routes["GET /metrics"] = promhttp.HandlerFor(a.metrics, promhttp.HandlerOpts{})
-	routes["GET /diagnostics"] = http.HandlerFunc(a.diagnostics)
+	routes["GET /diagnostics"] = a.commandLineOnly(http.HandlerFunc(a.diagnostics))
+	routes["POST "+owner.APIPath] = a.commandLineOnly(a.owner.From("on the command line").API())
 	return routes
 }
 
-// diagnostics answers `devspace doctor`, which proves that it can read auth.json.
+// commandLineOnly lets through the requests of a `devspace` command, which proves that it can read auth.json.
+func (a *App) commandLineOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !a.config.Secrets().IsControlBearer(r.Header.Get("Authorization")) {
+			http.Error(w, "This needs the key that the `devspace` command sends.", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// diagnostics answers `devspace doctor`.
 func (a *App) diagnostics(w http.ResponseWriter, r *http.Request) {
-	if !a.config.Secrets().IsControlBearer(r.Header.Get("Authorization")) {
-		http.Error(w, "This needs the key that `devspace doctor` sends.", http.StatusUnauthorized)
-		return
-	}
 	findings := append(tunnel.Diagnose(r.Context(), a.config.Settings()), a.owner.Diagnose(r.Context())...)
 	oauth.WriteJSON(w, http.StatusOK, findings)
 }

@@ -55,6 +55,10 @@ func TestApprovalInChromium(t *testing.T) {
 	b.Fill("#filter", "no such folder")
 	b.See("#unmatched")
 	b.Fill("#filter", "")
+	b.SeeCount("#whole-root", 0)
+	b.Click("label", "whole root")
+	b.See("#whole-root", "no worktrees")
+	b.Click("label", "whole root")
 	b.Click("label", markup)
 	b.Fill("#filter", "VICE-217")
 	b.Keys("\r") // must not approve
@@ -75,6 +79,13 @@ func TestApprovalInChromium(t *testing.T) {
 	must(t, err)
 	equal(t, len(grants[0].Projects), 2)
 	equal(t, tokens.Scope, "project:read project:write process:execute")
+
+	w.offer(append(manyOffers(3), offer("laptop", "/home/me/src/"+markup, "/home/me/src", api.InContainer))...)
+	b.Go(target)
+	signIn(password)
+	b.See("label", "Replace the approval of")
+	equal(t, b.Text("#projects label:has(:checked) bdi"), markup)
+	b.Look("approval-again")
 
 	w.offer()
 	b.ExpectConsole("status of 40")

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/felixge/httpsnoop"
 	"github.com/gorilla/websocket"
@@ -34,8 +35,9 @@ func logRequests(settings func() *config.Settings, log *slog.Logger, next http.H
 			served.Code = http.StatusSwitchingProtocols
 		}
 		level := slog.LevelInfo
-		if served.Code == http.StatusOK && slices.Contains(probePaths, r.URL.Path) {
-			level = slog.LevelDebug // health checks come every few seconds
+		polled := slices.Contains(probePaths, r.URL.Path) || r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/parts/")
+		if served.Code == http.StatusOK && polled {
+			level = slog.LevelDebug // health checks and an open panel come every few seconds
 		}
 		log.Log(r.Context(), level, "request", "method", clip.Head(r.Method, 16), "path", clip.Head(r.URL.Path, 200),
 			"status", served.Code, "ms", served.Duration.Milliseconds(),

@@ -3,14 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
-	"net/netip"
 	"os"
 	"os/exec"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -66,38 +62,18 @@ func panelLink(ctx context.Context, cfg *config.Live) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	settings := cfg.Settings()
-	port, dialHost, linkHost := strconv.Itoa(settings.ControlPort), settings.ControlHost, "127.0.0.1"
-	// In a container the port listens on all addresses, and is published on loopback under the same number.
-	if address, _ := netip.ParseAddr(dialHost); address.IsUnspecified() {
-		dialHost = linkHost
-	} else if address.IsLoopback() {
-		linkHost = dialHost
-	}
-	target := "http://" + net.JoinHostPort(dialHost, port) + admin.LinkPath
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, nil)
-	if err != nil {
-		return "", err
-	}
-	request.Host = net.JoinHostPort(linkHost, port)
-	request.Header.Set("Authorization", cfg.Secrets().ControlBearer())
-	// RoundTrip on a bare Transport uses no proxy and follows no redirect, so the key goes nowhere else.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return "", fmt.Errorf("a server is running, but not on the control port %s: "+
-			"run this with its environment, or restart it if the port was changed: %w", port, err)
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, 1024))
+	status, body, err := sendToControlPort(ctx, settings, http.MethodPost, admin.LinkPath, nil)
 	switch {
 	case err != nil:
 		return "", err
-	case response.StatusCode == http.StatusServiceUnavailable:
-		return "", fmt.Errorf("the server on port %s is starting or stopping: try again in a moment", port)
-	case response.StatusCode != http.StatusOK || !strings.HasPrefix(string(body), "/#"):
-		return "", fmt.Errorf("the control port %s answered %s, with no link: run this with the server's environment",
-			port, response.Status)
+	case status == http.StatusServiceUnavailable:
+		return "", fmt.Errorf("the server on port %d is starting or stopping: try again in a moment", settings.ControlPort)
+	case status != http.StatusOK || !strings.HasPrefix(string(body), "/#"):
+		return "", fmt.Errorf("the control port %d answered %d %s, with no link: %s",
+			settings.ControlPort, status, http.StatusText(status), useServersEnvironment)
 	}
-	return "http://" + request.Host + string(body), nil
+	_, host := controlHosts(settings)
+	return "http://" + host + string(body), nil
 }
 
 // openBrowser does not wait, since an opener may run for as long as the browser does.

@@ -13,8 +13,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
+	"devspace/db/store"
 	"devspace/server/audit"
 	"devspace/server/config"
+	"devspace/server/tools"
 )
 
 func auditCommand() *cobra.Command {
@@ -34,14 +36,8 @@ func auditCommand() *cobra.Command {
 				return err
 			}
 			if filter.Project != "" {
-				paths, err := config.Process.Absolute(filter.Project)
-				if err != nil {
+				if filter.Project, err = projectPath(filter.Project); err != nil {
 					return err
-				}
-				filter.Project = strings.Join(paths, "")
-				// A runner reports a Project with its links followed.
-				if target, err := filepath.EvalSymlinks(filter.Project); err == nil {
-					filter.Project = target
 				}
 			}
 			return withDatabase(cmd.Context(), func(settings *config.Settings, pool *pgxpool.Pool) error {
@@ -51,6 +47,11 @@ func auditCommand() *cobra.Command {
 				}
 				if !settings.Log.Audit {
 					printErr(cmd, "The audit trail is switched off (DEVSPACE_AUDIT_EVENTS).")
+				}
+				if len(entries) == 0 {
+					if err := nameKnownValues(cmd, store.New(pool), filter); err != nil {
+						return err
+					}
 				}
 				return printAudit(cmd, entries, asJSON)
 			})
@@ -62,9 +63,44 @@ func auditCommand() *cobra.Command {
 	flags.StringVar(&filter.Event, "tool", "", "only the tool or event of this `name`")
 	flags.StringVar(&filter.GrantID, "grant", "", "only the grant whose `id` starts like this")
 	flags.StringVar(&filter.Project, "project", "", "only the Project in this `folder`")
-	flags.BoolVar(&filter.Failed, "failed", false, "only what failed")
+	flags.BoolVar(&filter.Failed, "failed", false, "only refused calls, and commands that did not exit with 0")
 	flags.BoolVar(&asJSON, "json", false, "print a JSON array")
 	return cmd
+}
+
+// projectPath returns a folder as a runner reports it: absolute, and with its links followed.
+func projectPath(folder string) (string, error) {
+	paths, err := config.Process.Absolute(folder)
+	path := strings.Join(paths, "")
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target, nil
+	}
+	return path, err
+}
+
+// nameKnownValues tells a mistyped filter from one that nothing matches yet.
+func nameKnownValues(cmd *cobra.Command, q *store.Queries, filter audit.Filter) error {
+	const mostNamed = 50
+	events, eventsErr := q.AuditEvents(cmd.Context())
+	projects, projectsErr := q.AuditProjects(cmd.Context())
+	grants, grantsErr := q.AuditGrants(cmd.Context())
+	if err := errors.Join(eventsErr, projectsErr, grantsErr); err != nil {
+		return fmt.Errorf("read the audit trail: %w", err)
+	}
+	events = slices.Compact(slices.Sorted(slices.Values(append(events, tools.Names()...))))
+	for _, flag := range []struct {
+		name, given string
+		known       []string
+	}{{"tool", filter.Event, events}, {"project", filter.Project, projects}, {"grant", filter.GrantID, grants}} {
+		matches := func(value string) bool {
+			return value == flag.given || flag.name == "grant" && strings.HasPrefix(value, flag.given)
+		}
+		if flag.given != "" && !slices.ContainsFunc(flag.known, matches) {
+			known := strings.Join(flag.known[:min(len(flag.known), mostNamed)], ", ")
+			printErr(cmd, "The audit trail knows no --%s %q. It knows: %s.", flag.name, flag.given, printable(cmp.Or(known, "none")))
+		}
+	}
+	return nil
 }
 
 func parseSince(text string, now time.Time) (time.Time, error) {
@@ -107,6 +143,9 @@ func printAudit(cmd *cobra.Command, entries []audit.Entry, asJSON bool) error {
 	for _, e := range entries {
 		detail := []string{strings.Join(e.Paths, ", "), e.Command, e.Detail}
 		detail = slices.DeleteFunc(detail, func(part string) bool { return part == "" })
+		if e.Ending != nil {
+			e.Outcome = e.Describe()
+		}
 		rows = append(rows, []string{
 			e.Time.Local().Format(time.DateTime), cmp.Or(fmt.Sprintf("%.8s", e.GrantID), "-"), e.Event, e.Outcome,
 			cmp.Or(projectName(e.Runner, e.Project), "-"), strings.Join(detail, "; "),

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -13,12 +15,15 @@ import (
 
 	"devspace/db/store"
 	"devspace/oauth"
+	"devspace/runner/api"
 	"devspace/server/audit"
 	"devspace/server/config"
+	"devspace/server/owner"
 )
 
 func grantsCommand() *cobra.Command {
-	return commandGroup("grants", "List or revoke what you have approved", grantsListCommand(), grantsRevokeCommand())
+	return commandGroup("grants", "List, edit or revoke what you have approved",
+		grantsListCommand(), grantsEditCommand(), grantsRevokeCommand())
 }
 
 func grantsListCommand() *cobra.Command {
@@ -28,36 +33,69 @@ func grantsListCommand() *cobra.Command {
 		Short: "List the live grants",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return withDatabase(cmd.Context(), func(_ *config.Settings, pool *pgxpool.Pool) error {
-				grants, err := oauth.ListGrants(cmd.Context(), pool)
-				if err != nil {
-					return err
-				} else if asJSON {
-					return printJSON(cmd.OutOrStdout(), grants)
-				} else if len(grants) == 0 {
-					printErr(cmd, "No grants. One is made when you approve ChatGPT's connection.")
-					return nil
-				}
-				rows := [][]string{{"ID", "CLIENT", "APPROVED", "LAST USED", "SCOPES", "PROJECTS"}}
-				for _, g := range grants {
-					lastUsed := "never"
-					if g.LastUsedAt != nil {
-						lastUsed = g.LastUsedAt.Local().Format(time.DateTime)
-					}
-					var projects []string
-					for _, p := range g.Projects {
-						projects = append(projects, projectName(p.Runner, p.Path))
-					}
-					rows = append(rows, []string{g.ID, g.ClientName + " (" + g.RedirectHost + ")",
-						g.CreatedAt.Local().Format(time.DateOnly), lastUsed, strings.Join(g.Scopes, " "),
-						strings.Join(projects, ", ")})
-				}
-				return printTable(cmd.OutOrStdout(), rows)
-			})
+			grants, err := checkedGrants(cmd)
+			if err != nil {
+				return err
+			} else if asJSON {
+				return printJSON(cmd.OutOrStdout(), grants)
+			} else if len(grants) == 0 {
+				printErr(cmd, "No grants. One is made when you approve ChatGPT's connection.")
+				return nil
+			}
+			return printGrants(cmd, grants)
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	return cmd
+}
+
+// checkedGrants lists the grants, marked by a running server or else by what this machine can tell.
+func checkedGrants(cmd *cobra.Command) (grants []oauth.GrantInfo, err error) {
+	if grants, err = callServer(cmd.Context(), owner.ListGrants, api.None{}); err == nil {
+		return grants, nil
+	} else if !errors.Is(err, errNoServer) {
+		printErr(cmd, "The Projects of attached runners were not checked: %v", err)
+	}
+	err = withDatabase(cmd.Context(), func(settings *config.Settings, pool *pgxpool.Pool) error {
+		var known oauth.Config
+		if settings.PublicBaseURL != "" { // else only the server knows the tunnel's name
+			known.Resource = settings.Resource()
+		}
+		grants, err = oauth.ListGrants(cmd.Context(), pool)
+		for i := range grants {
+			for j, project := range grants[i].Projects {
+				_, err := os.Stat(project.Path)
+				grants[i].Projects[j].Missing = project.Runner == config.BuiltInRunner && errors.Is(err, fs.ErrNotExist)
+			}
+			grants[i].Dead = grants[i].WhyDead(known)
+		}
+		return err
+	})
+	return grants, err
+}
+
+func printGrants(cmd *cobra.Command, grants []oauth.GrantInfo) error {
+	rows := [][]string{{"ID", "CLIENT", "APPROVED", "LAST USED", "SCOPES", "PROJECTS", "STATE"}}
+	for _, g := range grants {
+		lastUsed, state := "never", "live"
+		if g.LastUsedAt != nil {
+			lastUsed = g.LastUsedAt.Local().Format(time.DateTime)
+		}
+		if g.Dead != "" {
+			state = "dead: " + g.Dead
+		}
+		var projects []string
+		for _, p := range g.Projects {
+			name := projectName(p.Runner, p.Path)
+			if p.Missing {
+				name += " (renamed or gone)"
+			}
+			projects = append(projects, name)
+		}
+		rows = append(rows, []string{g.ID, g.ClientName + " (" + g.RedirectHost + ")",
+			g.CreatedAt.Local().Format(time.DateOnly), lastUsed, strings.Join(g.Scopes, " "), strings.Join(projects, ", "), state})
+	}
+	return printTable(cmd.OutOrStdout(), rows)
 }
 
 func grantsRevokeCommand() *cobra.Command {

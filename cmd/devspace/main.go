@@ -42,7 +42,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		statusCommand(), stopCommand(), serviceCommand(), uninstallCommand(), importCommand(),
 		serveCommand(), runnerCommand(), adminCommand(), initCommand(), configCommand(), doctorCommand(),
-		auditCommand(), grantsCommand(), passwordCommand(), backupCommand(), restoreCommand(), versionCommand(),
+		chatsCommand(), auditCommand(), grantsCommand(), passwordCommand(), backupCommand(), restoreCommand(), versionCommand(),
 	)
 	return root
 }

@@ -100,6 +100,7 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 		}
 	}
 	workers.Go(func() { app.Run(workCtx, public) })
+	app.RestoreFeed(ctx)
 	edge.Open(app)
 	if err := ready(workCtx); err != nil {
 		return err

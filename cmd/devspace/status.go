@@ -5,11 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
-	"net/netip"
-	"strconv"
 	"strings"
 	"time"
 
@@ -131,32 +127,12 @@ func awaitServerExit(ctx context.Context, settings *config.Settings) error {
 
 // askServer sends `status` or `stop` to the control port.
 func askServer(ctx context.Context, settings *config.Settings, method, path string) (status server.Status, err error) {
-	const remedy = "run this with the server's environment"
-	secrets, err := config.Process.LoadSecrets()
-	if err != nil {
-		return status, fmt.Errorf("cannot ask the server (%w): %s", err, remedy)
-	}
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	host, port := settings.ControlHost, strconv.Itoa(settings.ControlPort)
-	if address, _ := netip.ParseAddr(host); address.IsUnspecified() {
-		host = "127.0.0.1"
+	code, body, err := sendToControlPort(ctx, settings, method, path, nil)
+	if err == nil && (code != http.StatusOK || json.Unmarshal(body, &status) != nil) {
+		err = fmt.Errorf("the control port %d answered %d %s: %s, or, if the server is an older release, "+
+			"end it with Ctrl-C or SIGTERM", settings.ControlPort, code, http.StatusText(code), useServersEnvironment)
 	}
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+net.JoinHostPort(host, port)+path, nil)
-	if err != nil {
-		return status, err
-	}
-	request.Host = net.JoinHostPort("127.0.0.1", port)
-	request.Header.Set("Authorization", secrets.ControlBearer())
-	// RoundTrip on a bare Transport uses no proxy and follows no redirect, so the key goes nowhere else.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return status, fmt.Errorf("a server is running, but not on the control port %s: %s: %w", port, remedy, err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&status) != nil {
-		return status, fmt.Errorf("the control port %s answered %s: %s, or, if the server is an older release, "+
-			"end it with Ctrl-C or SIGTERM", port, response.Status, remedy)
-	}
-	return status, nil
+	return status, err
 }

@@ -43,8 +43,9 @@ SELECT id FROM executions WHERE thread_ref = $1 AND ended_at IS NULL;
 -- name: LiveExecutionsInWorktree :many
 SELECT id, thread_ref FROM executions WHERE worktree = $1 AND ended_at IS NULL;
 
--- name: ExecutionsOfEndedGrants :many
-SELECT e.id FROM grants g JOIN executions e ON e.grant_id = g.id WHERE g.ended_at IS NOT NULL AND e.ended_at IS NULL;
+-- name: ExecutionsNoLongerGranted :many
+SELECT e.id FROM grants g JOIN executions e ON e.grant_id = g.id
+WHERE e.ended_at IS NULL AND (g.ended_at IS NOT NULL OR e.project_ref <> ALL(g.project_refs));
 
 -- name: IdleExecutions :many
 SELECT e.id FROM executions e
@@ -66,7 +67,9 @@ UPDATE executions SET released = true, seen = '{}' WHERE executions.id = ANY(@id
 SELECT held::text FROM unnest(@ids::uuid[]) held WHERE NOT EXISTS (SELECT FROM executions e WHERE e.id = held AND e.ended_at IS NULL);
 
 -- name: DeleteEndedExecutions :exec
-DELETE FROM executions WHERE ended_at < @before::timestamptz;
+-- Taking a chat back needs one of its executions, and its steps are kept for 8 days.
+DELETE FROM executions
+WHERE ended_at < @before::timestamptz AND (work_id IS NULL OR ended_at < now() - interval '8 days');
 
 -- name: CountExecutions :one
 SELECT count(*) FILTER (WHERE ended_at IS NULL) AS live,

@@ -52,7 +52,7 @@ DELETE FROM grants WHERE ended_at < @ended_before::timestamptz;
 
 -- name: ListLiveGrants :many
 SELECT g.id, coalesce(c.name, '') AS client_name, g.redirect_host, g.resource, g.scopes, g.created_at, g.last_used_at,
-       g.hide_secrets,
+       g.hide_secrets, g.epoch, g.expires_at,
        (SELECT coalesce(jsonb_agg(p ORDER BY p.path, p.runner), '[]') FROM projects p
         WHERE p.ref = ANY (g.project_refs))::jsonb AS projects
 FROM grants g LEFT JOIN oauth_clients c ON c.id = g.client_id
@@ -70,7 +70,9 @@ FROM oauth_tokens t JOIN grants g ON g.id = t.grant_id
 WHERE t.hash = @hash AND t.expires_at > now() AND g.ended_at IS NULL AND g.epoch = @epoch;
 
 -- name: GetBearer :one
-SELECT g.id, t.scopes, g.project_refs, g.redirect_host, g.hide_secrets,
+-- The Owner may have taken scopes from the grant since the token was issued.
+SELECT g.id, array(SELECT s FROM unnest(t.scopes) s WHERE s = ANY(g.scopes))::text[] AS scopes,
+       g.project_refs, g.redirect_host, g.hide_secrets,
        coalesce(g.last_used_at < now() - interval '1 minute', true)::boolean AS touch
 FROM oauth_tokens t JOIN grants g ON g.id = t.grant_id
 WHERE t.hash = @hash AND t.kind = 'access' AND t.expires_at > now()
@@ -88,3 +90,13 @@ DELETE FROM oauth_tokens WHERE hash = $1;
 -- name: DeleteDeadOAuthTokens :exec
 DELETE FROM oauth_tokens
 WHERE oauth_tokens.expires_at <= now() OR grant_id IN (SELECT id FROM grants WHERE ended_at IS NOT NULL);
+
+-- name: LockLiveGrant :one
+SELECT scopes, project_refs FROM grants WHERE id = $1 AND ended_at IS NULL FOR NO KEY UPDATE;
+
+-- name: EditGrant :exec
+UPDATE grants SET scopes = $2, project_refs = $3 WHERE id = $1;
+
+-- name: LastGrantOfClient :one
+SELECT id, project_refs, created_at, (ended_at IS NULL)::boolean AS live FROM grants
+WHERE client_id = @client_id::text AND redeemed ORDER BY created_at DESC LIMIT 1;

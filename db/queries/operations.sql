@@ -31,7 +31,8 @@ WHERE execution_id = @execution_id::uuid AND kind = 'apply_patch' AND phase = 'c
 SELECT substring(payload FROM @start::integer FOR @length::integer)::bytea FROM operations WHERE id = @id;
 
 -- name: RecentPatches :many
-SELECT o.id, o.receipt, o.created_at, sqlc.embed(p) FROM operations o JOIN projects p ON p.ref = o.project_ref
+SELECT o.id, o.receipt, o.created_at, sqlc.embed(p), coalesce(e.work_id, 0)::bigint AS work_id
+FROM operations o JOIN projects p ON p.ref = o.project_ref JOIN executions e ON e.id = o.execution_id
 WHERE o.kind = 'apply_patch' AND o.phase = 'committed' AND o.id < @before_id ORDER BY o.id DESC LIMIT @max_rows;
 
 -- name: PatchByID :one

@@ -20,3 +20,16 @@ UPDATE threads SET task_ref = @task_ref, title = @title, version = version + 1 W
 -- name: TrimCompletedTasks :exec
 DELETE FROM tasks WHERE ref IN (
     SELECT t.ref FROM tasks t WHERE t.project_ref = @project_ref AND t.status = 'completed' ORDER BY t.updated_at DESC OFFSET @keep);
+
+-- name: TasksOfProject :many
+SELECT * FROM tasks WHERE project_ref = $1 ORDER BY status = 'completed', updated_at DESC;
+
+-- name: CompleteTask :exec
+UPDATE tasks SET status = 'completed', version = version + 1, updated_at = now() WHERE ref = $1 AND status = 'resumable';
+
+-- name: DeleteTask :exec
+DELETE FROM tasks WHERE ref = $1;
+
+-- name: ChatsOfTask :many
+SELECT DISTINCT w.chat FROM executions e JOIN chat_work w ON w.id = e.work_id
+WHERE e.task_ref = @task_ref::text AND e.ended_at IS NULL;

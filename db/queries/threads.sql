@@ -29,3 +29,19 @@ INSERT INTO thread_events (thread_ref, sequence, type, payload) SELECT ref, last
 
 -- name: ThreadEvents :many
 SELECT * FROM thread_events WHERE thread_ref = @thread_ref AND sequence > @after ORDER BY sequence LIMIT @max_rows;
+
+-- name: ThreadsOfProject :many
+SELECT sqlc.embed(t), coalesce((SELECT max(e.work_id) FROM executions e WHERE e.thread_ref = t.ref), 0)::bigint AS work_id
+FROM threads t WHERE t.project_ref = @project_ref ORDER BY t.updated_at DESC, t.ref LIMIT @most::bigint OFFSET @skip::bigint;
+
+-- name: DeleteExecutionsOfThread :exec
+DELETE FROM executions WHERE thread_ref = $1;
+
+-- name: DeleteThread :exec
+DELETE FROM threads WHERE ref = $1;
+
+-- name: DeleteOldThreadEvents :exec
+DELETE FROM thread_events WHERE created_at < @before;
+
+-- name: ChatsOfThread :many
+SELECT DISTINCT w.chat FROM executions e JOIN chat_work w ON w.id = e.work_id WHERE e.thread_ref = $1 AND e.ended_at IS NULL;

@@ -44,6 +44,30 @@ func (q *Queries) AuditEvents(ctx context.Context) ([]string, error) {
 	return items, nil
 }
 
+const auditGrants = `-- name: AuditGrants :many
+SELECT DISTINCT grant_id FROM audit_entries WHERE grant_id <> '' ORDER BY grant_id
+`
+
+func (q *Queries) AuditGrants(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, auditGrants)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var grant_id string
+		if err := rows.Scan(&grant_id); err != nil {
+			return nil, err
+		}
+		items = append(items, grant_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const auditProjects = `-- name: AuditProjects :many
 SELECT DISTINCT project FROM audit_entries WHERE project <> '' ORDER BY project
 `
@@ -69,18 +93,58 @@ func (q *Queries) AuditProjects(ctx context.Context) ([]string, error) {
 }
 
 const executionOrigin = `-- name: ExecutionOrigin :one
-SELECT p.path, coalesce((SELECT min(c.key) FROM chats c WHERE c.execution_id = e.id), '')::text AS chat
-FROM executions e JOIN projects p ON p.ref = e.project_ref WHERE e.id = $1
+SELECT p.path, coalesce(w.id, 0)::bigint AS work_id, coalesce(w.chat, '')::text AS chat
+FROM executions e JOIN projects p ON p.ref = e.project_ref LEFT JOIN chat_work w ON w.id = e.work_id WHERE e.id = $1
 `
 
 type ExecutionOriginRow struct {
-	Path string
-	Chat string
+	Path   string
+	WorkID int64
+	Chat   string
 }
 
 func (q *Queries) ExecutionOrigin(ctx context.Context, id string) (ExecutionOriginRow, error) {
 	row := q.db.QueryRow(ctx, executionOrigin, id)
 	var i ExecutionOriginRow
-	err := row.Scan(&i.Path, &i.Chat)
+	err := row.Scan(&i.Path, &i.WorkID, &i.Chat)
 	return i, err
+}
+
+const knownProjects = `-- name: KnownProjects :many
+SELECT p.ref, p.runner, p.path,
+       (SELECT count(*) FROM tasks t WHERE t.project_ref = p.ref AND t.status = 'resumable') AS tasks,
+       (SELECT count(*) FROM chat_work w WHERE w.project_ref = p.ref) AS chats
+FROM projects p ORDER BY p.path, p.runner
+`
+
+type KnownProjectsRow struct {
+	Project Project
+	Tasks   int64
+	Chats   int64
+}
+
+func (q *Queries) KnownProjects(ctx context.Context) ([]KnownProjectsRow, error) {
+	rows, err := q.db.Query(ctx, knownProjects)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []KnownProjectsRow
+	for rows.Next() {
+		var i KnownProjectsRow
+		if err := rows.Scan(
+			&i.Project.Ref,
+			&i.Project.Runner,
+			&i.Project.Path,
+			&i.Tasks,
+			&i.Chats,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

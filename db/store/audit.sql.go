@@ -10,6 +10,59 @@ import (
 	"time"
 )
 
+const auditEntriesOfWork = `-- name: AuditEntriesOfWork :many
+SELECT id, happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms, work_id, session, ending FROM audit_entries
+WHERE work_id = $1 AND work_id <> 0 AND happened_at >= $2 AND happened_at < $3
+ORDER BY happened_at DESC, id DESC LIMIT $4::bigint
+`
+
+type AuditEntriesOfWorkParams struct {
+	WorkID int64
+	Since  time.Time
+	Before time.Time
+	Most   int64
+}
+
+func (q *Queries) AuditEntriesOfWork(ctx context.Context, arg AuditEntriesOfWorkParams) ([]AuditEntry, error) {
+	rows, err := q.db.Query(ctx, auditEntriesOfWork,
+		arg.WorkID,
+		arg.Since,
+		arg.Before,
+		arg.Most,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AuditEntry
+	for rows.Next() {
+		var i AuditEntry
+		if err := rows.Scan(
+			&i.ID,
+			&i.HappenedAt,
+			&i.Event,
+			&i.GrantID,
+			&i.Project,
+			&i.Runner,
+			&i.Paths,
+			&i.Outcome,
+			&i.Command,
+			&i.Detail,
+			&i.DurationMs,
+			&i.WorkID,
+			&i.Session,
+			&i.Ending,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 type CopyAuditEntriesParams struct {
 	HappenedAt time.Time
 	Event      string
@@ -21,11 +74,14 @@ type CopyAuditEntriesParams struct {
 	Command    string
 	Detail     string
 	DurationMs int64
+	WorkID     int64
+	Session    int64
 }
 
 const insertAuditEntry = `-- name: InsertAuditEntry :exec
-INSERT INTO audit_entries (happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+INSERT INTO audit_entries
+    (happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms, work_id, session)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
 `
 
 type InsertAuditEntryParams struct {
@@ -39,6 +95,8 @@ type InsertAuditEntryParams struct {
 	Command    string
 	Detail     string
 	DurationMs int64
+	WorkID     int64
+	Session    int64
 }
 
 func (q *Queries) InsertAuditEntry(ctx context.Context, arg InsertAuditEntryParams) error {
@@ -53,18 +111,20 @@ func (q *Queries) InsertAuditEntry(ctx context.Context, arg InsertAuditEntryPara
 		arg.Command,
 		arg.Detail,
 		arg.DurationMs,
+		arg.WorkID,
+		arg.Session,
 	)
 	return err
 }
 
 const listAuditEntries = `-- name: ListAuditEntries :many
-SELECT id, happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms FROM audit_entries
+SELECT id, happened_at, event, grant_id, project, runner, paths, outcome, command, detail, duration_ms, work_id, session, ending FROM audit_entries
 WHERE happened_at >= $1
   AND (happened_at, id) < ($2::timestamptz, $3::bigint)
   AND $4::text IN ('', event)
   AND $5::text IN ('', project)
   AND starts_with(grant_id, $6::text)
-  AND (NOT $7::boolean OR outcome <> 'ok')
+  AND (NOT $7::boolean OR outcome <> 'ok' OR ending IS NOT NULL AND NOT ending @> '{"exitCode": 0}')
 ORDER BY happened_at DESC, id DESC
 LIMIT $8::bigint
 `
@@ -110,6 +170,9 @@ func (q *Queries) ListAuditEntries(ctx context.Context, arg ListAuditEntriesPara
 			&i.Command,
 			&i.Detail,
 			&i.DurationMs,
+			&i.WorkID,
+			&i.Session,
+			&i.Ending,
 		); err != nil {
 			return nil, err
 		}
@@ -119,6 +182,20 @@ func (q *Queries) ListAuditEntries(ctx context.Context, arg ListAuditEntriesPara
 		return nil, err
 	}
 	return items, nil
+}
+
+const setAuditEnding = `-- name: SetAuditEnding :exec
+UPDATE audit_entries SET ending = $1 WHERE session = $2 AND session <> 0
+`
+
+type SetAuditEndingParams struct {
+	Ending  []byte
+	Session int64
+}
+
+func (q *Queries) SetAuditEnding(ctx context.Context, arg SetAuditEndingParams) error {
+	_, err := q.db.Exec(ctx, setAuditEnding, arg.Ending, arg.Session)
+	return err
 }
 
 const trimAuditEntries = `-- name: TrimAuditEntries :exec

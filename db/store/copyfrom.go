@@ -39,6 +39,8 @@ func (r iteratorForCopyAuditEntries) Values() ([]interface{}, error) {
 		r.rows[0].Command,
 		r.rows[0].Detail,
 		r.rows[0].DurationMs,
+		r.rows[0].WorkID,
+		r.rows[0].Session,
 	}, nil
 }
 
@@ -47,5 +49,5 @@ func (r iteratorForCopyAuditEntries) Err() error {
 }
 
 func (q *Queries) CopyAuditEntries(ctx context.Context, arg []CopyAuditEntriesParams) (int64, error) {
-	return q.db.CopyFrom(ctx, []string{"audit_entries"}, []string{"happened_at", "event", "grant_id", "project", "runner", "paths", "outcome", "command", "detail", "duration_ms"}, &iteratorForCopyAuditEntries{rows: arg})
+	return q.db.CopyFrom(ctx, []string{"audit_entries"}, []string{"happened_at", "event", "grant_id", "project", "runner", "paths", "outcome", "command", "detail", "duration_ms", "work_id", "session"}, &iteratorForCopyAuditEntries{rows: arg})
 }

@@ -115,9 +115,11 @@ func (q *Queries) CreateExecution(ctx context.Context, arg CreateExecutionParams
 }
 
 const deleteEndedExecutions = `-- name: DeleteEndedExecutions :exec
-DELETE FROM executions WHERE ended_at < $1::timestamptz
+DELETE FROM executions
+WHERE ended_at < $1::timestamptz AND (work_id IS NULL OR ended_at < now() - interval '8 days')
 `
 
+// Taking a chat back needs one of its executions, and its steps are kept for 8 days.
 func (q *Queries) DeleteEndedExecutions(ctx context.Context, before time.Time) error {
 	_, err := q.db.Exec(ctx, deleteEndedExecutions, before)
 	return err
@@ -148,7 +150,7 @@ func (q *Queries) EndExecutions(ctx context.Context, ids []string) ([]string, er
 }
 
 const executionByID = `-- name: ExecutionByID :one
-SELECT e.id, e.grant_id, e.project_ref, e.thread_ref, e.task_ref, e.worktree, e.briefed, e.seen, e.loaded_skills, e.last_used_at, e.ended_at, e.released, e.task_version_seen, p.ref, p.runner, p.path FROM executions e JOIN projects p ON p.ref = e.project_ref WHERE e.id = $1
+SELECT e.id, e.grant_id, e.project_ref, e.thread_ref, e.task_ref, e.worktree, e.briefed, e.seen, e.loaded_skills, e.last_used_at, e.ended_at, e.released, e.task_version_seen, e.work_id, p.ref, p.runner, p.path FROM executions e JOIN projects p ON p.ref = e.project_ref WHERE e.id = $1
 `
 
 type ExecutionByIDRow struct {
@@ -173,6 +175,7 @@ func (q *Queries) ExecutionByID(ctx context.Context, id string) (ExecutionByIDRo
 		&i.Execution.EndedAt,
 		&i.Execution.Released,
 		&i.Execution.TaskVersionSeen,
+		&i.Execution.WorkID,
 		&i.Project.Ref,
 		&i.Project.Runner,
 		&i.Project.Path,
@@ -181,7 +184,7 @@ func (q *Queries) ExecutionByID(ctx context.Context, id string) (ExecutionByIDRo
 }
 
 const executionOfChat = `-- name: ExecutionOfChat :one
-SELECT e.id, e.grant_id, e.project_ref, e.thread_ref, e.task_ref, e.worktree, e.briefed, e.seen, e.loaded_skills, e.last_used_at, e.ended_at, e.released, e.task_version_seen, p.ref, p.runner, p.path FROM chats c
+SELECT e.id, e.grant_id, e.project_ref, e.thread_ref, e.task_ref, e.worktree, e.briefed, e.seen, e.loaded_skills, e.last_used_at, e.ended_at, e.released, e.task_version_seen, e.work_id, p.ref, p.runner, p.path FROM chats c
 JOIN executions e ON e.id = c.execution_id JOIN projects p ON p.ref = e.project_ref
 WHERE c.key = $1
 `
@@ -208,11 +211,37 @@ func (q *Queries) ExecutionOfChat(ctx context.Context, key string) (ExecutionOfC
 		&i.Execution.EndedAt,
 		&i.Execution.Released,
 		&i.Execution.TaskVersionSeen,
+		&i.Execution.WorkID,
 		&i.Project.Ref,
 		&i.Project.Runner,
 		&i.Project.Path,
 	)
 	return i, err
+}
+
+const executionsNoLongerGranted = `-- name: ExecutionsNoLongerGranted :many
+SELECT e.id FROM grants g JOIN executions e ON e.grant_id = g.id
+WHERE e.ended_at IS NULL AND (g.ended_at IS NOT NULL OR e.project_ref <> ALL(g.project_refs))
+`
+
+func (q *Queries) ExecutionsNoLongerGranted(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, executionsNoLongerGranted)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const executionsNotLive = `-- name: ExecutionsNotLive :many
@@ -232,30 +261,6 @@ func (q *Queries) ExecutionsNotLive(ctx context.Context, ids []string) ([]string
 			return nil, err
 		}
 		items = append(items, held)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const executionsOfEndedGrants = `-- name: ExecutionsOfEndedGrants :many
-SELECT e.id FROM grants g JOIN executions e ON e.grant_id = g.id WHERE g.ended_at IS NOT NULL AND e.ended_at IS NULL
-`
-
-func (q *Queries) ExecutionsOfEndedGrants(ctx context.Context) ([]string, error) {
-	rows, err := q.db.Query(ctx, executionsOfEndedGrants)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

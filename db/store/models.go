@@ -20,6 +20,27 @@ type AuditEntry struct {
 	Command    string
 	Detail     string
 	DurationMs int64
+	WorkID     int64
+	Session    int64
+	Ending     []byte
+}
+
+type ChatWork struct {
+	ID         int64
+	Chat       string
+	ProjectRef string
+	Worktree   *string
+	TaskRef    *string
+	Title      string
+	StartedAt  time.Time
+	ActiveAt   time.Time
+	LastEnding []byte
+	CountedAt  time.Time
+	Files      int32
+	Additions  int32
+	Removals   int32
+	FirstPath  string
+	Tests      string
 }
 
 type Execution struct {
@@ -36,6 +57,7 @@ type Execution struct {
 	EndedAt         *time.Time
 	Released        bool
 	TaskVersionSeen int32
+	WorkID          *int64
 }
 
 type Operation struct {
@@ -97,4 +119,13 @@ type ThreadEvent struct {
 	Type      string
 	Payload   []byte
 	CreatedAt time.Time
+}
+
+type Worktree struct {
+	ID         string
+	ProjectRef string
+	Branch     string
+	State      string
+	Gone       bool
+	CheckedAt  time.Time
 }

@@ -155,6 +155,21 @@ func (q *Queries) DeleteOAuthToken(ctx context.Context, hash string) error {
 	return err
 }
 
+const editGrant = `-- name: EditGrant :exec
+UPDATE grants SET scopes = $2, project_refs = $3 WHERE id = $1
+`
+
+type EditGrantParams struct {
+	ID          string
+	Scopes      []string
+	ProjectRefs []string
+}
+
+func (q *Queries) EditGrant(ctx context.Context, arg EditGrantParams) error {
+	_, err := q.db.Exec(ctx, editGrant, arg.ID, arg.Scopes, arg.ProjectRefs)
+	return err
+}
+
 const endAllGrants = `-- name: EndAllGrants :execrows
 UPDATE grants SET ended_at = now() WHERE ended_at IS NULL
 `
@@ -241,7 +256,8 @@ func (q *Queries) ForgetUnapprovedClients(ctx context.Context, arg ForgetUnappro
 }
 
 const getBearer = `-- name: GetBearer :one
-SELECT g.id, t.scopes, g.project_refs, g.redirect_host, g.hide_secrets,
+SELECT g.id, array(SELECT s FROM unnest(t.scopes) s WHERE s = ANY(g.scopes))::text[] AS scopes,
+       g.project_refs, g.redirect_host, g.hide_secrets,
        coalesce(g.last_used_at < now() - interval '1 minute', true)::boolean AS touch
 FROM oauth_tokens t JOIN grants g ON g.id = t.grant_id
 WHERE t.hash = $1 AND t.kind = 'access' AND t.expires_at > now()
@@ -263,6 +279,7 @@ type GetBearerRow struct {
 	Touch        bool
 }
 
+// The Owner may have taken scopes from the grant since the token was issued.
 func (q *Queries) GetBearer(ctx context.Context, arg GetBearerParams) (GetBearerRow, error) {
 	row := q.db.QueryRow(ctx, getBearer, arg.Hash, arg.Epoch, arg.Resource)
 	var i GetBearerRow
@@ -336,9 +353,33 @@ func (q *Queries) GetOAuthToken(ctx context.Context, arg GetOAuthTokenParams) (G
 	return i, err
 }
 
+const lastGrantOfClient = `-- name: LastGrantOfClient :one
+SELECT id, project_refs, created_at, (ended_at IS NULL)::boolean AS live FROM grants
+WHERE client_id = $1::text AND redeemed ORDER BY created_at DESC LIMIT 1
+`
+
+type LastGrantOfClientRow struct {
+	ID          string
+	ProjectRefs []string
+	CreatedAt   time.Time
+	Live        bool
+}
+
+func (q *Queries) LastGrantOfClient(ctx context.Context, clientID string) (LastGrantOfClientRow, error) {
+	row := q.db.QueryRow(ctx, lastGrantOfClient, clientID)
+	var i LastGrantOfClientRow
+	err := row.Scan(
+		&i.ID,
+		&i.ProjectRefs,
+		&i.CreatedAt,
+		&i.Live,
+	)
+	return i, err
+}
+
 const listLiveGrants = `-- name: ListLiveGrants :many
 SELECT g.id, coalesce(c.name, '') AS client_name, g.redirect_host, g.resource, g.scopes, g.created_at, g.last_used_at,
-       g.hide_secrets,
+       g.hide_secrets, g.epoch, g.expires_at,
        (SELECT coalesce(jsonb_agg(p ORDER BY p.path, p.runner), '[]') FROM projects p
         WHERE p.ref = ANY (g.project_refs))::jsonb AS projects
 FROM grants g LEFT JOIN oauth_clients c ON c.id = g.client_id
@@ -355,6 +396,8 @@ type ListLiveGrantsRow struct {
 	CreatedAt    time.Time
 	LastUsedAt   *time.Time
 	HideSecrets  bool
+	Epoch        string
+	ExpiresAt    time.Time
 	Projects     []byte
 }
 
@@ -376,6 +419,8 @@ func (q *Queries) ListLiveGrants(ctx context.Context) ([]ListLiveGrantsRow, erro
 			&i.CreatedAt,
 			&i.LastUsedAt,
 			&i.HideSecrets,
+			&i.Epoch,
+			&i.ExpiresAt,
 			&i.Projects,
 		); err != nil {
 			return nil, err
@@ -386,6 +431,22 @@ func (q *Queries) ListLiveGrants(ctx context.Context) ([]ListLiveGrantsRow, erro
 		return nil, err
 	}
 	return items, nil
+}
+
+const lockLiveGrant = `-- name: LockLiveGrant :one
+SELECT scopes, project_refs FROM grants WHERE id = $1 AND ended_at IS NULL FOR NO KEY UPDATE
+`
+
+type LockLiveGrantRow struct {
+	Scopes      []string
+	ProjectRefs []string
+}
+
+func (q *Queries) LockLiveGrant(ctx context.Context, id string) (LockLiveGrantRow, error) {
+	row := q.db.QueryRow(ctx, lockLiveGrant, id)
+	var i LockLiveGrantRow
+	err := row.Scan(&i.Scopes, &i.ProjectRefs)
+	return i, err
 }
 
 const redeemGrant = `-- name: RedeemGrant :execrows

@@ -315,7 +315,8 @@ func (q *Queries) PhaseInChat(ctx context.Context, arg PhaseInChatParams) (strin
 }
 
 const recentPatches = `-- name: RecentPatches :many
-SELECT o.id, o.receipt, o.created_at, p.ref, p.runner, p.path FROM operations o JOIN projects p ON p.ref = o.project_ref
+SELECT o.id, o.receipt, o.created_at, p.ref, p.runner, p.path, coalesce(e.work_id, 0)::bigint AS work_id
+FROM operations o JOIN projects p ON p.ref = o.project_ref JOIN executions e ON e.id = o.execution_id
 WHERE o.kind = 'apply_patch' AND o.phase = 'committed' AND o.id < $1 ORDER BY o.id DESC LIMIT $2
 `
 
@@ -329,6 +330,7 @@ type RecentPatchesRow struct {
 	Receipt   []byte
 	CreatedAt time.Time
 	Project   Project
+	WorkID    int64
 }
 
 func (q *Queries) RecentPatches(ctx context.Context, arg RecentPatchesParams) ([]RecentPatchesRow, error) {
@@ -347,6 +349,7 @@ func (q *Queries) RecentPatches(ctx context.Context, arg RecentPatchesParams) ([
 			&i.Project.Ref,
 			&i.Project.Runner,
 			&i.Project.Path,
+			&i.WorkID,
 		); err != nil {
 			return nil, err
 		}

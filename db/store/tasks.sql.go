@@ -33,6 +33,49 @@ func (q *Queries) AdoptTask(ctx context.Context, arg AdoptTaskParams) error {
 	return err
 }
 
+const chatsOfTask = `-- name: ChatsOfTask :many
+SELECT DISTINCT w.chat FROM executions e JOIN chat_work w ON w.id = e.work_id
+WHERE e.task_ref = $1::text AND e.ended_at IS NULL
+`
+
+func (q *Queries) ChatsOfTask(ctx context.Context, taskRef string) ([]string, error) {
+	rows, err := q.db.Query(ctx, chatsOfTask, taskRef)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var chat string
+		if err := rows.Scan(&chat); err != nil {
+			return nil, err
+		}
+		items = append(items, chat)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const completeTask = `-- name: CompleteTask :exec
+UPDATE tasks SET status = 'completed', version = version + 1, updated_at = now() WHERE ref = $1 AND status = 'resumable'
+`
+
+func (q *Queries) CompleteTask(ctx context.Context, ref string) error {
+	_, err := q.db.Exec(ctx, completeTask, ref)
+	return err
+}
+
+const deleteTask = `-- name: DeleteTask :exec
+DELETE FROM tasks WHERE ref = $1
+`
+
+func (q *Queries) DeleteTask(ctx context.Context, ref string) error {
+	_, err := q.db.Exec(ctx, deleteTask, ref)
+	return err
+}
+
 const lockProject = `-- name: LockProject :exec
 SELECT 1 FROM projects WHERE ref = $1 FOR NO KEY UPDATE
 `
@@ -125,6 +168,39 @@ func (q *Queries) TaskByRef(ctx context.Context, ref string) (Task, error) {
 		&i.UpdatedAt,
 	)
 	return i, err
+}
+
+const tasksOfProject = `-- name: TasksOfProject :many
+SELECT ref, project_ref, title, progress, status, version, worktree, updated_at FROM tasks WHERE project_ref = $1 ORDER BY status = 'completed', updated_at DESC
+`
+
+func (q *Queries) TasksOfProject(ctx context.Context, projectRef string) ([]Task, error) {
+	rows, err := q.db.Query(ctx, tasksOfProject, projectRef)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Task
+	for rows.Next() {
+		var i Task
+		if err := rows.Scan(
+			&i.Ref,
+			&i.ProjectRef,
+			&i.Title,
+			&i.Progress,
+			&i.Status,
+			&i.Version,
+			&i.Worktree,
+			&i.UpdatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const trimCompletedTasks = `-- name: TrimCompletedTasks :exec

@@ -7,6 +7,7 @@ package store
 
 import (
 	"context"
+	"time"
 )
 
 const appendThreadEvent = `-- name: AppendThreadEvent :exec
@@ -34,6 +35,30 @@ func (q *Queries) AppendThreadEvent(ctx context.Context, arg AppendThreadEventPa
 	return err
 }
 
+const chatsOfThread = `-- name: ChatsOfThread :many
+SELECT DISTINCT w.chat FROM executions e JOIN chat_work w ON w.id = e.work_id WHERE e.thread_ref = $1 AND e.ended_at IS NULL
+`
+
+func (q *Queries) ChatsOfThread(ctx context.Context, threadRef string) ([]string, error) {
+	rows, err := q.db.Query(ctx, chatsOfThread, threadRef)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var chat string
+		if err := rows.Scan(&chat); err != nil {
+			return nil, err
+		}
+		items = append(items, chat)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const createThread = `-- name: CreateThread :exec
 INSERT INTO threads (ref, actor, project_ref, task_ref, worktree, title) VALUES ($1, $2, $3, $4, $5, $6)
 `
@@ -56,6 +81,33 @@ func (q *Queries) CreateThread(ctx context.Context, arg CreateThreadParams) erro
 		arg.Worktree,
 		arg.Title,
 	)
+	return err
+}
+
+const deleteExecutionsOfThread = `-- name: DeleteExecutionsOfThread :exec
+DELETE FROM executions WHERE thread_ref = $1
+`
+
+func (q *Queries) DeleteExecutionsOfThread(ctx context.Context, threadRef string) error {
+	_, err := q.db.Exec(ctx, deleteExecutionsOfThread, threadRef)
+	return err
+}
+
+const deleteOldThreadEvents = `-- name: DeleteOldThreadEvents :exec
+DELETE FROM thread_events WHERE created_at < $1
+`
+
+func (q *Queries) DeleteOldThreadEvents(ctx context.Context, before time.Time) error {
+	_, err := q.db.Exec(ctx, deleteOldThreadEvents, before)
+	return err
+}
+
+const deleteThread = `-- name: DeleteThread :exec
+DELETE FROM threads WHERE ref = $1
+`
+
+func (q *Queries) DeleteThread(ctx context.Context, ref string) error {
+	_, err := q.db.Exec(ctx, deleteThread, ref)
 	return err
 }
 
@@ -193,6 +245,55 @@ func (q *Queries) ThreadsOfActor(ctx context.Context, arg ThreadsOfActorParams) 
 			&i.LastSequence,
 			&i.Checkpoint,
 			&i.UpdatedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const threadsOfProject = `-- name: ThreadsOfProject :many
+SELECT t.ref, t.actor, t.project_ref, t.task_ref, t.worktree, t.title, t.status, t.version, t.last_sequence, t.checkpoint, t.updated_at, coalesce((SELECT max(e.work_id) FROM executions e WHERE e.thread_ref = t.ref), 0)::bigint AS work_id
+FROM threads t WHERE t.project_ref = $1 ORDER BY t.updated_at DESC, t.ref LIMIT $3::bigint OFFSET $2::bigint
+`
+
+type ThreadsOfProjectParams struct {
+	ProjectRef string
+	Skip       int64
+	Most       int64
+}
+
+type ThreadsOfProjectRow struct {
+	Thread Thread
+	WorkID int64
+}
+
+func (q *Queries) ThreadsOfProject(ctx context.Context, arg ThreadsOfProjectParams) ([]ThreadsOfProjectRow, error) {
+	rows, err := q.db.Query(ctx, threadsOfProject, arg.ProjectRef, arg.Skip, arg.Most)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ThreadsOfProjectRow
+	for rows.Next() {
+		var i ThreadsOfProjectRow
+		if err := rows.Scan(
+			&i.Thread.Ref,
+			&i.Thread.Actor,
+			&i.Thread.ProjectRef,
+			&i.Thread.TaskRef,
+			&i.Thread.Worktree,
+			&i.Thread.Title,
+			&i.Thread.Status,
+			&i.Thread.Version,
+			&i.Thread.LastSequence,
+			&i.Thread.Checkpoint,
+			&i.Thread.UpdatedAt,
+			&i.WorkID,
 		); err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ const (
 	InsufficientScope    Code = "insufficient_scope"
 	ProjectNotAuthorized Code = "project_not_authorized"
 	HostSessionRequired  Code = "host_session_required"
+	ChatPaused           Code = "chat_paused"
 )
 
 // Selection and instructions.
@@ -92,6 +93,7 @@ var recoveries = map[Code]string{
 	InsufficientScope:    "Ask the user to connect again and approve that scope.",
 	ProjectNotAuthorized: "Pick a Project from list_projects, or ask the user to connect again and approve this one.",
 	HostSessionRequired:  "Call from a client that sends openai/session in _meta.",
+	ChatPaused:           "Stop and ask the user what they want; only they can unpause it. Reading still works.",
 	SelectionRequired:    "Call list_projects and pass one projectRef.",
 	ExecutionRequired: "Call project_control with action open, or resume with a taskRef; read_files and " +
 		"inspect also take a projectRef.",
@@ -123,7 +125,8 @@ var recoveries = map[Code]string{
 	TaskNotFound:             "Call list_projects with a projectRef and use one of its taskRefs.",
 	TaskRevisionConflict: "Reconcile with the current Task, then call again with the same operationId and " +
 		"currentVersion as ifMatch.",
-	TaskCapacity:           "Resume a finished Task and save it with status completed.",
+	TaskCapacity: "Ask the user to finish or delete an old Task in the DevSpace panel, on the Project's page; " +
+		"then repeat the same call.",
 	TaskCompleted:          "Call project_control with action open to start a new Task.",
 	TaskTooLarge:           "Shorten the title or the progress.",
 	ThreadNotFound:         "List the Threads and use one of their threadRefs.",

@@ -1,6 +1,9 @@
 package api
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // Calls that only the Owner makes. Their answers and errors may name host paths.
 var (
@@ -94,4 +97,25 @@ type Discarded struct {
 	Tip string `json:"tip,omitempty"`
 	// BranchKept means that the branch is checked out elsewhere, or that the repository was out of reach.
 	BranchKept bool `json:"branchKept,omitempty"`
+}
+
+// Ended is false for the zero Ending of a command that still runs.
+func (e Ending) Ended() bool { return e != Ending{} }
+
+// Succeeded reports whether the command exited with 0.
+func (e Ending) Succeeded() bool { return e.ExitCode != nil && *e.ExitCode == 0 }
+
+// Describe says in a few words how the command ended.
+func (e Ending) Describe() string {
+	switch {
+	case e.TimedOut:
+		return "timed out"
+	case e.OutOfMemory:
+		return "out of memory"
+	case e.Signal != "":
+		return "stopped by " + e.Signal
+	case e.ExitCode != nil:
+		return "exit " + strconv.Itoa(*e.ExitCode)
+	}
+	return "outcome unknown"
 }

@@ -3,19 +3,17 @@ package admin
 import (
 	"context"
 	"net/http"
-	"strconv"
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/gorilla/websocket"
 
 	"devspace/runner/api"
 	"devspace/runner/api/backoff"
 	"devspace/runner/api/clip"
-	"devspace/server/audit"
 	"devspace/server/hub"
 	"devspace/server/live"
+	"devspace/server/notify"
 )
 
 const (
@@ -30,21 +28,6 @@ const (
 // upgrader refuses an Origin other than the request's own host and port.
 var upgrader = websocket.Upgrader{Subprotocols: []string{"devspace"}}
 
-func (p *Panel) stopCommand(ctx context.Context, r *http.Request) (view, error) {
-	runner, id := r.FormValue("runner"), api.CommandID{Execution: r.FormValue("execution")}
-	var err error
-	id.Session, err = strconv.ParseInt(r.FormValue("session"), 10, 64)
-	if err != nil || uuid.Validate(id.Execution) != nil {
-		return view{}, api.Errorf(api.InvalidInput, "That names no command.")
-	}
-	if _, err := hub.Call(ctx, p.Owner.Hub, runner, api.StopCommand, id); err != nil {
-		return view{}, err
-	}
-	origin, _ := p.queries.ExecutionOrigin(ctx, id.Execution) // Stop must work without Postgres
-	p.Audit(audit.Entry{Event: "command_stopped", Project: origin.Path, Runner: runner, Detail: "in the panel"})
-	return view{"notice", (*notice)(nil)}, nil
-}
-
 // update is one websocket message to the browser, about tool calls or about one command.
 type update struct {
 	Calls   []live.Call      `json:"calls,omitempty"`
@@ -55,6 +38,8 @@ type update struct {
 	Burst bool `json:"burst,omitempty"`
 	// Lost is why the command can no longer be watched.
 	Lost string `json:"lost,omitempty"`
+	// Alert is for a browser notification. It goes only to a socket that asked for alerts, which gets nothing else.
+	Alert *notify.Event `json:"alert,omitempty"`
 }
 
 type command struct {
@@ -88,8 +73,14 @@ func (p *Panel) serveLive(w http.ResponseWriter, r *http.Request) {
 		defer cancel()
 		_, _, _ = conn.NextReader() // the browser sends nothing, so this returns when it disconnects
 	})
-	watch.workers.Go(func() { watch.followCalls(ctx) })
-	watch.followRunners(ctx)
+	follow := watch.followRunners
+	if r.URL.Query().Has("alerts") {
+		follow = func(context.Context) {}
+		watch.workers.Go(func() { watch.followAlerts(ctx) })
+	} else {
+		watch.workers.Go(func() { watch.followCalls(ctx) })
+	}
+	follow(ctx)
 
 	tick := time.Tick(pollInterval)
 	for p.sessions.valid(sessionOf(ctx)) {
@@ -97,7 +88,7 @@ func (p *Panel) serveLive(w http.ResponseWriter, r *http.Request) {
 		case <-ctx.Done():
 			return
 		case <-tick:
-			watch.followRunners(ctx)
+			follow(ctx)
 		case next := <-watch.outbox:
 			if conn.SetWriteDeadline(time.Now().Add(writeTimeout)) != nil || conn.WriteJSON(next) != nil {
 				return
@@ -135,6 +126,12 @@ func (w *watcher) followCalls(ctx context.Context) {
 		case <-more:
 		case <-ctx.Done():
 		}
+	}
+}
+
+func (w *watcher) followAlerts(ctx context.Context) {
+	for event := range w.Owner.Notify.Subscribe(ctx) {
+		w.send(ctx, update{Alert: &event})
 	}
 }
 

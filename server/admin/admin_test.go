@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -38,7 +39,8 @@ func TestEveryRouteNeedsBothHalvesOfASession(t *testing.T) {
 	_, otherKey := panel.sessions.begin(cfg.Secrets().Epoch)
 	oldCookie, oldKey := panel.sessions.begin("an earlier password")
 	open := []string{"GET /{$}", "GET /activity", "GET /changes", "GET /access",
-		"GET /settings", "GET /doctor", "GET /assets/{name}"}
+		"GET /settings", "GET /doctor", "GET /assets/{name}", "GET /chats/{id}", "GET /projects", "GET /projects/{id}",
+		"GET /worktrees", "GET /system", "GET /runners", "GET /audit"}
 	concrete := strings.NewReplacer("{$}", "", "{id}", "1", "{name}", "panel.js")
 
 	for pattern, handler := range panel.Routes() {
@@ -145,5 +147,43 @@ func TestEverySettingHasALabel(t *testing.T) {
 		if _, known := config.Lookup(key); !known {
 			t.Errorf("%s has a label, but is no setting", key)
 		}
+	}
+}
+
+func TestSizesAndTimesAreInWords(t *testing.T) {
+	for _, c := range []struct{ key, stored, words string }{
+		{"aBytes", "67108864", "64 MiB"}, {"aBytes", "32000", "32000 bytes"}, {"aMs", "86400000", "1 day"},
+		{"aMs", "1500", "1500 milliseconds"}, {"aSeconds", "5400", "90 minutes"}, {"aSeconds", "0", "0"}, {"aSeconds", "", ""},
+	} {
+		if m, _ := measureOf(c.key); m.inWords(c.stored) != c.words || m.toStored(c.words) != c.stored {
+			t.Errorf("%+v: got %q and %q", c, m.inWords(c.stored), m.toStored(c.words))
+		}
+	}
+	seconds, _ := measureOf("aSeconds")
+	// What it cannot turn into a whole number goes on to be refused.
+	for typed, want := range map[string]string{
+		"1.1h": "3960", "2 Days": "172800", "5 ms": "0.005", "7": "7", "3 weeks": "3 weeks", "-1 s": "-1 s",
+	} {
+		if got := seconds.toStored(typed); got != want {
+			t.Errorf("%q became %q, want %q", typed, got, want)
+		}
+	}
+	refusal := openConfig(t).Check(config.Change{Values: map[string][]string{"resources.processShutdownGraceSeconds": {"7200"}}})
+	fields, _ := errors.AsType[config.FieldErrors](refusal)
+	got := seconds.explain("2h", fields["resources.processShutdownGraceSeconds"]).Error()
+	if want := `"2h" is not an amount from 0 to 1 hour, in whole seconds`; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestTheChangedPartOfALineIsMarked(t *testing.T) {
+	var got []string
+	for _, line := range markChanges(parseDiff("diff --git a/a b/a\n@@ -1,5 +1,6 @@\n" +
+		"-size = größe + 1\n-all of it\n+size = grüße + 1\n+something else\n same\n-one\n+one,\n+two\n")[0])[1:] {
+		got = append(got, line.Before+"["+line.Marked+"]"+line.After)
+	}
+	want := "size = [größe] + 1|all of it[]|size = [grüße] + 1|something else[]|same[]|one[]|one,[]|two[]"
+	if strings.Join(got, "|") != want {
+		t.Errorf("got %q", got)
 	}
 }

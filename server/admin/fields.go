@@ -10,41 +10,40 @@ import (
 
 // The sections of the settings form that its template knows by name.
 const (
-	rootsSection      = "Projects"
-	connectionSection = "Connection"
-	containerSection  = "Containers"
-	advancedSection   = "Advanced"
+	commonSection   = "Common"
+	advancedSection = "Advanced"
 )
 
 var (
-	sectionOrder = []string{rootsSection, connectionSection, "Instructions and Skills", containerSection,
-		"Limits", "Logging", advancedSection}
-	// sectionOverrides moves the everyday settings out of a group that is otherwise for advanced use.
-	sectionOverrides = map[string]string{"publicBaseUrl": connectionSection, "widgets": connectionSection}
+	sectionOrder = []string{commonSection, "Instructions and Skills", "Containers", "Limits", "Logging", advancedSection}
+	// commonKeys are the few settings that people change. They come first, and all other sections start folded.
+	commonKeys = []string{
+		"allowedRoots", "projectDocFallbackFilenames", "publicBaseUrl", "userInstructionsPath", "sandbox.mode", "widgets",
+	}
 
 	labels = map[string]string{
 		"allowedRoots": "Roots", "hiddenPaths": "Hidden folders (built-in runner)",
 		"publicBaseUrl": "Public origin", "widgets": "Cards",
 
-		"userInstructionsPath": "Your instruction file", "projectDocFallbackFilenames": "Fallback names",
+		"userInstructionsPath": "Your instruction file", "projectDocFallbackFilenames": "Other instruction files",
 		"skillPaths": "Skill folders", "disabledSkillPaths": "Disabled Skills",
 		"agentDir": "Agent folder", "adminSkillsDir": "Admin Skills",
 
-		"sandbox.mode": "Mode", "sandbox.image": "Image", "sandbox.network": "Network", "sandbox.git": "Git access",
+		"sandbox.mode": "Where commands run", "sandbox.image": "Image", "sandbox.network": "Network", "sandbox.git": "Git access",
 		"sandbox.memory": "Memory", "sandbox.cpus": "Processors", "sandbox.pids": "Processes",
 		"sandbox.allowHosts": "Allowed hosts", "sandbox.privateFolders": "Private folders", "previewPort": "Preview port",
 
 		"resources.maxProcessSessions":           "Commands at once",
-		"resources.maxProcessOutputFileBytes":    "Output of one command (bytes)",
-		"resources.checkpointBytes":              "Copies kept for undo (bytes)",
-		"resources.maxProcessOutputStorageBytes": "Output of all commands (bytes)",
-		"resources.completedProcessOutputTtlMs":  "Keep output for (milliseconds)",
-		"resources.resultBytes":                  "Largest result of a tool (bytes)",
-		"resources.maxCommandRuntimeMs":          "Longest command (milliseconds)",
-		"resources.processShutdownGraceSeconds":  "Grace before a kill (seconds)",
-		"resources.commandWaitSeconds":           "Wait for a command (seconds)",
-		"resources.cleanupIntervalSeconds":       "Sweep every (seconds)",
-		"resources.maxRequestBodyBytes":          "Largest request (bytes)",
+		"resources.maxProcessOutputFileBytes":    "Output of one command",
+		"resources.maxProcessOutputStorageBytes": "Output of all commands",
+		"resources.completedProcessOutputTtlMs":  "Keep output for",
+		"resources.resultBytes":                  "Largest result of a tool",
+		"resources.maxCommandRuntimeMs":          "Longest command",
+		"resources.processShutdownGraceSeconds":  "Grace before a kill",
+		"resources.commandWaitSeconds":           "Wait for a command",
+		"resources.cleanupIntervalSeconds":       "Sweep every",
+		"resources.maxRequestBodyBytes":          "Largest request",
+		"resources.checkpointBytes":              "Copies kept for undo",
 
 		"logging.level": "Level", "logging.format": "Format", "logging.requests": "Requests", "logging.assets": "Assets",
 		"logging.toolCalls": "Tool calls", "logging.shellCommands": "Command text", "logging.auditEvents": "Audit trail",
@@ -52,9 +51,9 @@ var (
 		"host": "Public address", "port": "Public port", "controlHost": "Control address", "controlPort": "Control port",
 		"allowedHosts": "More host names", "trustProxy": "Trust the proxy", "tunnelMetricsUrl": "Tunnel metrics",
 		"stateDir": "State folder", "databasePasswordFile": "Database password file",
-		"oauth.accessTokenTtlSeconds": "Access token life (seconds)", "oauth.allowedRedirectHosts": "Redirect hosts",
-		"oauth.refreshTokenTtlSeconds": "Refresh token life (seconds)", "oauth.resourceUrl": "Resource URL",
-		"oauth.refreshGraceSeconds": "Refresh grace (seconds)",
+		"oauth.accessTokenTtlSeconds": "Access token life", "oauth.allowedRedirectHosts": "Redirect hosts",
+		"oauth.refreshTokenTtlSeconds": "Refresh token life", "oauth.resourceUrl": "Resource URL",
+		"oauth.refreshGraceSeconds": "Refresh grace",
 		"runner.builtIn":            "Built-in runner", "runner.serverUrl": "Server for a runner to dial",
 	}
 )
@@ -66,7 +65,7 @@ type section struct {
 
 // NeedsAttention says whether a folded section must start open.
 func (s section) NeedsAttention() bool {
-	return slices.ContainsFunc(s.Fields, func(f *field) bool { return f.Pending || f.Text != f.Was })
+	return slices.ContainsFunc(s.Fields, func(f *field) bool { return f.Pending || f.Edited })
 }
 
 // field is one control of the settings form. A list has one item on each line.
@@ -79,6 +78,8 @@ type field struct {
 	Unset    string
 	Problem  string
 	Warnings []string
+	// Edited means that the form that was just submitted changed it.
+	Edited bool
 }
 
 func newField(value config.Value) *field {
@@ -91,6 +92,9 @@ func newField(value config.Value) *field {
 		shown = value.Effective
 	}
 	text, unset := strings.Join(shown, "\n"), strings.Join(value.Split(value.Default), "\n")
+	if m, measured := measureOf(value.Key); measured {
+		text, unset, value.Kind = m.inWords(text), m.inWords(unset), config.Text
+	}
 	return &field{Value: value, Label: cmp.Or(labels[value.Key], value.Key), Was: text, Text: text, Unset: unset}
 }
 
@@ -101,6 +105,9 @@ func (f *field) Rows() int { return min(10, max(2, strings.Count(cmp.Or(f.Text, 
 func (f *field) keepEdit(typed, was string, invalid error) {
 	if !f.Locked {
 		f.Text = typed
+	}
+	if m, measured := measureOf(f.Key); measured && invalid != nil {
+		invalid = m.explain(typed, invalid)
 	}
 	if invalid != nil {
 		f.Problem = sentence(invalid)
@@ -120,12 +127,17 @@ func serverSections(form *config.Form, builtIn bool) []section {
 		if value.Secret || !builtIn && (value.PerProject() || value.Key == "hiddenPaths") {
 			continue
 		}
-		at := slices.Index(sectionOrder, cmp.Or(sectionOverrides[value.Key], value.Group))
-		if at < 0 {
+		at := slices.Index(sectionOrder, value.Group)
+		if slices.Contains(commonKeys, value.Key) {
+			at = 0
+		} else if at < 0 {
 			at = len(sections) - 1
 		}
 		sections[at].Fields = append(sections[at].Fields, newField(value))
 	}
+	slices.SortFunc(sections[0].Fields, func(a, b *field) int {
+		return slices.Index(commonKeys, a.Key) - slices.Index(commonKeys, b.Key)
+	})
 	return sections
 }
 

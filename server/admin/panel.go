@@ -76,29 +76,9 @@ func (p *Panel) Routes() map[string]http.Handler {
 		if page.Path == "/" {
 			pattern += "{$}"
 		}
-		routes[pattern] = p.servePart(static("frame", map[string]any{"Current": page, "Pages": pages}))
+		routes[pattern] = p.servePart(page.frame)
 	}
-	for pattern, serve := range map[string]part{
-		"GET /parts/home":                p.home,
-		"GET /parts/setup":               p.setup,
-		"GET /parts/health":              p.health,
-		"GET /parts/activity":            static("activity", nil),
-		"POST /parts/commands/stop":      p.stopCommand,
-		"GET /parts/changes":             p.changes,
-		"GET /parts/changes/{id}":        p.patch,
-		"POST /parts/changes/{id}/undo":  p.undo,
-		"GET /parts/access":              p.access,
-		"GET /parts/runners":             p.runners,
-		"POST /parts/grants/{id}/revoke": p.revokeGrant,
-		"POST /parts/runners/pair":       p.pairRunner,
-		"POST /parts/runners/revoke":     p.revokeRunner,
-		"POST /parts/stop-everything":    p.stopEverything,
-		"GET /parts/settings":            p.settings,
-		"POST /parts/settings":           p.saveSettings,
-		"GET /parts/doctor":              static("diagnostics", nil),
-		"GET /parts/checks":              p.checks,
-		"GET /parts/audit":               p.auditTrail,
-	} {
+	for pattern, serve := range p.parts() {
 		routes[pattern] = p.signedIn(p.servePart(serve))
 	}
 	sameOrigin := http.NewCrossOriginProtection()
@@ -106,6 +86,66 @@ func (p *Panel) Routes() map[string]http.Handler {
 		routes[pattern] = withSecurityHeaders(sameOrigin.Handler(http.MaxBytesHandler(handler, maxFormBytes)))
 	}
 	return routes
+}
+
+func (p *Panel) parts() map[string]part {
+	return map[string]part{
+		"GET /parts/home":                p.home,
+		"GET /parts/chats":               p.chats,
+		"GET /parts/chats/{id}":          p.chat,
+		"GET /parts/chats/{id}/files":    p.chatFiles,
+		"GET /parts/chats/{id}/timeline": p.timeline,
+		"GET /parts/chats/{id}/output":   p.commandOutput,
+		"GET /parts/chats/{id}/undo":     p.previewUndo,
+		"POST /parts/chats/{id}/undo":    p.undo,
+		"POST /parts/chats/{id}/pause":   p.pauseChat,
+		"POST /parts/chats/{id}/unpause": p.unpauseChat,
+		"POST /parts/commands/stop":      p.stopCommand,
+		"GET /parts/changes":             p.changes,
+		"GET /parts/changes/{id}":        p.patch,
+		"POST /parts/changes/{id}/undo":  p.undoPatch,
+
+		"GET /parts/projects":                    p.projects,
+		"GET /parts/projects/{id}":               p.project,
+		"GET /parts/projects/{id}/hints":         p.projectHints,
+		"POST /parts/projects/{id}/instructions": p.useInstructions,
+		"GET /parts/projects/{id}/tasks":         p.tasks,
+		"GET /parts/projects/{id}/threads":       p.threads,
+		"POST /parts/tasks/{id}/finish":          ending(p.Owner.EndTask, false, "The Task is finished."),
+		"POST /parts/tasks/{id}/delete":          ending(p.Owner.EndTask, true, "The Task is deleted."),
+		"POST /parts/threads/{id}/finish":        ending(p.Owner.EndThread, false, "The Thread is finished."),
+		"POST /parts/threads/{id}/delete":        ending(p.Owner.EndThread, true, "The Thread is deleted."),
+
+		"GET /parts/access":              static("access", nil),
+		"GET /parts/grants":              p.grants,
+		"GET /parts/grants/{id}":         p.grantForm,
+		"POST /parts/grants/{id}":        p.editGrant,
+		"POST /parts/grants/{id}/revoke": p.revokeGrant,
+		"POST /parts/stop-everything":    p.stopEverything,
+
+		"GET /parts/worktrees":               static("worktrees", nil),
+		"GET /parts/worktree-list":           p.worktreeList,
+		"GET /parts/worktrees/{id}":          p.worktree,
+		"GET /parts/worktrees/{id}/size":     p.worktreeSize,
+		"POST /parts/worktrees/{id}/commit":  p.commitWorktree,
+		"POST /parts/worktrees/{id}/merge":   p.mergeWorktree,
+		"POST /parts/worktrees/{id}/discard": p.discardWorktree,
+
+		"GET /parts/connection":      p.connection,
+		"GET /parts/setup":           p.setup,
+		"GET /parts/health":          p.health,
+		"GET /parts/pairing":         p.pairing,
+		"GET /parts/runners":         p.runners,
+		"POST /parts/runners/pair":   p.pairRunner,
+		"POST /parts/runners/revoke": p.revokeRunner,
+		"GET /parts/settings":        p.settings,
+		"POST /parts/settings":       p.saveSettings,
+		"GET /parts/doctor":          static("diagnostics", nil),
+		"GET /parts/checks":          p.checks,
+		"GET /parts/activity":        static("activity", nil),
+		"GET /parts/audit-page":      static("audit-page", nil),
+		"GET /parts/audit":           p.auditTrail,
+	}
 }
 
 func withSecurityHeaders(next http.Handler) http.Handler {

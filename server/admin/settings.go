@@ -183,7 +183,8 @@ func (p *Panel) saveSettings(ctx context.Context, r *http.Request) (view, error)
 		e.Notice = success("Saved, and in effect now.")
 	}
 	for _, field := range e.fields() {
-		if typed, ok := edited[field.Key]; ok && err != nil {
+		var typed string
+		if typed, field.Edited = edited[field.Key]; field.Edited && err != nil {
 			field.keepEdit(typed, normalizeLines(r.PostForm.Get("was:"+field.Key)), fieldErrors[field.Key])
 		}
 	}
@@ -201,6 +202,9 @@ func (p *Panel) storeEdits(r *http.Request, edited map[string]string) error {
 	for key, typed := range edited {
 		if f, _ := config.Lookup(key); change.Project == "" && p.Config.Owns(f) {
 			return config.FieldErrors{key: errors.New(f.Variable + " sets this")}
+		}
+		if m, measured := measureOf(key); measured {
+			typed = m.toStored(typed)
 		}
 		change.Values[key] = strings.Split(typed, "\n")
 	}

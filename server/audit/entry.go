@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"devspace/db/store"
+	"devspace/runner/api"
 	"devspace/runner/api/clip"
 )
 
@@ -38,6 +39,19 @@ type Entry struct {
 	Command  string        `json:"command,omitempty"`
 	Detail   string        `json:"detail,omitempty"`
 	Duration time.Duration `json:"-"`
+	// Work is the id that the Owner knows the chat by, or zero.
+	Work int64 `json:"chatId,omitempty,string"`
+	// Session is the command that the call started, and Ending how that ended. List sets Ending, once it is known.
+	Session int64 `json:"-"`
+	*api.Ending
+}
+
+// WorkOf returns the Work of an execution's entries.
+func WorkOf(execution store.Execution) int64 {
+	if execution.WorkID == nil {
+		return 0
+	}
+	return *execution.WorkID
 }
 
 // row is the entry as it is stored: bounded, and sharing no memory with the caller.
@@ -59,6 +73,7 @@ func (e Entry) row() store.InsertAuditEntryParams {
 		GrantID: storable(e.GrantID, maxName), Project: storable(e.Project, maxText), Runner: storable(e.Runner, maxName),
 		Paths: paths, Outcome: storable(cmp.Or(e.Outcome, OK), maxName),
 		Command: storable(e.Command, maxText), Detail: storable(e.Detail, maxText), DurationMs: e.Duration.Milliseconds(),
+		WorkID: e.Work, Session: e.Session,
 	}
 }
 

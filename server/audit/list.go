@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -18,8 +19,8 @@ type Filter struct {
 	Event      string
 	GrantID    string // or a prefix of one
 	Project    string
-	Failed     bool
-	Limit      int // 100 by default
+	Failed     bool // refused calls, and commands that did not exit with 0
+	Limit      int  // 100 by default
 }
 
 // List gives the newest entries that match, newest first.
@@ -35,12 +36,31 @@ func List(ctx context.Context, db store.DBTX, f Filter) ([]Entry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the audit trail: %w", err)
 	}
+	return fromRows(rows)
+}
+
+// OfWork returns up to limit entries of one chat's work from a span of time, newest first.
+func OfWork(ctx context.Context, q *store.Queries, work int64, since, before time.Time, limit int) ([]Entry, error) {
+	query := store.AuditEntriesOfWorkParams{WorkID: work, Since: since, Before: before, Most: int64(limit)}
+	rows, err := q.AuditEntriesOfWork(ctx, query)
+	if err != nil {
+		return nil, fmt.Errorf("read a chat's audit entries: %w", err)
+	}
+	return fromRows(rows)
+}
+
+func fromRows(rows []store.AuditEntry) ([]Entry, error) {
 	entries := make([]Entry, len(rows))
 	for i, r := range rows {
 		entries[i] = Entry{
 			ID: r.ID, Time: r.HappenedAt, Event: r.Event, GrantID: r.GrantID, Project: r.Project, Runner: r.Runner,
 			Paths: r.Paths, Outcome: r.Outcome, Command: r.Command, Detail: r.Detail,
-			Duration: time.Duration(r.DurationMs) * time.Millisecond,
+			Duration: time.Duration(r.DurationMs) * time.Millisecond, Work: r.WorkID, Session: r.Session,
+		}
+		if r.Ending != nil {
+			if err := json.Unmarshal(r.Ending, &entries[i].Ending); err != nil {
+				return nil, fmt.Errorf("read how the command of audit entry %d ended: %w", r.ID, err)
+			}
 		}
 	}
 	return entries, nil

@@ -71,6 +71,7 @@ func recoverStart(ctx context.Context, env *core.Env, op operation.Record) (api.
 
 func recordStart(ctx context.Context, q *store.Queries, op operation.Record, entry *audit.Entry) error {
 	entry.Command, entry.Detail = string(op.Payload), fmt.Sprintf("session %d", op.ID)
+	entry.Session = op.ID
 	if err := q.CreateCommand(ctx, store.CreateCommandParams{Session: op.ID, ExecutionID: op.Execution.ID}); err != nil {
 		return err
 	}

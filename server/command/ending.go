@@ -27,7 +27,10 @@ func (s *Service) recordEnding(ctx context.Context, threadRef string, id api.Com
 		if err != nil || first == 0 {
 			return err
 		}
-		return thread.AddCheckpoint(ctx, q, threadRef, "command_completed", commandFacts{id.Session, ending})
+		if err := thread.AddCheckpoint(ctx, q, threadRef, "command_completed", commandFacts{id.Session, ending}); err != nil {
+			return err
+		}
+		return showEndingToOwner(ctx, q, id, core.MustJSON(ending))
 	})
 	if err != nil {
 		s.LeaveToSweeper("record a command's end", err)
@@ -47,6 +50,14 @@ func (s *Service) notifyIfOutlived(ctx context.Context, id api.CommandID, ending
 	} else if row.Execution.EndedAt == nil { // otherwise DevSpace itself stopped the command
 		s.Notify.CommandEnded(row.Project.Path, ending)
 	}
+}
+
+// showEndingToOwner adds a command's ending to its audit entry and to its chat's row in the Owner's list.
+func showEndingToOwner(ctx context.Context, q *store.Queries, id api.CommandID, ending []byte) error {
+	if err := q.SetAuditEnding(ctx, store.SetAuditEndingParams{Session: id.Session, Ending: ending}); err != nil {
+		return err
+	}
+	return q.TouchChatWork(ctx, store.TouchChatWorkParams{ExecutionID: id.Execution, Ending: ending})
 }
 
 // WatchRunning watches every command of a runner whose end is not stored yet.

@@ -1,7 +1,7 @@
 // Package core holds what the server's other packages all work with: the database, the runners and the settings.
 //
 // Postgres holds all state, so an idle chat takes no memory. No transaction is open during a call to a runner.
-// To avoid deadlocks, a transaction locks a Project first, then executions, then Threads.
+// To avoid deadlocks, a transaction locks a Project first, then executions, then Threads, then a chat's work.
 package core
 
 import (

@@ -26,6 +26,11 @@ type Call struct {
 	Outcome    string `json:"outcome"`
 	Message    string `json:"message"`
 	DurationMs int64  `json:"durationMs"`
+	// Work is the id of the chat's page, or zero.
+	Work int64 `json:"work,omitempty"`
+	// Ending says how a command ended, if the call saw that, and Failed that this was not by exit code 0.
+	Ending string `json:"ending,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
 	// Revision grows with every change to any call.
 	Revision int64 `json:"-"`
 }

@@ -119,9 +119,15 @@ func (l *Ledger) commitReceipt(ctx context.Context, op Record) error {
 		entry := audit.Entry{
 			Time: op.CreatedAt, Duration: time.Since(op.CreatedAt), Event: op.Kind,
 			GrantID: op.Execution.GrantID, Runner: op.Project.Runner, Project: op.Project.Path,
+			Work: audit.WorkOf(op.Execution),
 		}
 		if onCommit := kindNamed(op.Kind).OnCommit; onCommit != nil {
 			if err := onCommit(ctx, q, op, &entry); err != nil {
+				return err
+			}
+		}
+		if op.Execution.WorkID != nil {
+			if err := q.TouchChatWork(ctx, store.TouchChatWorkParams{ExecutionID: op.Execution.ID}); err != nil {
 				return err
 			}
 		}

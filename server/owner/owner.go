@@ -4,10 +4,14 @@ package owner
 
 import (
 	"context"
+	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"devspace/oauth"
 	"devspace/runner/api"
 	"devspace/runner/link"
+	"devspace/server/audit"
 	"devspace/server/core"
 	"devspace/server/hub"
 	"devspace/server/project"
@@ -17,6 +21,22 @@ import (
 type Service struct {
 	*core.Env
 	Projects *project.Service
+	OAuth    func() oauth.Config
+	Audit    func(audit.Entry)
+	// Via says in the audit trail where an action came from.
+	Via string
+	// Refreshes keeps pages that are open at once from asking a runner the same thing.
+	Refreshes *singleflight.Group
+}
+
+// lookupTimeout keeps a runner or a database that hangs from holding up a page or an action.
+const lookupTimeout = 5 * time.Second
+
+// From returns a Service whose actions are audited as coming from a place, such as "in the panel".
+func (s *Service) From(place string) *Service {
+	from := *s
+	from.Via = place
+	return &from
 }
 
 // Offers lists the folders that the attached runners offer for approval now.
@@ -28,7 +48,9 @@ func (s *Service) Offers(ctx context.Context) ([]oauth.Offer, error) {
 			s.Log.Warn("a runner did not list its folders", "runner", runner.Name, "error", err)
 		}
 		for _, folder := range folders {
-			offer := oauth.Offer{Runner: runner.Name, Path: folder.Path, Root: folder.Root, Isolation: runner.Isolation}
+			offer := oauth.Offer{
+				Runner: runner.Name, Path: folder.Path, Root: folder.Root, Git: folder.Git, Isolation: runner.Isolation,
+			}
 			if settings.Policy(runner.Name, folder.Path).Sandbox.Mode == api.ModeContainer {
 				offer.Isolation = api.InContainer
 			}

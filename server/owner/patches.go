@@ -8,6 +8,7 @@ import (
 
 	"devspace/db/store"
 	"devspace/runner/api"
+	"devspace/server/audit"
 	"devspace/server/core"
 	"devspace/server/patch"
 	"devspace/server/project"
@@ -20,6 +21,8 @@ type PatchRecord struct {
 	Project store.Project
 	Summary api.ChangeSummary
 	Changes []api.FileChange
+	// Chat is zero for a patch that is no chat's step.
+	Chat int64
 }
 
 // RecentPatches lists applied patches, the newest first. beforeID is zero, or the last ID of the page before.
@@ -34,7 +37,7 @@ func (s *Service) RecentPatches(ctx context.Context, beforeID int64, limit int) 
 		if err := json.Unmarshal(row.Receipt, &result); err != nil {
 			return nil, err
 		}
-		records[i] = PatchRecord{row.ID, row.CreatedAt, row.Project, patch.Summarize(result.Changes), result.Changes}
+		records[i] = PatchRecord{row.ID, row.CreatedAt, row.Project, patch.Summarize(result.Changes), result.Changes, row.WorkID}
 	}
 	return records, err
 }
@@ -62,14 +65,36 @@ func (s *Service) DescribePatch(ctx context.Context, id int64) (PatchDetail, err
 	return PatchDetail{AppliedPatch: applied, Changes: result.Changes, InWorktree: ex.Worktree != nil}, err
 }
 
-// UndoPatch puts back all that a patch changed, or nothing, and returns its Project. It is safe to repeat.
-func (s *Service) UndoPatch(ctx context.Context, id int64) (store.Project, error) {
+// UndoPatch puts back all that a patch changed, or nothing, and tells its chat.
+// With redo it reverses that. Both are safe to repeat.
+func (s *Service) UndoPatch(ctx context.Context, id int64, redo bool) error {
 	row, ex, err := s.appliedPatch(ctx, id)
 	if err != nil {
-		return store.Project{}, err
+		return err
 	}
-	_, err = project.Call(ctx, ex, api.UndoPatch, api.PatchLookup{Workspace: ex.Workspace, Attempt: row.Attempt})
-	return ex.Project, err
+	var result api.PatchResult
+	if err := json.Unmarshal(row.Receipt, &result); err != nil {
+		return err
+	}
+	_, err = project.Call(ctx, ex, api.UndoPatch, api.PatchLookup{Workspace: ex.Workspace, Attempt: row.Attempt, Redo: redo})
+	entry := audit.Entry{
+		Event: "patch_undone", Project: ex.Project.Path, Runner: ex.Project.Runner, Outcome: string(api.CodeOf(err)),
+	}
+	if redo {
+		entry.Event = "patch_redone"
+	}
+	for _, change := range result.Changes {
+		entry.Paths = append(entry.Paths, change.Path)
+	}
+	if s.record(entry); err != nil || ex.WorkID == nil {
+		return err
+	}
+	c, err := s.StoredChat(ctx, *ex.WorkID)
+	if err != nil {
+		return err
+	}
+	s.tell(ctx, undoNotice(c.Project, entry.Paths, 0, redo), c.row.ChatWork.Chat)
+	return s.Queries.TouchChatWork(ctx, store.TouchChatWorkParams{ExecutionID: ex.ID})
 }
 
 func (s *Service) appliedPatch(ctx context.Context, id int64) (store.PatchByIDRow, *project.Execution, error) {

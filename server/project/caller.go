@@ -20,6 +20,7 @@ type Service struct {
 	*core.Env
 	Ledger  *operation.Ledger
 	Threads *thread.Store
+	Notices *Notices
 }
 
 // New makes a Service, with the ledger and the Thread store that it uses.
@@ -28,7 +29,7 @@ func New(env *core.Env) *Service {
 	threads.Ledger = &operation.Ledger{
 		Env: env, AfterCommit: func(op operation.Record) { threads.Changed.Broadcast(op.Execution.ThreadRef) },
 	}
-	return &Service{Env: env, Ledger: threads.Ledger, Threads: threads}
+	return &Service{Env: env, Ledger: threads.Ledger, Threads: threads, Notices: &Notices{env: env}}
 }
 
 // Caller is who makes a tool call.

@@ -95,6 +95,9 @@ func (s *Service) open(ctx context.Context, caller Caller, op store.Operation, c
 	op.ProjectRef = listing.ProjectRef
 	ex := s.draftExecution(caller, listing.project)
 	if choice.Worktree {
+		if err := s.RequireUnpaused(ctx, caller); err != nil {
+			return Selection{}, err
+		}
 		if _, err := s.Hub.Runner(ex.Project.Runner); err != nil {
 			return Selection{}, err
 		}
@@ -134,6 +137,9 @@ func (s *Service) resume(ctx context.Context, caller Caller, op store.Operation,
 	ex := s.draftExecution(caller, project)
 	op.ProjectRef, ex.TaskRef = project.Ref, &task.Ref
 	if task.Worktree != nil && caller.HasScope(oauth.ScopeWrite) {
+		if err := s.RequireUnpaused(ctx, caller); err != nil { // it would take the worktree from another chat
+			return Selection{}, err
+		}
 		unlock, err := s.Locks.Lock(ctx, *task.Worktree)
 		if err != nil {
 			return Selection{}, err
@@ -149,7 +155,7 @@ func (s *Service) resume(ctx context.Context, caller Caller, op store.Operation,
 		if err := q.LockProject(ctx, project.Ref); err != nil {
 			return err
 		}
-		if err := endExecutionsInWorktree(ctx, q, ex.Worktree); err != nil {
+		if err := EndExecutionsInWorktree(ctx, q, ex.Worktree); err != nil {
 			return err
 		}
 		return thread.Resume(ctx, q, caller.Actor, &ex.Execution, task)
@@ -202,6 +208,9 @@ func createExecution(ctx context.Context, q *store.Queries, caller Caller, ex *E
 	}); err != nil {
 		return err
 	}
+	if err := startWork(ctx, q, caller, ex); err != nil {
+		return err
+	}
 	return q.SelectExecution(ctx, store.SelectExecutionParams{Key: caller.Chat, ExecutionID: ex.ID})
 }
 
@@ -212,8 +221,8 @@ func (ex *Execution) useWorktree(ctx context.Context, worktree string) error {
 	return err
 }
 
-// endExecutionsInWorktree frees a worktree for a new execution, since only one chat works in it at a time.
-func endExecutionsInWorktree(ctx context.Context, q *store.Queries, worktree *string) error {
+// EndExecutionsInWorktree frees a worktree for a new execution, since only one chat works in it at a time.
+func EndExecutionsInWorktree(ctx context.Context, q *store.Queries, worktree *string) error {
 	users, err := q.LiveExecutionsInWorktree(ctx, worktree) // none for nil
 	if err != nil {
 		return err

@@ -9,10 +9,11 @@ import (
 	"devspace/oauth"
 )
 
-// endRevoked disconnects runners whose token was revoked, and ends the executions of ended grants.
+// endRevoked disconnects runners whose token was revoked, and ends the executions
+// whose grant has ended or has lost their Project.
 func (s *Sweeper) endRevoked(ctx context.Context) error {
-	ofEndedGrants := func(q *store.Queries) ([]string, error) { return q.ExecutionsOfEndedGrants(ctx) }
-	return errors.Join(s.Hub.DropRevoked(ctx), s.endExecutions(ctx, ofEndedGrants))
+	revoked := func(q *store.Queries) ([]string, error) { return q.ExecutionsNoLongerGranted(ctx) }
+	return errors.Join(s.Hub.DropRevoked(ctx), s.endExecutions(ctx, revoked))
 }
 
 // listenForRevocations requests a reconcile whenever a grant or a runner's token ends, also in another process.

@@ -139,3 +139,15 @@ func TestAFailedJobIsRetriedAndAHungOneDelaysNoOther(t *testing.T) {
 		}
 	})
 }
+
+func TestHistoryExpiresAfterAYear(t *testing.T) {
+	s, f, _ := newSweeper(t)
+	ex := f.NewExecution()
+	for n, age := range []string{"364 days", "366 days"} {
+		f.Exec("INSERT INTO thread_events VALUES ($1, $2, $3, '{}', now() - $3::text::interval)", ex.ThreadRef, n, age)
+		f.Exec("INSERT INTO chat_work (chat, project_ref, active_at) VALUES ($1, 'project_a', now() - $1::text::interval)", age)
+	}
+	must(t, s.expireRecords(t.Context()))
+	f.Expect("364 days", "SELECT type FROM thread_events")
+	f.Expect("364 days", "SELECT chat FROM chat_work")
+}

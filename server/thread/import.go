@@ -25,9 +25,9 @@ func ImportTask(ctx context.Context, q *store.Queries, task store.ImportTaskPara
 	switch {
 	case err != nil:
 		return false, fmt.Errorf("count a Project's Tasks: %w", err)
-	case task.Status == TaskResumable && count >= maxResumableTasks:
+	case task.Status == TaskResumable && count >= MaxResumableTasks:
 		return false, api.Errorf(api.TaskCapacity,
-			"Its Project has %d resumable Tasks, which is the limit: complete some, and import again.", maxResumableTasks)
+			"Its Project has %d resumable Tasks, which is the limit: complete some, and import again.", MaxResumableTasks)
 	case task.Status == TaskCompleted && count >= maxCompletedTasks:
 		return false, api.Errorf(api.TaskCapacity, "A Project keeps only %d completed Tasks.", maxCompletedTasks)
 	}

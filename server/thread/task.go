@@ -22,11 +22,13 @@ const (
 	maxTitleBytes     = 256
 	maxProgressBytes  = 8 << 10
 	maxTaskJSONBytes  = 12_000
-	maxResumableTasks = 20
 	maxCompletedTasks = 80
 
 	eventProgressSaved = "progress_saved"
 )
+
+// MaxResumableTasks is how many unfinished Tasks a Project may have.
+const MaxResumableTasks = 20
 
 var saveKind = operation.Register(operation.Kind{Name: "save_progress"})
 
@@ -141,7 +143,10 @@ func save(ctx context.Context, q *store.Queries, ex store.Execution, progress Pr
 	if err := q.TrimCompletedTasks(ctx, trim); err != nil {
 		return saved, err
 	}
-	return saved, AddCheckpoint(ctx, q, ex.ThreadRef, eventProgressSaved, saved)
+	if err := AddCheckpoint(ctx, q, ex.ThreadRef, eventProgressSaved, saved); err != nil {
+		return saved, err
+	}
+	return saved, q.NameChatWork(ctx, store.NameChatWorkParams{ExecutionID: ex.ID, TaskRef: &task.Ref, Title: progress.Title})
 }
 
 // taskOf returns the execution's Task, or a new one at version 0.
@@ -150,7 +155,7 @@ func taskOf(ctx context.Context, q *store.Queries, ex store.Execution) (store.Ta
 		return store.Task{Ref: newRef("task"), ProjectRef: ex.ProjectRef}, nil
 	}
 	task, err := q.TaskByRef(ctx, *ex.TaskRef)
-	if core.NoRows(err) || task.Status == TaskCompleted { // only completed Tasks are ever deleted
+	if core.NoRows(err) || task.Status == TaskCompleted { // to a chat, a deleted Task is a completed one
 		return task, CompletedError()
 	}
 	return task, err
@@ -175,8 +180,8 @@ func checkSave(ctx context.Context, q *store.Queries, task store.Task, progress 
 		return nil
 	}
 	resumable, err := q.ResumableTasks(ctx, task.ProjectRef)
-	if err == nil && len(resumable) >= maxResumableTasks {
-		return api.Errorf(api.TaskCapacity, "The Project has %d resumable Tasks, which is the limit.", maxResumableTasks).
+	if err == nil && len(resumable) >= MaxResumableTasks {
+		return api.Errorf(api.TaskCapacity, "The Project has %d resumable Tasks, which is the limit.", MaxResumableTasks).
 			With("oldestTaskRef", resumable[len(resumable)-1].Ref)
 	}
 	return err

@@ -16,7 +16,7 @@ import (
 const cutNotice = "Long lists or texts here were shortened to fit the size limit (cutToFit); ask for less at a time."
 
 // room returns the bytes that a tool's data may take as JSON.
-func (c *call) room() int { return c.settings.ResultBytes - project.ReplyReserve }
+func (c *call) room() int { return c.settings.ResultBytes - project.ReplyReserve - c.noticeRoom }
 
 func resultSize(text string, data any) int { return clip.JSONSize([]any{text, data}) }
 

@@ -29,10 +29,13 @@ func (s *Server) dispatch(ctx context.Context, t *tool, request mcp.CallToolRequ
 	var result *mcp.CallToolResult
 	if err == nil {
 		result = s.succeeded(c, c.withHandle(answer))
+		s.addNotices(ctx, c, result)
 		c.repeatDataAsText(result)
 		c.live.Outcome, c.live.Message = audit.OK, answer.sentence
+		c.live.SetEnding(answer.data)
 	} else {
 		result = s.failed(ctx, c, answer, err)
+		s.addNotices(ctx, c, result)
 	}
 	s.finish(c)
 	return result
@@ -80,6 +83,10 @@ func (c *call) run(ctx context.Context, params mcp.CallToolParams) (answer reply
 	if err := c.tool.input.checkFields("", c.arguments); err != nil {
 		return reply{}, err
 	}
+	if err := c.requireUnpaused(ctx); err != nil {
+		return reply{}, err
+	}
+	c.reserveForNotices(ctx)
 	return c.tool.run(ctx, c, encoded)
 }
 

@@ -25,6 +25,8 @@ type failureReply struct {
 	InstructionsDelta []api.InstructionText `json:"instructionsDelta,omitempty"`
 	Projects          []project.Listing     `json:"projects,omitempty"`
 	MoreProjects      int                   `json:"moreProjects,omitempty"`
+	// Notices is set by addNotices, on any result.
+	Notices []string `json:"notices,omitempty"`
 	// CutToFit is set by fitted, on any result.
 	CutToFit bool `json:"cutToFit,omitempty"`
 }

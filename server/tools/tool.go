@@ -33,6 +33,14 @@ var all = []*tool{
 	applyPatch, showChanges, execCommand, writeStdin, readProcessOutput,
 }
 
+// Names lists the tools.
+func Names() (names []string) {
+	for _, t := range all {
+		names = append(names, t.name)
+	}
+	return names
+}
+
 // untrusted labels text that a model wrote, such as a title.
 const untrusted = "untrusted"
 
@@ -86,6 +94,8 @@ type call struct {
 	audited bool
 	// openedProject means that this read opened the Project that it named.
 	openedProject bool
+	// noticeRoom is the part of the result's size that is kept for the Owner's notices.
+	noticeRoom int
 }
 
 // typed adapts a handler that takes its arguments as a struct. The schema has accepted them by then.
@@ -131,9 +141,10 @@ func (c *call) withEarlierPhase(ctx context.Context, err error) error {
 }
 
 func (c *call) setExecution(ex *project.Execution) {
-	c.execution = ex
+	c.execution, c.entry.Work = ex, audit.WorkOf(ex.Execution)
+	ex.Workspace.AnswerBytes = min(ex.Workspace.AnswerBytes, c.room())
 	c.entry.Runner, c.entry.Project = ex.Project.Runner, ex.Project.Path
-	c.live.Execution, c.live.Project = ex.ID, ex.Project.Path
+	c.live.Execution, c.live.Project, c.live.Work = ex.ID, ex.Project.Path, c.entry.Work
 	c.feed.Publish(&c.live)
 }
 

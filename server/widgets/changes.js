@@ -5,7 +5,9 @@ const linesOpenAtFirst = 60;
 const filesAtFirst = 10;
 const pagesAtOnce = 8;
 const changeTones = {added: ".ok", deleted: ".danger", renamed: ".warning"};
-const sourceNames = {repository: "Uncommitted changes", chat: "Changes by this chat", apply_patch_history: "Patches from this chat"};
+const sourceNames = {
+  repository: "Uncommitted changes", chat: "Changes by this chat", apply_patch_history: "Patches from this chat",
+};
 
 const counts = ({additions, removals}) => additions + removals > 0 &&
   [el("span.ok", `+${additions.toLocaleString("en")}`), " ", el("span.danger", `−${removals.toLocaleString("en")}`)];
@@ -120,6 +122,15 @@ function fileBody(review, file, body) {
   return update;
 }
 
+const fileName = (file) => [
+  el("span.grow.path", file.previousPath && el("span.muted", untrusted(file.previousPath), " → "),
+    file.path ? untrusted(file.path) : "Continued from the page before"),
+  changeTones[file.change] && el("span.badge" + changeTones[file.change], file.change),
+];
+
+// plainRow is a file of a result that has no diff.
+const plainRow = (file) => el("li.file", el("div.plain", fileName(file), el("span.counts.small", counts(file))));
+
 function fileRow(review, file, open) {
   const countsNode = el("span.counts.small");
   const body = el("div.body");
@@ -129,10 +140,7 @@ function fileRow(review, file, open) {
     if (!details.open) fill(body);
   };
   const details = el("details", {open, ontoggle: draw},
-    el("summary",
-      el("span.grow.path", file.previousPath && el("span.muted", untrusted(file.previousPath), " → "),
-        file.path ? untrusted(file.path) : "Continued from the page before"),
-      changeTones[file.change] && el("span.badge" + changeTones[file.change], file.change), countsNode),
+    el("summary", fileName(file), countsNode),
     body);
   file.update = () => {
     const count = (kind) => review.rowsOf(file).filter((row) => row.kind === kind).length;
@@ -145,7 +153,7 @@ function fileRow(review, file, open) {
 }
 
 // omissions describes the changes that the diff does not show, or shows last.
-function omissions({filesLeftOut, largeFolders, nestedRepositories}) {
+function omissions({filesLeftOut, largeFolders, nestedRepositories, sharedFiles, mixedPaths}) {
   const note = (...parts) => el("p.small.muted", ...parts);
   const names = (paths) => untrusted(paths.slice(0, 5).join(", ") + (paths.length > 5 ? ", …" : ""));
   return [
@@ -153,13 +161,17 @@ function omissions({filesLeftOut, largeFolders, nestedRepositories}) {
     largeFolders && note("Folders with many new files, which may belong in .gitignore: ",
       names(largeFolders.map(({path}) => path))),
     nestedRepositories && note("Not included, as they are repositories of their own: ", names(nestedRepositories)),
+    sharedFiles && note("Not included, as you or another command may have changed them: ",
+      names(sharedFiles.map(({path}) => path))),
+    mixedPaths && note("May also show someone else's edit to the same lines: ", names(mixedPaths)),
   ];
 }
 
-function renderChanges(data, {source: asked, path}) {
+function renderChanges(data, {source: asked, path, base, summaryOnly}) {
   const {summary, source = asked} = data;
   const header = el("header.row",
-    el("h1.grow", {tabIndex: -1}, sourceNames[source] ?? (data.files ? "Changes" : "Changes, continued"),
+    el("h1.grow", {tabIndex: -1},
+      base ? ["Changes since ", untrusted(base)] : sourceNames[source] ?? (data.files ? "Changes" : "Changes, continued"),
       path && [" in ", untrusted(path)]),
     summary.files > 0 && el("p.small", el("span.muted", plural(summary.files, "file"), " "), counts(summary)));
   if (!summary.files && !data.diff.patch) {
@@ -167,6 +179,8 @@ function renderChanges(data, {source: asked, path}) {
       ? "No patches yet. Ask ChatGPT to make a change, or to show the repository's changes."
       : "No changes. Ask ChatGPT to make one, and it will show here when you review again."), ...omissions(data)];
   }
+
+  if (summaryOnly) return [header, shortList(data.files, "file", plainRow, filesAtFirst).node, ...omissions(data)];
 
   const review = new Review(data, source);
   let linesLeft = linesOpenAtFirst;

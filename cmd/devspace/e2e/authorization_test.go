@@ -34,6 +34,7 @@ var (
 	openControlRoutes = []string{
 		"GET /metrics", "GET /assets/{name}",
 		"GET /{$}", "GET /activity", "GET /changes", "GET /access", "GET /settings", "GET /doctor",
+		"GET /chats/{id}", "GET /projects", "GET /projects/{id}", "GET /worktrees", "GET /system", "GET /runners", "GET /audit",
 	}
 	guardedControlRoutes = []string{
 		"GET /runner", "GET /diagnostics", "GET /live", "POST /session", "POST /session/end", "POST /session/link",
@@ -41,6 +42,16 @@ var (
 		"GET /parts/changes", "GET /parts/changes/{id}", "POST /parts/changes/{id}/undo",
 		"GET /parts/access", "GET /parts/runners", "POST /parts/grants/{id}/revoke", "POST /parts/runners/pair", "POST /parts/runners/revoke",
 		"POST /parts/stop-everything", "GET /parts/settings", "POST /parts/settings", "GET /parts/doctor", "GET /parts/checks", "GET /parts/audit",
+		"POST /owner/", "GET /parts/chats", "GET /parts/chats/{id}", "GET /parts/chats/{id}/files", "GET /parts/chats/{id}/timeline",
+		"GET /parts/chats/{id}/output", "GET /parts/chats/{id}/undo", "POST /parts/chats/{id}/undo",
+		"POST /parts/chats/{id}/pause", "POST /parts/chats/{id}/unpause",
+		"GET /parts/projects", "GET /parts/projects/{id}", "GET /parts/projects/{id}/hints", "POST /parts/projects/{id}/instructions",
+		"GET /parts/projects/{id}/tasks", "POST /parts/tasks/{id}/finish", "POST /parts/tasks/{id}/delete",
+		"GET /parts/projects/{id}/threads", "POST /parts/threads/{id}/finish", "POST /parts/threads/{id}/delete",
+		"GET /parts/grants", "GET /parts/grants/{id}", "POST /parts/grants/{id}",
+		"GET /parts/worktrees", "GET /parts/worktree-list", "GET /parts/worktrees/{id}", "GET /parts/worktrees/{id}/size",
+		"POST /parts/worktrees/{id}/commit", "POST /parts/worktrees/{id}/merge", "POST /parts/worktrees/{id}/discard",
+		"GET /parts/connection", "GET /parts/pairing", "GET /parts/audit-page",
 	}
 )
 

@@ -18,7 +18,7 @@ func signedInPanel(t *testing.T, s *server) panelTab {
 	t.Helper()
 	b := panelTab{browsertest.Open(t), s}
 	b.Go(s.panelLink())
-	b.See("#setup", "Set-up")
+	b.See("h1", "Work")
 	return b
 }
 
@@ -27,14 +27,22 @@ func (s *server) panelLink() string { return strings.TrimSpace(s.cli("admin", "-
 func (b panelTab) visit(path string) { b.Go(b.s.control + path) }
 
 // press clicks once every part has loaded, so that none moves the element.
-func (b panelTab) press(selector string) {
-	b.Wait(browsertest.Find(selector) + " && !document.querySelector('main [data-waiting]')")
-	b.Click(selector)
+func (b panelTab) press(selector string, texts ...string) {
+	b.Wait(browsertest.Find(selector, texts...) + " && " + loaded)
+	b.Click(selector, texts...)
 }
 
-func (b panelTab) pressAndConfirm(selector string) {
-	b.press(selector)
-	b.Click("dialog[open] [value=yes]")
+const loaded = "!document.querySelector(':not([data-lazy]) > [data-waiting]')"
+
+func (b panelTab) pressAndConfirm(selector string, texts ...string) {
+	b.press(selector, texts...)
+	b.Click("#confirm [value=yes]")
+}
+
+// look is Look once every part has loaded.
+func (b panelTab) look(name string) {
+	b.Wait(loaded)
+	b.Look(name)
 }
 
 // enter fills the control with that name or id.

@@ -38,7 +38,7 @@ func TestPanelSignsInBothWays(t *testing.T) {
 	b.visit("/changes")
 	b.signIn("not the password")
 	b.See("#refusal", "not the Owner password")
-	b.Look("sign-in")
+	b.look("sign-in")
 	b.signIn(strings.Fields(password)[0])
 	b.See("main", "No patches yet")
 	b.Want("document.cookie", "")
@@ -57,6 +57,7 @@ func TestPanelSignsInBothWays(t *testing.T) {
 	// A new password ends the session, and the websocket with it.
 	b.Eval(fmt.Sprintf("location.href = %q", s.panelLink()))
 	b.See("#setup", "Set-up")
+	b.press("nav a", "System")
 	b.press("nav a[href='/activity']")
 	b.See("#connection", "live")
 	s.cli("password", "reset")
@@ -111,18 +112,23 @@ func TestPanelChecklistTicksItself(t *testing.T) {
 	s.start("SSL_CERT_FILE=" + trust.path("tunnel.pem"))
 
 	b := signedInPanel(t, s)
-	for _, page := range [][2]string{{"activity", "No call since"}, {"changes", "No patches yet"}, {"access", "Nothing is approved"}} {
+	for _, page := range [][2]string{
+		{"activity", "No call yet"}, {"changes", "No patches yet"}, {"access", "Nothing is approved"}, {"projects", "No Project"},
+	} {
 		b.visit("/" + page[0])
 		b.See(".empty", page[1])
-		b.Look(page[0] + "-empty")
+		b.look(page[0] + "-empty")
 	}
 	b.visit("/")
+	b.SeeCount(".tick:not(.done)", 5)
+	b.look("work-new")
+	b.visit("/system")
 	b.See("#health li", "ok", "Postgres")
 	b.See("#health li", "ok", "Runner local")
 	b.See("#health li", "not used", "Container engine")
 	b.SeeCount(".tick:not(.done)", 5)
 	b.Want("setup.innerText.includes('compose')", "false") // a stack would collide with this server's ports
-	b.Look("home-new")
+	b.look("connection-new")
 	s.cli("config", "set", "allowedRoots", s.root)
 	s.cli("config", "set", "publicBaseUrl", tunnel.URL)
 	b.See("#setup", tunnel.URL+"/mcp", "did not answer", "502 Bad Gateway")
@@ -132,10 +138,12 @@ func TestPanelChecklistTicksItself(t *testing.T) {
 	b.SeeCount(".tick.done", 4)
 	g.chat().ok("list_projects", nil)
 	b.SeeCount(".tick.done", 5)
-	b.Look("home")
+	b.look("connection")
 	b.Eval("navigator.clipboard.writeText = async text => window.copied = text")
 	b.press("[data-copy]")
 	b.Wait(fmt.Sprintf("copied == %q", tunnel.URL+"/mcp"))
+	b.visit("/")
+	b.Wait(loaded + " && document.querySelector('#chats .empty') && !document.querySelector('.tick')")
 }
 
 func TestPanelSaysWhyChatGPTCannotConnect(t *testing.T) {
@@ -156,7 +164,7 @@ func TestPanelSaysWhyChatGPTCannotConnect(t *testing.T) {
 	b.See("#setup", "There is none for ChatGPT yet", "not connected to Cloudflare", "port 7844")
 	b.See("#refusals li", "redirect URI", "https://other.example/", "registration")
 	b.See("#refusals li:first-child", "resource", "https://old.example/mcp", "DEVSPACE_OAUTH_RESOURCE_URL")
-	b.Look("home-refusals")
+	b.look("work-refusals")
 	b.visit("/doctor")
 	b.See("#checks li", "warning", "not connected to Cloudflare")
 	report := s.cli("doctor")
@@ -182,7 +190,7 @@ func TestPanelWatchesACommandAndStopsIt(t *testing.T) {
 	b.See("#calls li", "exec_command", markup, "\nuntil", "ok")
 	project.write("go", "")
 	b.See(".command pre", "second")
-	b.Look("activity")
+	b.look("activity")
 
 	// A page that opens later shows the command too, and each chat can be seen alone.
 	b.visit("/activity")
@@ -215,14 +223,17 @@ func TestPanelDrawsUpToItsLimits(t *testing.T) {
 		}
 	}
 
-	// The line that opens the hunk is drawn too.
-	for lines, want := range map[int]string{1499: "1500 false", 1500: "1500 true"} {
-		name := fmt.Sprint(lines, ".txt")
-		c.ok("apply_patch", addArgs(name, strings.Repeat("x\n+", lines-1)+"x"))
-		b.visit("/changes")
-		b.See(".patch:first-of-type summary", name)
-		b.Want("(p => p.querySelector('.diff').children.length + ' ' + p.textContent.includes('1 line not drawn'))(document.querySelector('.patch'))", want)
-	}
+	// A page draws 1,500 lines and 50 files at first. The rest comes when it is asked for.
+	c.run("seq 1600 > a-long; for i in $(seq 100 159); do echo $i > b$i; done")
+	b.visit("/")
+	b.press(".chats a", "Changes to a-long and 60 more")
+	b.See("#more-files", "Files 1 to 50 of 61")
+	b.SeeCount(".diff", 49)
+	b.press("summary", "a-long")
+	b.See(".added", "1600")
+	b.press("a", "Next")
+	b.See("#more-files", "Files 51 to 61 of 61")
+	b.See(".file", "b159")
 }
 
 func TestPanelOutlivesARestartOfTheServer(t *testing.T) {
@@ -239,6 +250,7 @@ func TestPanelOutlivesARestartOfTheServer(t *testing.T) {
 	s.start()
 	b.signIn(ownerPassword)
 	b.See(".command", "running", "alpha")
+	b.See("#calls li", "exec_command", "its chat")
 	b.press(".command button")
 	b.See(".command", "stopped by")
 }
@@ -257,7 +269,7 @@ func TestPanelUndoesAPatchWhollyOrNotAtAll(t *testing.T) {
 	b.visit("/changes")
 	b.See(".empty", "No patches yet")
 	c.ok("apply_patch", addArgs("long.txt", long.String()+"the last line"))
-	b.See(".file", "long.txt", "102 lines not drawn")
+	b.See(".file", "long.txt")
 	c.ok("apply_patch", patchArgs("*** Update File: notes.txt\n@@\n--- two\n+"+markup+"\n*** Add File: "+markup+"\n+hid\u202eden",
 		args{"notes.txt": hashOf(before), markup: nil}))
 
@@ -273,7 +285,7 @@ func TestPanelUndoesAPatchWhollyOrNotAtAll(t *testing.T) {
 	project.write(markup, "the user's own work\n")
 	b.pressAndConfirm(newest + "button")
 	b.See(newest+".notice.danger", "<img src=x onerror=", "has changed since this patch")
-	b.Look("changes")
+	b.look("changes")
 	if project.read("notes.txt") != after || project.read(markup) != "the user's own work\n" {
 		t.Fatal("a refused Undo changed a file")
 	}
@@ -290,9 +302,17 @@ func TestPanelUndoesAPatchWhollyOrNotAtAll(t *testing.T) {
 		t.Errorf("Undo left %q, and the added file: %v", project.read("notes.txt"), project.exists(markup))
 	}
 
+	if told := c.ok("list_projects", nil).text("notices.0"); !strings.Contains(told, "notes.txt") {
+		t.Errorf("the chat was told %q", told)
+	}
 	b.visit("/changes")
 	b.See(newest+".badge", "undone")
-	b.press(".patch:last-of-type form:not([method]) button")
+	b.pressAndConfirm(newest+"button", "Redo")
+	b.See(newest+".notice.ok", "Redone")
+	if project.read("notes.txt") != after {
+		t.Errorf("the redo left %q", project.read("notes.txt"))
+	}
+	b.press(".patch:last-of-type summary")
 	b.See(".added", "1601", "the last line")
 }
 
@@ -305,8 +325,9 @@ func TestPanelRevokesAndPairs(t *testing.T) {
 	eventually(t, "the command", func() bool { return project.exists("began") })
 	b := signedInPanel(t, s)
 	b.visit("/access")
-	b.See("#grants li:first-child", markup+" via chatgpt.com", "process:execute", project.dir, "last used")
+	b.See("#grants li:first-child", markup+" via chatgpt.com", "run commands", project.dir, "last used")
 
+	b.visit("/runners")
 	b.enter("runner-name", markup)
 	b.Keys("\r")
 	b.See("#name-help.danger", "cannot name a runner")
@@ -320,7 +341,7 @@ func TestPanelRevokesAndPairs(t *testing.T) {
 	laptop := newProgram(t, []string{words[0], "DEVSPACE_CONFIG_DIR=" + home + "/config", "DEVSPACE_STATE_DIR=" + home + "/state"}, words[2:]...)
 	laptop.launch()
 	b.See("[data-runner=laptop]", "attached", root, "--root")
-	b.Look("access")
+	b.look("runners")
 	b.enter("runner-name", "laptop")
 	b.Keys("\r")
 	b.See("#name-help.danger", "Revoke it first")
@@ -328,9 +349,10 @@ func TestPanelRevokesAndPairs(t *testing.T) {
 	b.SeeCount("[data-runner=laptop]", 0)
 	eventually(t, "the revoked runner to exit", func() bool { return !laptop.running() })
 
-	b.pressAndConfirm("#grants li:first-child button")
-	b.See("#grants .notice.ok", "revoked")
-	b.SeeCount("#grants button", 1)
+	b.visit("/access")
+	b.pressAndConfirm("#grants li:first-child button", "Revoke")
+	b.See("#toast .ok", "revoked")
+	b.SeeCount("#grants button.danger", 1)
 	eventually(t, "the grant's command to stop", func() bool { return project.exists("stopped") })
 	wantTokenRefused(t, c)
 	kept.ok("list_projects", nil)
@@ -338,8 +360,9 @@ func TestPanelRevokesAndPairs(t *testing.T) {
 	b.visit("/doctor")
 	b.See("#checks li", "ok", "Schema")
 	b.See(".counts .card", "Live executions", "1")
+	b.look("diagnostics")
+	b.visit("/audit")
 	b.See("#audit li", "project_control", markup)
-	b.Look("diagnostics")
 	b.enter("event", "runner_revoked")
 	b.press("#filter")
 	b.SeeCount("#audit li", 1)
@@ -371,13 +394,15 @@ func TestPanelStopsEverything(t *testing.T) {
 	}
 	otherBrowser := signInOverHTTP(t, s)
 	b := signedInPanel(t, s)
+	b.visit("/system")
 	b.See("#setup code", "DEVSPACE_ROOT=", "--profile tunnel") // without its root, the runner would come back empty
 	b.visit("/access")
 	b.press("#stop button")
 	b.See("dialog", "Stop all commands")
-	b.Look("confirm")
+	b.look("confirm")
 	b.press("dialog[open] [value=yes]")
-	b.See("#stop .notice.ok", "Revoked 2 grants and 1 runner")
+	b.See("#toast .ok", "Revoked 2 grants and 1 runner")
+	b.visit("/runners")
 	b.See("[data-runner=compose]")
 	if !s.alpha.exists("stopped") || !s.beta.exists("stopped") {
 		t.Error("the page reported success while a command ran")
@@ -408,7 +433,10 @@ func TestPanelChangesSettings(t *testing.T) {
 	b.Want("allowedRoots.disabled && allowedRoots.value", s.root)
 	second := panelTab{b.NewTab(), s}
 	second.visit("/settings")
-	second.See("h1", "Settings")
+	second.press("summary", "Limits")
+	second.press("summary", "Advanced")
+	b.look("settings")
+	b.press("summary", "Limits")
 
 	// One mistake saves nothing, and loses nothing that was typed.
 	b.enter(limit, markup)
@@ -417,15 +445,18 @@ func TestPanelChangesSettings(t *testing.T) {
 	b.press(save)
 	b.See(about(limit)+" .danger", "<img src=x", "is not a whole number")
 	b.Want("document.activeElement.value", markup)
-	b.Look("settings")
+	b.look("settings-refused")
 	b.Want(mayLeave, "false")
 	wantSetting("widgets", "full")
 	b.enter(limit, "1")
+	b.Want("document.getElementById('resources.maxCommandRuntimeMs').placeholder", "6 hours")
+	b.enter("resources.maxCommandRuntimeMs", "1.5 h")
 	b.press(save)
 	b.See(".save .ok", "Saved")
 	b.Want(mayLeave, "true")
 	b.Want("projectDocFallbackFilenames.value", "CLAUDE.md\nGEMINI.md")
 	wantSetting("widgets", "off")
+	wantSetting("resources.maxCommandRuntimeMs", "5400000")
 	c.start("sleep 600")
 	if refusal := c.call("exec_command", shellArgs("true")); !refusal.isError {
 		t.Errorf("the new limit is not in effect: %s", refusal)
@@ -444,22 +475,24 @@ func TestPanelChangesSettings(t *testing.T) {
 
 	b.visit("/settings")
 	b.See("#restart", "Hidden folders")
+	b.press("summary", "Containers")
 	b.press(".modes a")
 	b.See("h1", "Container mode for "+markup)
 	b.enter("sandbox.mode", "container")
 	b.enter("sandbox.memory", "lots")
 	b.press(save)
 	b.See(about("sandbox.memory")+" .danger", "not a size")
-	b.Look("settings-project")
+	b.look("settings-project")
 	b.enter("sandbox.memory", "512m")
 	b.press(save)
 	b.See(".save .ok", "Saved")
 	b.press("main a[href='/settings']")
+	b.press("summary", "Containers")
 	b.See(".modes li", project.dir, "own settings", "in a container")
 	if stored := s.cli("config", "get"); !strings.Contains(stored, `"memory": "512m"`) {
 		t.Errorf("the Project's settings were not stored: %s", stored)
 	}
 	wantSetting("sandbox.mode", "host")
-	b.visit("/")
+	b.visit("/system")
 	b.See("#health li", "failed", "container engine", "Start Docker")
 }

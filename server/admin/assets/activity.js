@@ -45,7 +45,9 @@ function showCall(call) {
   });
   tagChat(row, row.dataset.chat = call.chat);
   row.dataset.project = folderName(call.project);
-  setBadge(row.querySelector('[data-text=outcome]'), call.outcome || 'working', {'': 'warning', ok: 'ok'}[call.outcome] ?? 'danger');
+  setBadge(row.querySelector('[data-text=outcome]'), call.ending || call.outcome || 'working',
+    call.failed ? 'danger' : {'': 'warning', ok: 'ok'}[call.outcome] ?? 'danger');
+  Object.assign(row.querySelector('a'), {href: `/chats/${call.work}?tab=timeline`, hidden: !call.work});
 }
 
 function filterCalls() {

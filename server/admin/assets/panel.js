@@ -1,101 +1,70 @@
-// Fills the page with parts that the server renders. The templates steer it with attributes:
+// Starts the panel, and sends its forms. A form's answer replaces the nearest part, unless the form has:
 //
-//   data-part="URL"    holds that URL's HTML; with data-lazy, from when it is scrolled near
-//   data-every="N"     inside a part: fetch the part again after N seconds
-//   data-confirm="Q"   on a form: ask first
-//   data-into="CSS"    on a form: the part that its answer replaces, if not the nearest
+//   data-into="CSS"    the part that it replaces
+//   data-dialog        it opens in the dialog, which closes on an answer with data-done
+//   data-toast         it is a short message, and the page is then brought up to date
+//   data-confirm="Q"   ask first; with data-safe, without the colour of danger
 
 import {guard, request} from './session.js';
-import {watchActivity} from './activity.js';
+import {addresses, complain, fill, load, refresh} from './parts.js';
+import {offerNotifications} from './notify.js';
 
-const panel = document.getElementById('panel');
-const main = panel.querySelector('main');
-const shown = new WeakMap(), timers = new WeakMap();
+const panel = document.getElementById('panel'), main = panel.querySelector('main');
+const sheet = document.getElementById('sheet'), toast = document.querySelector('#toast > div');
+let fading;
 
-const nearby = new IntersectionObserver(entries => {
-  for (const {target} of entries.filter(entry => entry.isIntersecting)) {
-    nearby.unobserve(target);
-    load(target);
-  }
-}, {rootMargin: '300px'});
-
-function fill(part, html) {
-  shown.set(part, html);
-  part.innerHTML = html;
-  for (const time of part.querySelectorAll('time[datetime]')) {
-    const date = new Date(time.dateTime);
-    time.title = date.toLocaleString();
-    time.textContent = date.toLocaleString([], {month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit'});
-  }
-  for (const inner of part.querySelectorAll('[data-part]')) {
-    if ('lazy' in inner.dataset) nearby.observe(inner);
-    else if (inner.querySelector('[data-waiting]')) load(inner);
-    else schedule(inner);
-  }
-  if (part.querySelector('#calls')) watchActivity();
-}
-
-async function load(part) {
-  if (!part.isConnected) return;
-  // Do not refresh a hidden page, or a part that the Owner is using.
-  if (shown.has(part) && (document.hidden || panel.hidden) || part.querySelector('[aria-busy]')) return schedule(part);
-  try {
-    const html = await request(part.dataset.part);
-    if (html !== shown.get(part)) fill(part, html);
-    complain(part, '');
-    schedule(part);
-  } catch (error) {
-    complain(part, error.message);
-    if (!panel.hidden) schedule(part, 5);
-    else panel.addEventListener('entered', () => load(part), {once: true});
-  }
-}
-
-function schedule(part, seconds = part.querySelector(':scope > [data-every]')?.dataset.every) {
-  clearTimeout(timers.get(part));
-  if (seconds) timers.set(part, setTimeout(load, seconds * 1000, part));
-}
-
-function complain(part, text) {
-  part.querySelector(':scope > [data-complaint]')?.remove();
-  if (!text || panel.hidden) return;
-  part.querySelector(':scope > [data-waiting]')?.remove();
-  const note = Object.assign(document.createElement('p'), {className: 'notice danger lines', role: 'alert', tabIndex: -1, textContent: text.trim()});
-  note.dataset.complaint = '';
-  part.prepend(note);
-  return note;
-}
-
-function confirmed(question, action) {
+function confirmed(form, action) {
   const dialog = document.getElementById('confirm');
-  dialog.querySelector('p').textContent = question;
-  dialog.querySelector('[value=yes]').textContent = action;
+  dialog.querySelector('p').textContent = form.dataset.confirm;
+  Object.assign(dialog.querySelector('[value=yes]'), {textContent: action, className: 'safe' in form.dataset ? 'primary' : 'danger'});
   dialog.returnValue = '';
   dialog.showModal();
   return new Promise(resolve => dialog.addEventListener('close', () => resolve(dialog.returnValue === 'yes'), {once: true}));
 }
 
-async function submit(form) {
-  const button = form.querySelector('button'), fields = new URLSearchParams(new FormData(form));
-  const part = form.closest('article')?.querySelector('[data-answer]') ?? form.closest(form.dataset.into ?? '[data-part]');
-  if (form.dataset.confirm && !await confirmed(form.dataset.confirm, button.textContent)) return;
+function showToast(html) {
+  clearTimeout(fading);
+  fill(toast, html);
+  if (toast.querySelector('.ok')) fading = setTimeout(showToast, 10_000, ''); // a refusal stays until it has been read
+}
+
+function targetOf(form) {
+  if ('toast' in form.dataset) return toast;
+  if ('dialog' in form.dataset) return sheet.firstElementChild;
+  return form.closest('article')?.querySelector('[data-answer]') ?? form.closest(form.dataset.into ?? '[data-part]');
+}
+
+async function submit(form, button) {
+  const fields = new URLSearchParams(new FormData(form)), part = targetOf(form);
+  const posts = form.getAttribute('method') === 'post', url = form.getAttribute('action') + (posts ? '' : `?${fields}`);
+  if (form.dataset.confirm && !await confirmed(form, button.textContent)) return;
+  showToast('');
   try {
-    const action = form.getAttribute('action');
-    fill(part, await (form.getAttribute('method') === 'post' ? request(action, fields) : request(`${action}?${fields}`)));
-    (part.querySelector('[aria-invalid=true]') ?? part.querySelector('[data-outcome]') ?? document.getElementById(button.id))?.focus();
+    const html = await request(url, posts ? fields : undefined);
+    if (part === toast) return showToast(html);
+    if (!posts) addresses.set(part, url);
+    fill(part, html);
+    if (part.querySelector('[data-done]')) {
+      sheet.close();
+      return showToast(html);
+    }
+    if ('dialog' in form.dataset) sheet.showModal();
+    (part.querySelector('[aria-invalid=true]') ?? part.querySelector('[data-outcome], [autofocus]') ?? document.getElementById(button.id))?.focus();
     if (button.id === 'older') part.scrollIntoView();
   } catch (error) {
-    complain(part, error.message)?.focus();
+    complain('dialog' in form.dataset ? toast : part, error.message)?.focus();
   }
 }
 
-main.addEventListener('submit', async event => {
+panel.addEventListener('submit', async event => {
   event.preventDefault();
   const form = event.target;
+  const stale = 'toast' in form.dataset || sheet.contains(form) && form.getAttribute('method') === 'post';
   if (form.ariaBusy) return;
   form.ariaBusy = 'true';
-  await submit(form);
+  await submit(form, event.submitter ?? form.querySelector('button'));
   form.ariaBusy = null;
+  if (stale) refresh();
 });
 
 // "Saved" is no longer true of a form that has been edited since.
@@ -106,19 +75,28 @@ addEventListener('beforeunload', event => {
   if (!panel.hidden && [...main.querySelectorAll('[name^="was:"]')].some(edited)) event.preventDefault();
 });
 
-main.addEventListener('click', async ({target}) => {
-  if (!target.matches('[data-copy]')) return;
-  const code = target.previousElementSibling;
+async function copy(button) {
+  const code = button.previousElementSibling;
   try {
     await navigator.clipboard.writeText(code.textContent);
-    target.textContent = 'Copied';
+    button.textContent = 'Copied';
   } catch {
     getSelection().selectAllChildren(code);
-    target.textContent = 'Selected';
+    button.textContent = 'Selected';
   }
-  setTimeout(() => target.textContent = 'Copy', 2000);
+  setTimeout(() => button.textContent = 'Copy', 2000);
+}
+
+panel.addEventListener('click', ({target}) => {
+  if (target.matches('[data-copy]')) copy(target);
+  if (target.matches('[data-close]')) sheet.close();
+  if (target.matches('#toast > button')) showToast('');
 });
 
+document.addEventListener('visibilitychange', refresh);
 main.dataset.part += location.search;
-panel.addEventListener('entered', () => load(main), {once: true});
+panel.addEventListener('entered', () => {
+  load(main);
+  offerNotifications();
+}, {once: true});
 guard(() => panel.dispatchEvent(new Event('entered')));

@@ -26,7 +26,7 @@ export async function request(url, form) {
 
 // showSignIn hides the page without emptying it, so that unsaved edits outlast a new sign-in.
 export function showSignIn(reason = '') {
-  byId('confirm').close('');
+  for (const dialog of document.querySelectorAll('dialog')) dialog.close('');
   byId('panel').hidden = true;
   byId('door').hidden = false;
   byId('refusal').textContent = reason;
@@ -54,7 +54,7 @@ export function guard(enter) {
   function followLink() {
     const link = new URLSearchParams(location.hash.slice(1)).get('link');
     if (link) {
-      history.replaceState(null, '', location.pathname);
+      history.replaceState(null, '', location.pathname + location.search);
       signIn({link});
     }
     return link;

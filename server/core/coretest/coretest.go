@@ -54,7 +54,7 @@ func New(t testing.TB) *Fixture {
 // NewExecution stores a live execution, with a grant and a Thread of its own that both have its id.
 func (f *Fixture) NewExecution() store.Execution {
 	id := uuid.NewString()
-	f.Exec("INSERT INTO grants (id, scopes, project_refs) VALUES ($1, '{}', '{}')", id)
+	f.Exec("INSERT INTO grants (id, scopes, project_refs) VALUES ($1, '{}', $2)", id, []string{f.Project.Ref})
 	f.Exec("INSERT INTO threads (ref, actor, project_ref, title) VALUES ($1, 'actor', $2, '')", id, f.Project.Ref)
 	f.Exec("INSERT INTO executions (id, grant_id, project_ref, thread_ref) VALUES ($1, $1, $2, $3)", id, f.Project.Ref, id)
 	return store.Execution{ID: id, GrantID: id, ProjectRef: f.Project.Ref, ThreadRef: id}

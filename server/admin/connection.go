@@ -20,8 +20,8 @@ import (
 // probeTimeout keeps a tunnel, a runner or a database that hangs from holding up a page.
 const probeTimeout = 5 * time.Second
 
-func (p *Panel) home(ctx context.Context, _ *http.Request) (view, error) {
-	return view{"home", map[string]any{"Release": p.Release, "Serving": p.serving(ctx)}}, nil
+func (p *Panel) connection(ctx context.Context, _ *http.Request) (view, error) {
+	return view{"connection", map[string]any{"Release": p.Release, "Serving": p.serving(ctx)}}, nil
 }
 
 // serving is false under `devspace admin` alone, which leaves the public port closed.
@@ -31,7 +31,7 @@ func (p *Panel) serving(ctx context.Context) bool {
 	return err == nil && conn.Close() == nil
 }
 
-// setup is the Home page's checklist for connecting ChatGPT.
+// setup is the checklist for connecting ChatGPT.
 type setup struct {
 	Settings *config.Settings
 	Folders  int
@@ -46,7 +46,12 @@ type setup struct {
 
 func (s setup) Complete() bool { return s.Folders > 0 && s.Tunnel && s.Approved && s.Called }
 
-func (p *Panel) setup(ctx context.Context, _ *http.Request) (view, error) {
+// Working also holds for a client on this machine, which needs no tunnel.
+func (s setup) Working() bool {
+	return s.Folders > 0 && s.Approved && s.Called && (s.Tunnel || !s.Public && len(s.Connecting) == 0)
+}
+
+func (p *Panel) setup(ctx context.Context, r *http.Request) (view, error) {
 	settings := p.Config.Settings()
 	grants, err := oauth.ListGrants(ctx, p.Pool)
 	if err != nil {
@@ -69,6 +74,9 @@ func (p *Panel) setup(ctx context.Context, _ *http.Request) (view, error) {
 		if s.Public, s.Tunnel = true, err == nil; err != nil {
 			s.TunnelProblem = err.Error()
 		}
+	}
+	if r.Form.Has("todo") {
+		return view{"setup-to-do", s}, nil
 	}
 	return view{"setup", s}, nil
 }

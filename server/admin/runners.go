@@ -19,13 +19,10 @@ import (
 // stopTimeout leaves time to revoke the runners even if one of them hangs while its commands are stopped.
 const stopTimeout = partTimeout / 2
 
-// accessPage is the Access page, with the outcome of the last action beside its control.
-type accessPage struct {
-	Grants   []oauth.GrantInfo
-	Runners  []shownRunner
-	Resource string
-
-	GrantNotice, RunnerNotice, StopNotice *notice
+// runnersPage lists the runners, with the outcome of the last action.
+type runnersPage struct {
+	Runners []shownRunner
+	Notice  *notice
 	// Name and NameProblem describe a refused pairing. After a successful one, Command starts the new runner.
 	Name, NameProblem, Command string
 }
@@ -39,16 +36,13 @@ type shownRunner struct {
 	Compose  bool
 }
 
-func (p *Panel) access(ctx context.Context, _ *http.Request) (view, error) {
-	return p.showAccess(ctx, accessPage{})
+func (p *Panel) pairing(ctx context.Context, _ *http.Request) (view, error) {
+	return p.showRunners(ctx, runnersPage{})
 }
 
-func (p *Panel) showAccess(ctx context.Context, shown accessPage) (_ view, err error) {
-	shown.Resource = p.Config.Settings().Resource()
-	if shown.Grants, err = oauth.ListGrants(ctx, p.Pool); err == nil {
-		shown.Runners, err = p.listRunners(ctx)
-	}
-	return view{"access", shown}, err
+func (p *Panel) showRunners(ctx context.Context, shown runnersPage) (_ view, err error) {
+	shown.Runners, err = p.listRunners(ctx)
+	return view{"pairing", shown}, err
 }
 
 func (p *Panel) runners(ctx context.Context, _ *http.Request) (view, error) {
@@ -70,18 +64,6 @@ func (p *Panel) listRunners(ctx context.Context) ([]shownRunner, error) {
 	return runners, err
 }
 
-func (p *Panel) revokeGrant(ctx context.Context, r *http.Request) (view, error) {
-	id := r.PathValue("id")
-	if err := oauth.RevokeGrant(ctx, p.Pool, id); errors.Is(err, oauth.ErrNoGrant) {
-		return p.showAccess(ctx, accessPage{GrantNotice: success("That grant had already ended.")})
-	} else if err != nil {
-		return view{}, err
-	}
-	p.Audit(audit.Entry{Event: oauth.EventEnded, GrantID: id, Detail: "revoked in the panel"})
-	const revoked = "The grant is revoked, and its commands are being stopped. Files, branches and Tasks stay."
-	return p.showAccess(ctx, accessPage{GrantNotice: success(revoked)})
-}
-
 func (p *Panel) pairRunner(ctx context.Context, r *http.Request) (view, error) {
 	name, token := strings.TrimSpace(r.FormValue("name")), hub.NewToken()
 	paired, err := p.queries.ListRunners(ctx)
@@ -95,11 +77,11 @@ func (p *Panel) pairRunner(ctx context.Context, r *http.Request) (view, error) {
 		err = hub.Pair(ctx, p.Pool, name, token)
 	}
 	if err != nil {
-		return p.showAccess(ctx, accessPage{Name: name, NameProblem: sentence(err)})
+		return p.showRunners(ctx, runnersPage{Name: name, NameProblem: sentence(err)})
 	}
 	p.Audit(audit.Entry{Event: "runner_paired", Runner: name, Detail: "in the panel"})
-	return p.showAccess(ctx, accessPage{
-		RunnerNotice: success("Run this on the machine of “" + name + "”, with your own folder as the root. " +
+	return p.showRunners(ctx, runnersPage{
+		Notice: success("Run this on the machine of “" + name + "”, with your own folder as the root. " +
 			"The token is shown only now."),
 		Command: fmt.Sprintf("DEVSPACE_RUNNER_TOKEN=%s devspace runner --server http://%s --root ~/code", token, r.Host),
 	})
@@ -107,11 +89,11 @@ func (p *Panel) pairRunner(ctx context.Context, r *http.Request) (view, error) {
 
 func (p *Panel) revokeRunner(ctx context.Context, r *http.Request) (view, error) {
 	name := r.FormValue("name")
-	outcome := success("The runner “" + name + "” is revoked. It stops, and its commands with it.")
+	result := success("The runner “" + name + "” is revoked. It stops, and its commands with it.")
 	if err := p.unpair(ctx, name); err != nil {
-		outcome = failure(sentence(err))
+		result = failure(sentence(err))
 	}
-	return p.showAccess(ctx, accessPage{RunnerNotice: outcome})
+	return p.showRunners(ctx, runnersPage{Notice: result})
 }
 
 func (p *Panel) unpair(ctx context.Context, name string) error {
@@ -149,7 +131,7 @@ func (p *Panel) stopEverything(ctx context.Context, _ *http.Request) (view, erro
 		summary += " A runner that is away stops its commands when it next reaches the server."
 	}
 	p.Audit(audit.Entry{Event: "stop_everything", Detail: summary})
-	return p.showAccess(ctx, accessPage{StopNotice: success(summary)})
+	return outcome(nil, summary)
 }
 
 // sentence makes a Go error read like the rest of the page.

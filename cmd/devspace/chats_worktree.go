@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"devspace/server/owner"
+)
+
+func chatsMergeCommand() *cobra.Command {
+	var message string
+	var yes bool
+	cmd := chatCommand("merge", "Merge a chat's worktree into the Project's branch", func(cmd *cobra.Command, id int64) error {
+		tree, err := printWorktree(cmd, id)
+		if err != nil {
+			return err
+		} else if tree.UncommittedCount > 0 && message == "" {
+			return fmt.Errorf("nothing was merged, because %d files there are uncommitted: add --commit MESSAGE", tree.UncommittedCount)
+		}
+		if err := confirmed(cmd, yes, "Merge that into "+cmp.Or(tree.Target, "the Project")+"?"); err != nil {
+			return err
+		}
+		action := owner.WorktreeAction{ID: tree.ID, Message: message, Target: tree.Target}
+		if tree.UncommittedCount > 0 {
+			if _, err := callServer(cmd.Context(), owner.CommitWorktree, action); err != nil {
+				return err
+			}
+			if tree, err = callServer(cmd.Context(), owner.WorktreeOfChat, id); err != nil {
+				return err
+			}
+		}
+		action.Tip = tree.Tip
+		merged, err := callServer(cmd.Context(), owner.MergeWorktree, action)
+		if err == nil {
+			printOut(cmd, "%s", printable(owner.DescribeMerge(merged, action.Target)))
+		}
+		return err
+	})
+	cmd.Flags().StringVar(&message, "commit", "", "first commit the worktree's uncommitted files with this `message`")
+	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask")
+	return cmd
+}
+
+func chatsDiscardCommand() *cobra.Command {
+	var yes bool
+	cmd := chatCommand("discard", "Delete a chat's worktree and its branch, for good", func(cmd *cobra.Command, id int64) error {
+		tree, err := printWorktree(cmd, id)
+		if err != nil {
+			return err
+		}
+		if err := confirmed(cmd, yes, "Delete the worktree and its branch? This cannot be undone."); err != nil {
+			return err
+		}
+		discarded, err := callServer(cmd.Context(), owner.DiscardWorktree, owner.WorktreeAction{ID: tree.ID})
+		if err == nil {
+			printOut(cmd, "%s", owner.DescribeDiscard(discarded))
+		}
+		return err
+	})
+	cmd.Flags().BoolVar(&yes, "yes", false, "do not ask")
+	return cmd
+}
+
+// printWorktree shows what a chat's worktree holds that the Project does not.
+func printWorktree(cmd *cobra.Command, id int64) (owner.Worktree, error) {
+	tree, err := callServer(cmd.Context(), owner.WorktreeOfChat, id)
+	if err != nil {
+		return tree, err
+	}
+	printOut(cmd, "Branch %s, with commits that the Project lacks: %d", printable(tree.Branch), tree.Ahead)
+	for _, commit := range tree.Commits[:min(len(tree.Commits), tree.Ahead)] {
+		printOut(cmd, "  %.8s %s", commit.ID, printable(commit.Subject))
+	}
+	if tree.UncommittedCount > 0 {
+		printOut(cmd, "Uncommitted (%d): %s", tree.UncommittedCount, printable(strings.Join(tree.Uncommitted, ", ")))
+	}
+	if tree.IgnoredCount > 0 {
+		printOut(cmd, "Ignored (%d): %s", tree.IgnoredCount, printable(strings.Join(tree.Ignored, ", ")))
+	}
+	return tree, nil
+}

@@ -1,0 +1,106 @@
+package e2e
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+)
+
+type listedChat struct {
+	ID, Title, Project, Branch string
+	Files, Additions           int
+	LastExitCode               *int
+	Running, Paused            bool
+}
+
+func (s *server) latestChat() listedChat {
+	s.t.Helper()
+	var chats []listedChat
+	must(s.t, json.Unmarshal([]byte(s.cli("chats", "list", "--json")), &chats))
+	return chats[0]
+}
+
+// wantOutput runs a command that must end as fails says, and checks what it prints.
+func (s *server) wantOutput(fails bool, command string, texts ...string) {
+	s.t.Helper()
+	output, err := s.command(strings.Fields(command)...).CombinedOutput()
+	for _, text := range texts {
+		if (err != nil) != fails || !strings.Contains(string(output), text) {
+			s.t.Errorf("%s ended with %v, and should say %q:\n%s", command, err, text, output)
+		}
+	}
+}
+
+func TestTheOwnerReviewsAChatOnTheCommandLine(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.alpha.write("notes", "mine\n")
+	s.alpha.commitAll()
+	c := s.approve(t, []string{"alpha", "beta"}).chat()
+	c.open("alpha")
+	c.finish(c.start("rm notes; exit 23"))
+	c.save("Tidy up", "p")
+	c.open("alpha") // still the same work
+	patch := addArgs("new", "text")
+	c.ok("apply_patch", patch)
+	listed := s.latestChat()
+	if id := listed.ID; listed.Title != "Tidy up" || listed.Files != 2 || *listed.LastExitCode != 23 || id != "1" {
+		t.Fatalf("listed %+v", listed)
+	}
+	s.wantOutput(false, "chats diff 1", "-mine", "+text")
+	s.wantOutput(false, "chats steps 1", "exit 23", "rm notes", "Patched 1 file")
+	s.wantOutput(false, "audit --failed --json", `"exitCode": 23`)
+	s.wantOutput(false, "audit --tool apply-patch", "It knows: apply_patch")
+	s.wantOutput(true, "chats undo 1", "+mine", "add --yes")
+	s.wantOutput(true, "chats undo 1 --step 0 --yes", "from 1")
+	s.wantOutput(true, "chats undo 1 --step 9 --yes", "no step 9")
+	s.wantOutput(true, "chats undo 7 --yes", "No chat has that id")
+	s.wantOutput(true, "chats merge 1 --yes", "not in a worktree")
+	s.wantOutput(false, "chats undo 1 --step 1 --yes", "--step 3")
+	if s.alpha.read("notes") != "mine\n" || !s.alpha.exists("new") {
+		t.Fatal("the wrong step was taken back")
+	}
+
+	// A notice also reaches a page that would fill the result by itself, and takes nothing from it.
+	s.alpha.write("large", strings.Repeat("a line of text\n", 2000)+strings.Repeat(strings.Repeat("x", 99)+"\n", 2000))
+	page := c.ok("read_files", args{"files": []args{{"path": "large", "offset": 2001}}})
+	if !strings.Contains(page.text("notices.0"), `"notes"`) || page.get("cutToFit") != nil {
+		t.Errorf("got %.300s, with the notices %v", page, page.get("notices"))
+	}
+
+	s.wantOutput(false, "chats pause 1", "paused")
+	s.stop()
+	s.wantOutput(true, "chats list", "needs a running server")
+	s.wantOutput(false, "grants list", s.alpha.dir, "live")
+	s.start()
+	if retry := c.fails("chat_paused", "apply_patch", patch); retry.text("error.phase") != "committed" || retry.get("notices") == nil {
+		t.Errorf("a retry should say that its patch stands, and bring the notice: %s", retry)
+	}
+	c.fails("chat_paused", "project_control", args{"action": "open", "projectRef": "alpha", "checkoutKind": "worktree"})
+	c.open("beta")
+	c.fails("chat_paused", "exec_command", shellArgs("touch never"))
+	c.ok("inspect", args{"operations": []args{{"operation": "ls"}}})
+	s.wantOutput(false, "chats unpause "+s.latestChat().ID, "unpaused")
+
+	c.start("trap 'touch stopped; exit' TERM; touch began; sleep 600 & wait")
+	eventually(t, "the command", func() bool { return s.beta.exists("began") })
+	grant := strings.Fields(strings.Split(s.cli("grants", "list"), "\n")[1])[0]
+	s.wantOutput(true, "grants edit "+grant+" --add-project "+s.home, "not a folder on offer")
+	s.wantOutput(false, "grants edit "+grant[:6]+" --remove-project "+s.beta.dir, "Edited")
+	eventually(t, "the command in the removed Project to stop", func() bool { return s.beta.exists("stopped") })
+
+	c.openWorktree("alpha")
+	c.ok("apply_patch", addArgs("feature", "text"))
+	c.start("sleep 600")
+	if listed = s.latestChat(); !strings.HasPrefix(listed.Branch, "devspace/") || !listed.Running {
+		t.Errorf("listed %+v", listed)
+	}
+	s.wantOutput(false, "chats stop "+listed.ID, "stopped: 1")
+	s.wantOutput(true, "chats merge --yes "+listed.ID, "--commit")
+	s.wantOutput(false, "chats merge --commit Feature --yes "+listed.ID, "fast-forward")
+	s.wantOutput(false, "chats discard --yes "+listed.ID, "removed")
+	s.wantOutput(true, "chats undo --yes "+listed.ID, "worktree has been removed")
+	if !s.alpha.exists("feature") {
+		t.Error("the merge did not bring the file")
+	}
+}

@@ -1,0 +1,103 @@
+package owner
+
+import (
+	"context"
+	"net/http"
+
+	"devspace/oauth"
+	"devspace/runner/api"
+	"devspace/runner/link"
+)
+
+// APIPath is where the control port serves the calls below, each as a POST of JSON under its name.
+const APIPath = "/owner/"
+
+// The calls of the command line. A chat is named by its id.
+var (
+	ListChats   = api.Method[ChatQuery, []Chat]{Name: "list-chats"}
+	ListSteps   = api.Method[StepsQuery, []Step]{Name: "list-steps"}
+	DiffChat    = api.Method[DiffQuery, api.DiffPage]{Name: "diff-chat"}
+	PreviewUndo = api.Method[Undo, Preview]{Name: "preview-undo"}
+	TakeBack    = api.Method[Undo, Undone]{Name: "take-back"}
+	PauseChat   = api.Method[int64, api.None]{Name: "pause-chat"}
+	UnpauseChat = api.Method[int64, api.None]{Name: "unpause-chat"}
+	StopChat    = api.Method[int64, int]{Name: "stop-chat"}
+
+	WorktreeOfChat  = api.Method[int64, Worktree]{Name: "worktree-of-chat"}
+	CommitWorktree  = api.Method[WorktreeAction, api.None]{Name: "commit-worktree"}
+	MergeWorktree   = api.Method[WorktreeAction, api.Merged]{Name: "merge-worktree"}
+	DiscardWorktree = api.Method[WorktreeAction, api.Discarded]{Name: "discard-worktree"}
+
+	ListGrants = api.Method[api.None, []oauth.GrantInfo]{Name: "list-grants"}
+	EditGrant  = api.Method[GrantEdit, api.None]{Name: "edit-grant"}
+)
+
+// StepsQuery holds the arguments of Service.Steps.
+type StepsQuery struct {
+	Chat          int64
+	Before, Limit int
+}
+
+// DiffQuery asks for a page of a chat's net diff.
+type DiffQuery struct {
+	Chat  int64
+	Files api.FileRange
+}
+
+// WorktreeAction holds the arguments of Service.Commit, Merge and Discard.
+type WorktreeAction struct{ ID, Message, Tip, Target string }
+
+// API answers the calls above. Its caller must have checked that it is the Owner who asks.
+func (s *Service) API() http.Handler {
+	mux := http.NewServeMux()
+	link.Handle(mux, ListChats, s.Chats)
+	link.Handle(mux, ListSteps, func(ctx context.Context, q StepsQuery) ([]Step, error) {
+		return s.Steps(ctx, q.Chat, q.Before, q.Limit)
+	})
+	link.Handle(mux, DiffChat, func(ctx context.Context, q DiffQuery) (api.DiffPage, error) {
+		return s.Diff(ctx, q.Chat, api.DiffRequest{FileRange: q.Files})
+	})
+	link.Handle(mux, PreviewUndo, s.PreviewUndo)
+	link.Handle(mux, WorktreeOfChat, s.worktreeOfChat)
+	link.Handle(mux, ListGrants, func(ctx context.Context, _ api.None) ([]oauth.GrantInfo, error) { return s.Grants(ctx) })
+
+	handleAction(mux, TakeBack, s.TakeBack)
+	handleAction(mux, StopChat, s.StopChat)
+	for method, paused := range map[api.Method[int64, api.None]]bool{PauseChat: true, UnpauseChat: false} {
+		handleAction(mux, method, func(ctx context.Context, id int64) (api.None, error) {
+			return api.None{}, s.Pause(ctx, id, paused)
+		})
+	}
+	handleAction(mux, CommitWorktree, func(ctx context.Context, a WorktreeAction) (api.None, error) {
+		return api.None{}, s.Commit(ctx, a.ID, a.Message)
+	})
+	handleAction(mux, MergeWorktree, func(ctx context.Context, a WorktreeAction) (api.Merged, error) {
+		return s.Merge(ctx, a.ID, a.Tip, a.Target)
+	})
+	handleAction(mux, DiscardWorktree, func(ctx context.Context, a WorktreeAction) (api.Discarded, error) {
+		return s.Discard(ctx, "", a.ID)
+	})
+	handleAction(mux, EditGrant, func(ctx context.Context, edit GrantEdit) (api.None, error) {
+		return api.None{}, s.EditGrant(ctx, edit)
+	})
+	return http.StripPrefix(APIPath[:len(APIPath)-1], mux)
+}
+
+// handleAction finishes an action even if the command is interrupted, so that it is audited and the chat is told.
+func handleAction[In, Out any](mux *http.ServeMux, method api.Method[In, Out], act func(context.Context, In) (Out, error)) {
+	link.Handle(mux, method, func(ctx context.Context, in In) (Out, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), refreshTimeout)
+		defer cancel()
+		return act(ctx, in)
+	})
+}
+
+func (s *Service) worktreeOfChat(ctx context.Context, id int64) (Worktree, error) {
+	c, err := s.StoredChat(ctx, id)
+	if err != nil {
+		return Worktree{}, err
+	} else if c.Worktree == "" {
+		return Worktree{}, api.Errorf(api.InvalidInput, "That chat works in the Project's own folder, not in a worktree.")
+	}
+	return s.Worktree(ctx, c.Worktree)
+}
