@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,10 +18,6 @@ import (
 const (
 	minValueLength = 8
 	maxEnvBytes    = 1 << 20
-	// The search for .env files runs on every call, so it goes only this deep and lists only this much.
-	maxDepth   = 3
-	maxFolders = 300
-	maxEntries = 2000
 	// maxRemembered bounds the values that are kept for one Project after their file has lost them.
 	maxRemembered = 1000
 )
@@ -39,13 +34,14 @@ var (
 	comment     = regexp.MustCompile(`[ \t]+#.*`)
 	// Hiding these would hide ordinary words all over a Project.
 	commonDefaults = []string{"password", "postgres", "changeme", "localhost", "disabled", "required", "development"}
-	skippedFolders = []string{"node_modules", "vendor", "target", "dist", "build", "venv", "__pycache__"}
 )
 
 // Finder makes the Maskers of one runner.
 type Finder struct {
 	// Key must be unknown to models, and should last across restarts so that markers do.
 	Key string
+
+	searcher searcher
 
 	mu sync.Mutex
 	// remembered keeps hiding a value after a command has moved or rewritten its file. The newest are last.
@@ -60,7 +56,7 @@ func (f *Finder) For(project, checkout string) *Masker {
 		values = append(values, secretsOf(name, value)...)
 	}
 	for _, dir := range slices.Compact([]string{project, checkout}) {
-		for _, file := range findEnvFiles(dir) {
+		for _, file := range f.searcher.envFiles(dir) {
 			values = append(values, parseEnv(readEnvFile(file))...)
 		}
 	}
@@ -90,36 +86,6 @@ func (m *Masker) ForFile(name string, text []byte) *Masker {
 }
 
 func isEnvFile(name string) bool { return strings.HasPrefix(path.Base(name), ".env") }
-
-// findEnvFiles searches breadth first, so that the limits leave out only the deepest folders.
-func findEnvFiles(dir string) (files []string) {
-	type folder struct {
-		path  string
-		depth int
-	}
-	queue := []folder{{dir, 0}}
-	for i := 0; i < min(len(queue), maxFolders); i++ {
-		opened, err := os.OpenFile(queue[i].path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-		if err != nil {
-			continue
-		}
-		limit := maxEntries
-		if i == 0 {
-			limit = -1
-		}
-		entries, _ := opened.ReadDir(limit) // what could be listed is still searched
-		_ = opened.Close()
-		for _, entry := range entries {
-			switch name := entry.Name(); {
-			case !entry.IsDir() && isEnvFile(name):
-				files = append(files, filepath.Join(queue[i].path, name))
-			case entry.IsDir() && queue[i].depth < maxDepth && name[0] != '.' && !slices.Contains(skippedFolders, name):
-				queue = append(queue, folder{filepath.Join(queue[i].path, name), queue[i].depth + 1})
-			}
-		}
-	}
-	return files
-}
 
 // readEnvFile follows links, as the programs that read the file do. It opens no pipe, which a password manager may serve.
 func readEnvFile(name string) string {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"go/build"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/iotest"
+	"time"
 )
 
 const value = "correct-horse-9"
@@ -139,6 +141,22 @@ func TestValuesComeFromTheProjectAndTheEnvironmentAndAreRemembered(t *testing.T)
 	}
 }
 
+func TestANewEnvFileCountsAtOnceInAFolderThatWasListedBefore(t *testing.T) {
+	project, old := t.TempDir(), time.Now().Add(-time.Hour)
+	if err := os.Chtimes(project, old, old); err != nil {
+		t.Fatal(err)
+	}
+	var finder Finder
+	for _, want := range []string{value, "*"} {
+		if got := starred(finder.For(project, project).MaskString(value)); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+		if err := os.WriteFile(project+"/.env", []byte("A_KEY="+value), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestAStreamIsMaskedAsTheWholeTextIs(t *testing.T) {
 	m, random := New("key", []string{value}), rand.New(rand.NewPCG(1, 2))
 	pieces := []string{value, " " + githubToken + " ", "\n" + pemBlock("PRIVATE KEY", 3000), "\n", "plain words, "}
@@ -198,5 +216,14 @@ func BenchmarkMask(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
 		m.Mask(text)
+	}
+}
+
+// BenchmarkFor is what hiding secrets adds to each call, in a Project as large as Go's own source.
+func BenchmarkFor(b *testing.B) {
+	var finder Finder
+	dir := filepath.Join(build.Default.GOROOT, "src")
+	for b.Loop() {
+		finder.For(dir, dir)
 	}
 }
