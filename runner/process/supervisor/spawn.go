@@ -52,7 +52,7 @@ func notFound(program string) *api.Error {
 	}
 	refusal := api.Errorf(api.SpawnFailed, "The program %.200q was not found %s.", program, where)
 	if strings.ContainsAny(program, " \t\n") {
-		refusal.Advise("Put only the program's name in program and the rest in args, or give the whole line as command.")
+		return refusal.Advise("Put only the program's name in program and the rest in args, or give the whole line as command.")
 	}
 	return refusal
 }
