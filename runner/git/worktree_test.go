@@ -172,6 +172,7 @@ func TestWorktreeWithSubmodules(t *testing.T) {
 	repo := newRepo(t)
 	repo.git("submodule", "add", library.dir, "libs/sub")
 	repo.commit()
+	repo.git("submodule", "deinit", "--all") // so that the worktree's starts empty
 	k := newTask(repo).open()
 	sub := k.tree.sub("libs/sub")
 	sub.write("stray", "x")
@@ -196,6 +197,7 @@ func TestWorktreeWithSubmodules(t *testing.T) {
 	k.wantRemoved()
 	equal(t, repo.git("status", "--short"), "")
 
+	repo.git("submodule", "update", "--init")
 	equal(t, newTask(repo.sub("libs/sub")).open().tree.git("status", "--short", "--branch"), "## "+taskBranch)
 }
 

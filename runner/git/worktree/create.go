@@ -133,6 +133,7 @@ func (w *worktree) checkOut(ctx context.Context, ignored IgnoredFiles) error {
 	if err := w.copyIgnored(ctx, repo, ignored); err != nil {
 		return errors.Join(err, removeTree(temp))
 	}
+	w.fillSubmodules(ctx, repo, place{w.project.WorkTree, temp, w.dir}, ignored.Hidden)
 	if err := w.chown(temp, true, "."); err != nil {
 		return err
 	}
