@@ -55,7 +55,7 @@ down:
 	images/stack down
 
 test-compose: images
-	go test -race -vet off -tags compose -count 1 -parallel 4 -timeout 30m ./cmd/devspace/e2e -run Compose
+	go test -race -vet off -tags compose -count 1 -parallel 4 -timeout 30m ./cmd/devspace/e2e -run 'Compose|DefaultImage'
 
 release:
 	.ci/release '$(VERSION)'

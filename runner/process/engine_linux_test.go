@@ -101,8 +101,15 @@ func TestAMissingImageIsPulledInTheBackground(t *testing.T) {
 	c.place.Sandbox.Image = registry.Listener.Addr().String() + "/slow"
 	equal(t, c.sandbox.Diagnose(t.Context(), c.place.Sandbox)[1].Health, api.Failing)
 	refused(t, attempt(), api.SandboxUnavailable, "being downloaded")
+	image := func(name string, download bool) api.ImageStatus { return c.sandbox.Image(t.Context(), name, download) }
+	eventually(t, "the progress", func() bool { return image(c.place.Sandbox.Image, false).Bytes > 0 })
+	absent := registry.Listener.Addr().String() + "/other"
+	equal(t, image(absent, false), api.ImageStatus{})
+	image(absent, true)
+	eventually(t, "the Owner's pull to fail", func() bool { return image(absent, false).Problem != "" })
 	release <- struct{}{}
 	eventually(t, "the image", func() bool { return attempt() == nil })
+	equal(t, image(c.place.Sandbox.Image, false).Ready, true)
 	must(t, c.Shutdown(t.Context()))
 	docker(t, "rmi", c.place.Sandbox.Image)
 }

@@ -82,6 +82,18 @@ func TestComposeInContainerMode(t *testing.T) {
 	t.Log("the stack's own folder")
 	s.wantStackHidden()
 
+	t.Log("commits, listed hosts and previews, across a crash of the runner")
+	s.set("DEVSPACE_SANDBOX_GIT=commit", "DEVSPACE_SANDBOX_NETWORK=allowlist", "DEVSPACE_SANDBOX_ALLOW_HOSTS=127.0.0.1:8099",
+		"GIT_AUTHOR_NAME=Owner", "GIT_AUTHOR_EMAIL=o@example.com", "GIT_COMMITTER_NAME=Owner", "GIT_COMMITTER_EMAIL=o@example.com")
+	s.up()
+	s.awaitRunner(c)
+	outliveRunnerCrash(c, s.alpha, "127.0.0.1:8099", func() { s.compose("kill", "runner") }, func() {
+		s.compose("start", "runner")
+		// The listed host is on the runner's own loopback.
+		s.compose("exec", "-d", "runner", "timeout", "300", "python3", "-m", "http.server", "-b", "127.0.0.1", "-d", "/opt", "8099")
+	})
+	wantUsers(t, s.alpha, ".git/index", ".git/refs/heads/main")
+
 	t.Log("an open network")
 	s.set("DEVSPACE_SANDBOX_NETWORK=open")
 	s.up()
