@@ -29,7 +29,7 @@ func TestPrivateFoldersAreKeptApartFromTheHosts(t *testing.T) {
 	must(t, os.Symlink(".venv", filepath.Join(c.place.Project, "linked")))
 	c.place.Sandbox.PrivateFolders = []string{"linked"}
 	_, err = c.try(api.CommandRequest{Program: "true"})
-	refused(t, err, api.SandboxUnavailable, "DEVSPACE_SANDBOX_PRIVATE_FOLDERS")
+	refused(t, err, api.SandboxUnavailable, `its own "linked"`)
 }
 
 func TestAHomeIsRemovedAfterThirtyUnusedDays(t *testing.T) {

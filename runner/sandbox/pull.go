@@ -117,7 +117,8 @@ func (p *pull) run(ctx context.Context, d *daemon, name string) error {
 		before := layers[message.ID]
 		switch message.Status {
 		case "Downloading":
-			layers[message.ID] = message.ProgressDetail
+			now := message.ProgressDetail
+			layers[message.ID] = amount{now.Current, max(now.Current, now.Total)} // a registry need not give the total
 		case "Download complete":
 			layers[message.ID] = amount{before.Total, before.Total}
 		}
