@@ -64,11 +64,11 @@ func TestPanelManagesAProject(t *testing.T) {
 	b.Want("document.images.length", "0")
 
 	// The folder is renamed, and the grant follows it.
+	b.visit("/access")
 	must(t, os.Rename(project.dir, project.dir+"-new"))
 	if listed := s.cli("grants", "list"); !strings.Contains(listed, "(renamed or gone)") || !strings.Contains(listed, "dead: ") {
 		t.Errorf("grants list shows neither the Project nor the grant as dead:\n%s", listed)
 	}
-	b.visit("/access")
 	b.See("#grants li", "no longer works", "renamed or gone")
 	b.look("grants")
 	b.press("button", "Edit")
