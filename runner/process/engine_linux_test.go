@@ -116,7 +116,8 @@ func TestAMissingImageIsPulledInTheBackground(t *testing.T) {
 
 // mockRegistry serves one image, named slow, whose download waits for release.
 func mockRegistry(t *testing.T, release <-chan struct{}) http.Handler {
-	layer := sandboxtest.BusyboxFiles(t)
+	// The engine would not download a layer that it has seen, so this one has something new after its end.
+	layer := fmt.Appendf(sandboxtest.BusyboxFiles(t), "%512s", rand.Text())
 	config := fmt.Appendf(nil, `{"os":"linux","architecture":%q,"comment":%q,"rootfs":{"type":"layers","diff_ids":["sha256:%x"]}}`,
 		runtime.GOARCH, rand.Text(), sha256.Sum256(layer))
 	mux := http.NewServeMux()
