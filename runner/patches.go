@@ -20,6 +20,8 @@ func (r *Runner) applyPatch(ctx context.Context, request api.PatchRequest) (api.
 		if len(request.Replace) > 0 {
 			options.Unread = true
 			sections, options.IfMatch, err = replace.Plan(ctx, c.Root, request.Replace, options.Room)
+		} else if file := request.NewFile; file != nil {
+			sections.Files = []patch.File{patch.Exact(patch.Add, file.Path, file.Content)}
 		} else if sections, err = patch.Parse(request.Patch); err == nil {
 			err = sections.RefuseMarkers(c.Secrets)
 		}

@@ -22,6 +22,14 @@ type PatchRequest struct {
 	Encoding string `json:"encoding,omitempty"`
 	// Replace takes the place of Patch and IfMatch.
 	Replace []Replacement `json:"replace,omitempty"`
+	// NewFile takes the place of Patch.
+	NewFile *NewFile `json:"newFile,omitempty"`
+}
+
+// NewFile adds a file with exactly these bytes.
+type NewFile struct {
+	Path    string `json:"path"`
+	Content []byte `json:"content"`
 }
 
 // Replacement changes every match of Find in the files that a grep with Path and Include would search.

@@ -23,7 +23,7 @@ var (
 
 	labels = map[string]string{
 		"allowedRoots": "Roots", "hiddenPaths": "Hidden folders (built-in runner)",
-		"publicBaseUrl": "Public origin", "widgets": "Cards",
+		"publicBaseUrl": "Public origin", "widgets": "Cards", "attachmentHosts": "Hosts of attachments",
 
 		"userInstructionsPath": "Your instruction file", "projectDocFallbackFilenames": "Other instruction files",
 		"skillPaths": "Skill folders", "disabledSkillPaths": "Disabled Skills",

@@ -53,6 +53,9 @@ type Settings struct {
 	MaxRequestBodyBytes int64
 	ResultBytes         int
 
+	// AttachmentHosts each have the form name, *.name or name:port.
+	AttachmentHosts []string
+
 	AllowedRoots []string
 	// HiddenPaths are never served, even inside a root. They include ConfigDir and StateDir.
 	HiddenPaths []string

@@ -56,6 +56,22 @@ func hostOfAddress(v string) (string, error) {
 	return hostName(v)
 }
 
+// attachmentHost is hostName for a value that may start with "*." and end in a port.
+func attachmentHost(v string) (string, error) {
+	rest, wildcard := strings.CutPrefix(v, "*.")
+	host, err := hostOfAddress(rest)
+	if _, notAddress := netip.ParseAddr(host); err != nil || wildcard && notAddress == nil {
+		return "", fmt.Errorf("%q is not a host such as files.example.com, *.example.com or 127.0.0.1:8000", v)
+	}
+	if wildcard {
+		host = "*." + host
+	}
+	if _, port, err := net.SplitHostPort(rest); err == nil {
+		return net.JoinHostPort(host, port), nil
+	}
+	return host, nil
+}
+
 // IsLoopback says whether a host name, without its port, names this machine.
 func IsLoopback(host string) bool {
 	address, _ := netip.ParseAddr(host)

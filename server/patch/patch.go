@@ -32,6 +32,14 @@ var kind = operation.Register(operation.Kind{Name: "apply_patch", OnCommit: reco
 func Apply(
 	ctx context.Context, q *store.Queries, ex *project.Execution, intent operation.Intent, request api.PatchRequest,
 ) (operation.Done[api.PatchResult], error) {
+	return Save(ctx, q, ex, intent, request, nil)
+}
+
+// Save is Apply for a request that may have a NewFile. It gets that file's content from download, but not for a replay.
+func Save(
+	ctx context.Context, q *store.Queries, ex *project.Execution, intent operation.Intent, request api.PatchRequest,
+	download func(context.Context) ([]byte, error),
+) (operation.Done[api.PatchResult], error) {
 	send := func(ctx context.Context, to *link.Client, _ int64, attempt api.Attempt) (api.PatchResult, error) {
 		// The size includes pending patches, so two at once cannot both get under the limit.
 		size, err := q.HistorySize(ctx, ex.ID)
@@ -42,6 +50,11 @@ func Apply(
 			return api.PatchResult{}, api.Errorf(api.HistoryLimit,
 				"This chat's patch history is full: it holds %d patches or %d MiB.", maxHistoryPatches, maxHistoryBytes>>20)
 		}
+		if request.NewFile != nil {
+			if request.NewFile.Content, err = download(ctx); err != nil {
+				return api.PatchResult{}, err
+			}
+		}
 		request.Workspace, request.Attempt = ex.Workspace, attempt
 		return link.Call(ctx, to, api.ApplyPatch, request)
 	}
@@ -51,6 +64,9 @@ func Apply(
 
 // historyText is a request as the history shows it. The history is these joined together, so each ends with a newline.
 func historyText(request api.PatchRequest) (text []byte) {
+	if request.NewFile != nil {
+		return fmt.Appendf(nil, "*** Save attachment as: %q\n", request.NewFile.Path)
+	}
 	for _, replacement := range request.Replace {
 		text = fmt.Appendf(text, "*** Replace: %s\n", core.MustJSON(replacement))
 	}

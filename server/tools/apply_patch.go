@@ -11,6 +11,7 @@ import (
 
 	"devspace/oauth"
 	"devspace/runner/api"
+	"devspace/server/operation"
 )
 
 var applyPatch = &tool{
@@ -40,11 +41,14 @@ Move to is optional. Start each hunk with @@, in file order, with about 3 contex
 		"ifMatch": {types: []string{"object", "string", "null"},
 			Description: `Leave out: each file must then be as this chat last read or wrote it. ` +
 				`Or map paths to a contentHash, or to null if it must not exist.`},
-		"revert":    name("In place of patch: take back the patch, command or revert with this operationId."),
-		"revertAll": boolean("In place of patch: take back all that this chat did to files."),
+		"revert":     name("In place of patch: take back the patch, command or revert with this operationId."),
+		"revertAll":  boolean("In place of patch: take back all that this chat did to files."),
+		"attachment": attachmentField,
+		"saveAs":     name("With attachment, in place of patch: the path at which to save that file of this chat."),
 	}, "operationId"),
-	replies: []any{patchReply{}, revertReply{}},
-	run:     typed(patchFiles),
+	fileParams: []string{"attachment"},
+	replies:    []any{patchReply{}, revertReply{}},
+	run:        typed(patchFiles),
 }
 
 type patchReply struct {
@@ -73,6 +77,8 @@ type patchInput struct {
 	Encoding           string
 	Replace            []api.Replacement
 	Revert             string
+	Attachment         *attachedFile
+	SaveAs             string
 	RevertAll          bool
 }
 
@@ -84,20 +90,23 @@ func patchFiles(ctx context.Context, c *call, in patchInput) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if len(in.Replace) > 0 && (in.Patch != "" || in.Encoding != "" || c.arguments["ifMatch"] != nil) {
-		return reply{}, invalid("replace goes without patch, encoding and ifMatch; its count takes the place of versions.")
-	} else if len(in.Replace) == 0 && c.arguments["patch"] == nil {
-		return reply{}, invalid("patch is required, or in its place replace, revert or revertAll.")
+	if err := c.checkPatchForm(in); err != nil {
+		return reply{}, err
 	}
-	c.setSubject("", slices.Sorted(maps.Keys(ifMatch.ByPath))...)
+	c.setSubject(in.SaveAs, slices.Sorted(maps.Keys(ifMatch.ByPath))...)
 	if _, err := c.requireInstructionsRead(ctx); err != nil {
 		return reply{}, err
 	}
-	// Calls with ifMatch have always had a hunk in doubt applied, and programs rely on that.
-	request := api.PatchRequest{
-		Patch: in.Patch, IfMatch: ifMatch, RefuseDoubtful: in.IfMatch == nil, Encoding: in.Encoding, Replace: in.Replace,
+	var done operation.Done[api.PatchResult]
+	if in.Attachment != nil {
+		done, err = c.saveAttachment(ctx, in, ifMatch)
+	} else {
+		done, err = c.applyChange(ctx, in.OperationID, api.PatchRequest{
+			Patch: in.Patch, IfMatch: ifMatch, Encoding: in.Encoding, Replace: in.Replace,
+			// Calls with ifMatch have always had a hunk in doubt applied, and programs rely on that.
+			RefuseDoubtful: in.IfMatch == nil,
+		})
 	}
-	done, err := c.applyChange(ctx, in.OperationID, request)
 	if err != nil {
 		return reply{}, err
 	}

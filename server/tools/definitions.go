@@ -36,6 +36,9 @@ func (t *tool) definition() mcp.Tool {
 		"openai/toolInvocation/invoking": statusTexts[t.name][0],
 		"openai/toolInvocation/invoked":  statusTexts[t.name][1],
 	})
+	if t.fileParams != nil {
+		definition.Meta.AdditionalFields["openai/fileParams"] = t.fileParams
+	}
 	return definition
 }
 

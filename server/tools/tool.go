@@ -53,6 +53,8 @@ type tool struct {
 	// appOnly tools are for the cards, and hosts keep them from the model.
 	appOnly bool
 	input   *schema
+	// fileParams are the inputs that ChatGPT fills in with a file of the chat.
+	fileParams []string
 	// replies has a zero value of each struct that run answers with. The outputSchema is made from them.
 	replies []any
 	run     handler

@@ -1,0 +1,97 @@
+package attachment
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"devspace/runner/api"
+)
+
+func TestWhichURLsMayBeFetched(t *testing.T) {
+	hosts := []string{"files.example", "*.cdn.example", "other.example:8443", "127.0.0.1:9000", "::1"}
+	for address, allowed := range map[string]bool{
+		"https://FILES.example/a": true, "https://files.example:443/a": true, "https://a.b.cdn.example/": true,
+		"https://other.example:8443/": true, "http://127.0.0.1:9000/": true, "http://[::1]/": true,
+		"http://files.example/": false, "https://files.example:8443/": false, "https://other.example/": false,
+		"https://cdn.example/": false, "https://mycdn.example/": false, "https://files.example.test/": false,
+		"https://user@files.example/": false, "http://127.0.0.1:9001/": false, "ftp://files.example/": false,
+	} {
+		u, err := url.Parse(address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := check(hosts, u, "is at"); (err == nil) != allowed {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}
+
+func TestDownload(t *testing.T) {
+	var unlistedCalls atomic.Int32
+	unlisted := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { unlistedCalls.Add(1) }))
+	defer unlisted.Close()
+	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	largest := bytes.Repeat([]byte{0, 0xFF}, MaxBytes/2)
+	listed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		redirects := map[string]string{"/moved": "/largest", "/away": unlisted.URL, "/loop": "/loop", "/bad": "%zz"}
+		switch path := r.URL.Path; {
+		case r.Referer() != "":
+			t.Error("a redirect passed on the earlier URL")
+		case redirects[path] != "":
+			w.Header().Set("Location", redirects[path]+"?sig=SIGNATURE")
+			w.WriteHeader(http.StatusFound)
+		case path == "/largest":
+			_, _ = w.Write(largest)
+		case path == "/streamed":
+			_, _ = w.Write(append(largest[:MaxBytes:MaxBytes], 0))
+		case path == "/announced":
+			w.Header().Set("Content-Length", strconv.Itoa(MaxBytes+1))
+		case path == "/cut":
+			w.Header().Set("Content-Length", "10")
+		case path == "/slow":
+			<-r.Context().Done()
+		default:
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	defer listed.Close()
+	hosts := []string{listed.Listener.Addr().String(), untrusted.Listener.Addr().String()}
+
+	if got, err := Download(t.Context(), hosts, listed.URL+"/moved?sig=SIGNATURE"); err != nil || !bytes.Equal(got, largest) {
+		t.Errorf("got %d bytes: %v", len(got), err)
+	}
+	refused := func(ctx context.Context, address, words string) {
+		_, err := Download(ctx, hosts, address+"?sig=SIGNATURE")
+		if !errors.As(err, new(*api.Error)) || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "SIGNATURE") {
+			t.Errorf("%s: got %v, want %q", address, err, words)
+		}
+	}
+	for address, words := range map[string]string{
+		unlisted.URL: "not in DEVSPACE_ATTACHMENT_HOSTS", listed.URL + "/away": "was redirected to",
+		listed.URL + "/loop": "more than 5 times", listed.URL + "/bad": "not valid", listed.URL + "/expired": "status 403",
+		listed.URL + "/streamed": "16 MiB", listed.URL + "/announced": "16 MiB", listed.URL + "/cut": "cut short",
+		untrusted.URL: "certificate", "/mnt/data/logo.png": "not an absolute URL",
+	} {
+		refused(t.Context(), address, words)
+	}
+	impatient, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	refused(impatient, listed.URL+"/slow", "took too long")
+	if unlistedCalls.Load() > 0 {
+		t.Error("a host that is not listed was called")
+	}
+}
