@@ -2,13 +2,8 @@ package source
 
 import "strings"
 
-const (
-	// stepsPerToken bounds the work of the rules, some of which look ahead.
-	stepsPerToken = 40
-	// JavaScript is minified if it has more than minifiedTokens for each line, and enough of them for that to matter.
-	minifiedTokens    = 200
-	minMinifiedTokens = 2000
-)
+// stepsPerToken bounds the work of the rules, some of which look ahead.
+const stepsPerToken = 40
 
 // finder holds what the rules of all languages share. Its methods take and return indexes of tokens.
 type finder struct {
@@ -21,9 +16,6 @@ type finder struct {
 
 func findDefinitions(file *file) ([]Definition, *Problem, error) {
 	f := finder{lexer: lex(file)}
-	if f.language.isScript() && len(f.tokens) > max(minMinifiedTokens, minifiedTokens*len(f.starts)) {
-		return nil, nil, ErrMinified
-	}
 	if f.err != nil {
 		return nil, nil, f.err
 	}

@@ -20,6 +20,9 @@ const (
 const (
 	maxTokens    = 1 << 20
 	maxWordBytes = 512
+	// JavaScript is minified if it has more than minifiedTokens for each line, and enough of them for that to matter.
+	minifiedTokens    = 200
+	minMinifiedTokens = 2000
 	// maxDepth bounds recursion: strings within strings, elements within elements, and types within types.
 	maxDepth = 200
 )
@@ -39,6 +42,7 @@ type lexer struct {
 	*file
 	at      int
 	tokens  []token
+	limit   int // the most tokens
 	newLine bool
 	// open are the indexes of the brackets that are not closed yet.
 	open  []int32
@@ -63,7 +67,14 @@ var isWordByte = func() (table [256]bool) {
 }()
 
 func lex(f *file) *lexer {
-	l := &lexer{file: f, newLine: true, tokens: make([]token, 0, min(len(f.text)/6, maxTokens))}
+	// A no-break space is a space, and so is a BOM that was left in the middle of a file. Offsets stay as they are.
+	plain := *f
+	plain.text = strings.ReplaceAll(strings.ReplaceAll(f.text, "\u00A0", "  "), "\uFEFF", "   ")
+	l := &lexer{file: &plain, newLine: true, limit: maxTokens}
+	if f.language.isScript() {
+		l.limit = min(max(minMinifiedTokens, minifiedTokens*len(f.starts)), maxTokens)
+	}
+	l.tokens = make([]token, 0, min(len(f.text)/5, l.limit))
 	l.hasJSX = f.language == JavaScript || strings.HasSuffix(strings.ToLower(f.name), ".tsx")
 	if strings.HasPrefix(f.text, "#!") && !strings.HasPrefix(f.text, "#![") {
 		l.at = l.lineEnd(0)
@@ -82,8 +93,6 @@ func (l *lexer) code(base int, colonEnds bool) {
 			l.at, l.newLine = l.at+1, true
 		case b <= ' ':
 			l.at++
-		case b == 0xEF && l.has("\uFEFF"): // a tool that adds a licence above a file leaves its BOM in the middle
-			l.at += len("\uFEFF")
 		case b >= '0' && b <= '9':
 			l.number()
 		case b == '"' || b == '\'' || b == '`':
@@ -124,6 +133,8 @@ func (l *lexer) emit(kind byte, start int) {
 	l.tokens = append(l.tokens, token{int32(start), int32(l.at), int32(len(l.tokens)), kind, l.newLine})
 	if l.newLine = false; len(l.tokens) >= maxTokens {
 		l.stop(ErrTooLarge)
+	} else if len(l.tokens) >= l.limit {
+		l.stop(ErrMinified)
 	}
 }
 

@@ -61,7 +61,8 @@ func TestEachSampleHasTheDefinitionsThatItMarks(t *testing.T) {
 		}
 		for form, changed := range map[string]string{
 			"LF": text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "CR": strings.ReplaceAll(text, "\n", "\r"),
-			"BOM": "\uFEFF" + text, "a later BOM": strings.Replace(text, "\nnamespace", "\n\uFEFFnamespace", 1),
+			"no-break spaces": strings.ReplaceAll(text, "class ", "class\u00A0"),
+			"BOM":             "\uFEFF" + text, "a later BOM": strings.Replace(text, "\nnamespace", "\n\uFEFFnamespace", 1),
 			"no last line end": strings.TrimSuffix(text, "\n"),
 		} {
 			outline := read(t, name, changed)

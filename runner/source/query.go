@@ -116,8 +116,8 @@ func (q Query) MayDefine(name string, text []byte) bool {
 
 // mayIntroduce reports whether a word, between before and after, could be the name in a definition.
 func mayIntroduce(language Language, before, word, after []byte) bool {
-	if len(before) > 0 && isWordByte[before[len(before)-1]] && isWordByte[word[0]] ||
-		len(after) > 0 && isWordByte[after[0]] && isWordByte[word[len(word)-1]] {
+	joins := func(outside, inside byte) bool { return outside < 0x80 && isWordByte[outside] && isWordByte[inside] }
+	if len(before) > 0 && joins(before[len(before)-1], word[0]) || len(after) > 0 && joins(after[0], word[len(word)-1]) {
 		return false
 	}
 	// These three define no name after a dot.
