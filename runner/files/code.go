@@ -60,7 +60,8 @@ func (r *Root) outlineOf(name string, start resolved) (*source.Outline, *matched
 		return nil, nil, api.Errorf(api.NoOutline, "%s %v; use grep or read_files on it.", subject(name), err)
 	}
 	if errors.Is(err, errBinary) {
-		return nil, nil, api.Errorf(api.BinaryFile, "%s holds NUL bytes, so it is binary and has no outline.", subject(name))
+		return nil, nil, api.Errorf(api.BinaryFile, "%s holds NUL bytes, so it is binary and has no outline.",
+			subject(name))
 	}
 	return outline, read, err
 }
@@ -100,7 +101,8 @@ func problemNote(p *source.Problem) string {
 func (r *Root) symbol(ctx context.Context, search api.Search, start resolved, out *result) error {
 	query := source.ParseQuery(search.Pattern)
 	if query.Name() == "" || strings.ContainsAny(search.Pattern, "\r\n") {
-		return api.Errorf(api.InvalidPattern, "The pattern of symbol is a name, or Type.name; for anything else use grep.")
+		return api.Errorf(api.InvalidPattern,
+			"The pattern of symbol is a name, or Type.name; for anything else use grep.")
 	}
 	if start.kind == unix.S_IFREG {
 		outline, read, err := r.outlineOf(search.Path, start)

@@ -26,7 +26,8 @@ func (l *lexer) closeBracket(kind byte, base int) {
 	found := match >= base && l.tokens[l.open[match]].kind == opener
 	if l.problem == nil && (!found || match < top) {
 		if top < 0 {
-			l.fail(start, "This %s closes nothing: a bracket above it is missing, or closes too early.", l.text[start:l.at])
+			l.fail(start, "This %s closes nothing: a bracket above it is missing, or closes too early.",
+				l.text[start:l.at])
 		} else {
 			unclosed := l.repair(int(l.open[top]), len(l.tokens))
 			l.fail(int(l.tokens[unclosed].start), "The %s here is still open at the %s on line %d.",

@@ -34,7 +34,8 @@ func Broken(name string, before, after []byte) *Problem {
 		return nil
 	}
 	// A template need not parse until it is filled in. Marks that parsed before are only text.
-	if (changed.language == YAML || changed.language == TOML) && templateMark.Match(after) && !templateMark.Match(before) {
+	isSettings := changed.language == YAML || changed.language == TOML
+	if isSettings && templateMark.Match(after) && !templateMark.Match(before) {
 		return nil
 	}
 	return problem

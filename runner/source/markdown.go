@@ -25,7 +25,8 @@ func headings(f *file) []Definition {
 	add := func(level, line int, name string) {
 		closeTo(level, line-1)
 		open, levels = append(open, len(found)), append(levels, level)
-		found = append(found, Definition{Name: name, Kind: Section, Lead: line, First: line, start: int(f.starts[line-1])})
+		start := int(f.starts[line-1])
+		found = append(found, Definition{Name: name, Kind: Section, Lead: line, First: line, start: start})
 	}
 	// paragraph is the first line of the text that an underline would make a heading: 0 for none yet, -1 in other text.
 	paragraph := 0

@@ -194,7 +194,8 @@ func (f *finder) declaration(h *header, last int, in holder) {
 		if h.name > h.start && !isMacroName(f.wordAt(h.name)) || f.wordAt(h.name) == in.name {
 			f.addFunction(Prototype, h, last)
 		}
-	case name <= h.start || notDeclarations[f.wordAt(h.start)] || name == h.keyword+1 || !f.language.isC() && in.name == "":
+	case name <= h.start || notDeclarations[f.wordAt(h.start)] || name == h.keyword+1:
+	case !f.language.isC() && in.name == "": // a statement at the top level
 	case f.kind(h.end) == fatArrow:
 		f.add(Function, f.wordAt(name), h.start, name, last) // a property of C#
 	default:

@@ -136,6 +136,7 @@ func TestALostBracketSpoilsNoOtherRange(t *testing.T) {
 	}{
 		"A.java": {"class A {\n  void f() {\n    if (x) {\n      y();\n  }\n  void g() {\n  }\n}\n", 3, []string{"A 1-8", "f 2-5", "g 6-7"}},
 		"a.go":   {"package a\nfunc f() {\n\tx()\n\nfunc g() {\n}\n", 2, []string{"f 2-3", "g 5-6"}},
+		"a.sh":   {"e() { :; }\nf() {\n  x\nfunction g {\n  y\n}\n", 2, []string{"e 1-1", "f 2-3", "g 4-6"}},
 		"a.py":   {"def f():\n    x(1,\n      2\ndef g():\n    pass\n", 2, []string{"f 1-3", "g 4-5"}},
 	} {
 		outline := read(t, name, c.text)

@@ -94,7 +94,8 @@ func (q Query) MayDefine(name string, text []byte) bool {
 		return false
 	}
 	for _, holder := range q.parts[:len(q.parts)-1] {
-		if strings.Contains(q.whole, holder) && !strings.Contains(name, holder) && !bytes.Contains(text, []byte(holder)) {
+		if strings.Contains(q.whole, holder) && !strings.Contains(name, holder) &&
+			!bytes.Contains(text, []byte(holder)) {
 			return false
 		}
 	}
@@ -117,7 +118,8 @@ func (q Query) MayDefine(name string, text []byte) bool {
 // mayIntroduce reports whether a word, between before and after, could be the name in a definition.
 func mayIntroduce(language Language, before, word, after []byte) bool {
 	joins := func(outside, inside byte) bool { return outside < 0x80 && isWordByte[outside] && isWordByte[inside] }
-	if len(before) > 0 && joins(before[len(before)-1], word[0]) || len(after) > 0 && joins(after[0], word[len(word)-1]) {
+	if len(before) > 0 && joins(before[len(before)-1], word[0]) ||
+		len(after) > 0 && joins(after[0], word[len(word)-1]) {
 		return false
 	}
 	// These three define no name after a dot.

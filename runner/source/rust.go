@@ -79,7 +79,8 @@ func (f *finder) rustItemEnd(i int, blockEnds bool) int {
 // rustImpl adds an impl block under the name of its type. Its qualifier is the trait, or else empty.
 func (f *finder) rustImpl(i int) {
 	start := f.rustItemStart(i)
-	if before := f.kind(start - 1); before != none && before != ';' && before != '{' && before != '}' && before != ']' &&
+	before := f.kind(start - 1)
+	if before != none && before != ';' && before != '{' && before != '}' && before != ']' &&
 		!(f.startsLine(start) && (before == '(' || before == '*' || before == ')')) {
 		return // it is a type, as in "-> impl Trait"
 	}

@@ -14,7 +14,8 @@ func (f *finder) breaksBefore(i int) bool {
 	if !f.startsLine(i) || !endsType(f.kind(i-1)) && f.kind(i-1) != '!' {
 		return false
 	}
-	if before := f.wordAt(i - 1); f.kind(i-2) != '.' && (continuesLine[before] || before == "new" || before == "await") {
+	before := f.wordAt(i - 1)
+	if f.kind(i-2) != '.' && (continuesLine[before] || before == "new" || before == "await") {
 		return false
 	}
 	kind := f.kind(i)
@@ -25,7 +26,8 @@ func (f *finder) breaksBefore(i int) bool {
 func (f *finder) expressionEnd(i int) int {
 	for start := i; f.inside(i) && f.kind(i) != ';' && f.kind(i) != ',' && (i == start || !f.breaksBefore(i)); {
 		// Type arguments touch the name before them, which a comparison seldom does.
-		if f.kind(i) == '<' && (f.language == TypeScript && f.tokens[i-1].end == f.tokens[i].start || !endsType(f.kind(i-1))) {
+		touches := f.language == TypeScript && f.tokens[i-1].end == f.tokens[i].start
+		if f.kind(i) == '<' && (touches || !endsType(f.kind(i-1))) {
 			i = f.step(i)
 		} else {
 			i = f.next(i)

@@ -1,9 +1,11 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"path"
+	"regexp"
 	"runtime"
 	"strings"
 
@@ -37,14 +39,14 @@ func shellVariant(f *file) syntax.LangVariant {
 	return syntax.LangBash
 }
 
-// parseShell passes each statement to visit, up to the first fault.
-func parseShell(f *file, visit func(*syntax.Stmt)) (*Problem, error) {
+// parseShell passes each statement after an offset to visit, up to the first fault. Their offsets count from there.
+func parseShell(f *file, from int, visit func(*syntax.Stmt)) (*Problem, error) {
 	if len(f.text) > maxTreeBytes {
 		return nil, ErrTooLarge
 	}
 	parser := syntax.NewParser(syntax.Variant(shellVariant(f)))
 	var failure error
-	for statement, err := range parser.StmtsSeq(shallowReader{strings.NewReader(f.text)}) {
+	for statement, err := range parser.StmtsSeq(shallowReader{strings.NewReader(f.text[from:])}) {
 		if failure == nil && err == nil {
 			visit(statement)
 		} else if failure == nil {
@@ -52,28 +54,69 @@ func parseShell(f *file, visit func(*syntax.Stmt)) (*Problem, error) {
 		}
 	}
 	if bad, ok := errors.AsType[syntax.ParseError](failure); ok {
-		return &Problem{Line: f.lineAt(int(bad.Pos.Offset())), Message: bad.Text}, nil
+		return &Problem{Line: f.lineAt(from + int(bad.Pos.Offset())), Message: bad.Text}, nil
 	}
 	if bad, ok := errors.AsType[syntax.LangError](failure); ok {
-		return &Problem{Line: f.lineAt(int(bad.Pos.Offset())), Message: bad.Feature + otherShell}, nil
+		return &Problem{Line: f.lineAt(from + int(bad.Pos.Offset())), Message: bad.Feature + otherShell}, nil
 	}
 	return nil, failure
 }
 
-func shellFunctions(f *file) (found []Definition, problem *Problem, err error) {
+// functionStart matches a function that is not indented. Its name is in one of the two groups.
+var functionStart = regexp.MustCompile(`(?m)^(?:function +([\w:.-]+)|([\w:.-]+) *\(\))`)
+
+// maxRestarts bounds the time for a broken script, since each attempt may read to its end.
+const maxRestarts = 10
+
+// shellFunctions starts again after a fault, at the next function. A function that does not parse reaches up to there.
+func shellFunctions(f *file) (found []Definition, first *Problem, err error) {
+	add := func(name string, start, end int) {
+		d := Definition{Name: name, start: start, end: end, First: f.lineAt(start), Last: f.lineAt(max(end-1, start))}
+		d.Lead = f.leadOf(d.First, 0, func(line string) bool {
+			return strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "#!")
+		})
+		found = append(found, d)
+	}
+	for from, restarts := 0, 0; restarts <= maxRestarts; restarts++ {
+		parsed := from
+		problem, err := parseShell(f, from, func(statement *syntax.Stmt) {
+			parsed = min(from+int(statement.End().Offset()), len(f.text))
+			eachFunction(statement, func(function *syntax.FuncDecl) {
+				add(function.Name.Value, from+int(function.Pos().Offset()), from+int(function.End().Offset()))
+			})
+		})
+		if first = cmp.Or(first, problem); problem == nil || err != nil {
+			return found, first, err
+		}
+		rest := f.text[parsed:]
+		starts := functionStart.FindAllStringSubmatchIndex(rest, 2)
+		if len(starts) > 0 && f.lineAt(parsed+starts[0][0]) <= problem.Line {
+			at, end := starts[0], len(rest)
+			if starts = starts[1:]; len(starts) > 0 {
+				end = starts[0][0]
+			}
+			if n := strings.Index(rest[at[0]:end], "\n}"); n >= 0 {
+				end = at[0] + n + len("\n}")
+			}
+			add(string(functionStart.ExpandString(nil, "$1$2", rest, at)), parsed+at[0], parsed+end)
+		}
+		if len(starts) == 0 {
+			break
+		}
+		from = parsed + starts[0][0]
+	}
+	return found, first, nil
+}
+
+func eachFunction(statement *syntax.Stmt, visit func(*syntax.FuncDecl)) {
 	depth := 0
-	visit := func(node syntax.Node) bool {
+	syntax.Walk(statement, func(node syntax.Node) bool {
 		if node == nil {
 			depth--
 			return true
 		}
 		if function, ok := node.(*syntax.FuncDecl); ok && function.Name != nil && function.Body != nil {
-			d := Definition{Name: function.Name.Value, start: int(function.Pos().Offset()), end: int(function.End().Offset())}
-			d.First, d.Last = f.lineAt(d.start), f.lineAt(max(d.end-1, d.start))
-			d.Lead = f.leadOf(d.First, 0, func(line string) bool {
-				return strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "#!")
-			})
-			found = append(found, d)
+			visit(function)
 		}
 		// A long chain of && is a deep tree.
 		if depth == maxDepth {
@@ -81,9 +124,7 @@ func shellFunctions(f *file) (found []Definition, problem *Problem, err error) {
 		}
 		depth++
 		return true
-	}
-	problem, err = parseShell(f, func(statement *syntax.Stmt) { syntax.Walk(statement, visit) })
-	return found, problem, err
+	})
 }
 
 func checkShell(f *file) *Problem {
@@ -94,7 +135,7 @@ func checkShell(f *file) *Problem {
 	}
 	// A shell reads no further than it runs, so anything may follow an exit: an archive, or a program in Tcl.
 	ended := false
-	problem, _ := parseShell(f, func(statement *syntax.Stmt) { // a script past the limits is not judged
+	problem, _ := parseShell(f, 0, func(statement *syntax.Stmt) { // a script past the limits is not judged
 		if call, ok := statement.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 			ended = ended || call.Args[0].Lit() == "exit" || call.Args[0].Lit() == "exec" && len(call.Args) > 1
 		}
@@ -103,7 +144,8 @@ func checkShell(f *file) *Problem {
 		return nil
 	}
 	// Bash reads "((" as two subshells if it is no arithmetic, which the parser does not try.
-	if line := f.line(problem.Line); strings.Contains(line, "((") && strings.Count(line, "(") == strings.Count(line, ")") &&
+	line := f.line(problem.Line)
+	if strings.Contains(line, "((") && strings.Count(line, "(") == strings.Count(line, ")") &&
 		(strings.Contains(problem.Message, "arithmetic") || strings.Contains(problem.Message, "((")) {
 		return nil
 	}

@@ -51,13 +51,17 @@ func compareDefinitions(language source.Language, files []sourceFile, tags map[s
 		lines := strings.Split(string(f.text), "\n")
 		for _, d := range outline.Definitions {
 			isTagged := func(t tag) bool { return isSame(language, d, t) }
-			if *verbose && (d.Kind == source.Function || d.Kind == source.Type) && !slices.ContainsFunc(tags[f.path], isTagged) {
+			isCompared := d.Kind == source.Function || d.Kind == source.Type
+			if *verbose && isCompared && !slices.ContainsFunc(tags[f.path], isTagged) {
 				note("extra", f, d.First, d.Name)
 			}
 		}
 		for _, t := range tags[f.path] {
 			if isMistake(language, t, lines[t.Line-1]) {
 				continue
+			}
+			if language == source.Shell {
+				t.End = endByBash(lines, t.Line)
 			}
 			if t.End == 0 {
 				t.End = endByLayout(lines, t.Line)
@@ -79,7 +83,8 @@ func compareDefinitions(language source.Language, files []sourceFile, tags map[s
 	return fmt.Sprintf("%d | %d | %s | %s", outlined, total, percent(found, total), percent(exact, total))
 }
 
-// isMistake is true where ctags calls a JavaScript object a class, a TypeScript import a type, or a shell array a function.
+// isMistake is true where ctags calls a JavaScript object a class, a TypeScript import a type, or a shell array
+// a function.
 func isMistake(language source.Language, t tag, line string) bool {
 	switch {
 	case language == source.JavaScript && t.Kind == "class":
@@ -159,6 +164,18 @@ func goTags(text []byte) (tags []tag) {
 		return true
 	})
 	return tags
+}
+
+// endByBash returns the first line with which Bash accepts a function, or 0.
+func endByBash(lines []string, first int) int {
+	for n := first; n <= len(lines); n++ {
+		line := strings.TrimSpace(lines[n-1])
+		mayEnd := strings.HasPrefix(line, "}") || strings.HasSuffix(line, "}") || line == ")"
+		if mayEnd && bashAccepts([]byte(strings.Join(lines[first-1:n], "\n"))) {
+			return n
+		}
+	}
+	return 0
 }
 
 // endByLayout stands in where ctags gives no last line. It knows no syntax, so it shares no mistake with the scanner:

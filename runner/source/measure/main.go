@@ -26,7 +26,7 @@ var (
 )
 
 // testInputs matches the folders in which compilers and parsers keep files that are broken on purpose.
-var testInputs = regexp.MustCompile(`(?i)(testdata|test_data|fixtures?|baselines|/tests/cases|/test/ui[^/]*|/tests/ui[^/]*)$`)
+var testInputs = regexp.MustCompile(`(?i)(test_?data|fixtures?|baselines|/invalid|/tests/cases|/tests?/ui[^/]*)$`)
 
 func main() {
 	flag.Parse()
@@ -41,7 +41,8 @@ func run(folders []string) error {
 	if err != nil {
 		return fmt.Errorf("collect files: %w", err)
 	}
-	outlines := "| Language | Against | Files | Definitions | Found | With the right last line |\n|---|---|---|---|---|---|\n"
+	outlines := "| Language | Against | Files | Definitions | Found | With the right last line |\n" +
+		"|---|---|---|---|---|---|\n"
 	warnings := "| Language | Files added | Warnings | Brackets removed | Caught |\n|---|---|---|---|---|\n"
 	for _, language := range slices.Sorted(maps.Keys(byLanguage)) {
 		all := byLanguage[language]
@@ -104,7 +105,8 @@ func collect(folders []string) (map[source.Language][]sourceFile, error) {
 				return nil
 			}
 			text, err := os.ReadFile(path)
-			if language := source.Detect(path, text); language != "" && len(text) > 0 && !bytes.Contains(text, []byte{0}) &&
+			language := source.Detect(path, text)
+			if language != "" && len(text) > 0 && !bytes.Contains(text, []byte{0}) &&
 				(*only == "" || slices.Contains(strings.Split(*only, ","), string(language))) {
 				hash := sha256.Sum256(text)
 				byHash[string(hash[:])] = sourceFile{path, text}
@@ -138,7 +140,8 @@ func note(kind string, f sourceFile, line int, detail string) {
 	if *verbose {
 		lines := bytes.SplitN(f.text, []byte("\n"), line+1)
 		quoted := bytes.TrimSpace(lines[min(line, len(lines))-1])
-		fmt.Fprintf(os.Stderr, "%s %s %s:%d: %s: %.120s\n", kind, source.Detect(f.path, f.text), f.path, line, detail, quoted)
+		fmt.Fprintf(os.Stderr, "%s %s %s:%d: %s: %.120s\n",
+			kind, source.Detect(f.path, f.text), f.path, line, detail, quoted)
 	}
 }
 

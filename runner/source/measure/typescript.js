@@ -2,11 +2,12 @@
 const fs = require("fs");
 const ts = require("typescript");
 
-const isCode = (node) => node && (ts.isFunctionExpression(node) || ts.isArrowFunction(node) || ts.isClassExpression(node));
+const isCode = (node) =>
+  node && (ts.isFunctionExpression(node) || ts.isArrowFunction(node) || ts.isClassExpression(node));
 const isDefinition = (node) =>
   ts.isFunctionDeclaration(node) || ts.isClassDeclaration(node) || ts.isInterfaceDeclaration(node) ||
-  ts.isEnumDeclaration(node) || ts.isTypeAliasDeclaration(node) || ts.isMethodDeclaration(node) || ts.isAccessor(node) ||
-  (ts.isMethodSignature(node) && ts.isInterfaceDeclaration(node.parent)) ||
+  ts.isEnumDeclaration(node) || ts.isTypeAliasDeclaration(node) || ts.isMethodDeclaration(node) ||
+  ts.isAccessor(node) || (ts.isMethodSignature(node) && ts.isInterfaceDeclaration(node.parent)) ||
   ((ts.isVariableDeclaration(node) || ts.isPropertyDeclaration(node) || ts.isPropertyAssignment(node)) &&
     isCode(node.initializer));
 
