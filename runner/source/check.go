@@ -1,6 +1,9 @@
 package source
 
-import "regexp"
+import (
+	"regexp"
+	"unicode/utf8"
+)
 
 // maxTreeBytes is the size of the largest file that is given to a parser which builds a tree, at 20 to 100 times
 // that size. Larger Go files are checked by their brackets.
@@ -21,7 +24,7 @@ func Checks(name string) bool {
 // Broken returns the fault that a change put into a file. Both texts must be decoded, and before is empty for a new
 // file. It returns nil if the file did not parse before either, and wherever it is in doubt.
 func Broken(name string, before, after []byte) *Problem {
-	if len(after) == 0 || max(len(before), len(after)) > MaxBytes {
+	if len(after) == 0 || max(len(before), len(after)) > MaxBytes || !utf8.Valid(after) {
 		return nil
 	}
 	defer waitForTurn(after)()
