@@ -76,7 +76,7 @@ func cannotOpen(ws api.Workspace, err error) error {
 // during which the folder may have been replaced.
 func lockedCheckout[Out any](ctx context.Context, r *Runner, ws api.Workspace,
 	use func(checkout) (Out, error)) (out Out, err error) {
-	unlock, err := r.locks.lock(ctx, r.dirOf(ws))
+	unlock, err := r.locks.Lock(ctx, r.dirOf(ws))
 	if err != nil {
 		return out, err
 	}

@@ -66,7 +66,7 @@ func (r *Runner) discardWorktree(ctx context.Context, ws api.Workspace) (api.Dis
 	if err := checkIDs(ws.Worktree); err != nil {
 		return api.Discarded{}, err
 	}
-	unlock, err := r.locks.lock(ctx, r.dirOf(ws))
+	unlock, err := r.locks.Lock(ctx, r.dirOf(ws))
 	if err != nil {
 		return api.Discarded{}, err
 	}

@@ -32,7 +32,7 @@ func (r *Runner) removeWorktree(ctx context.Context, ws api.Workspace) error {
 	if err := r.admit(ws); err != nil {
 		return err
 	}
-	unlock, err := r.locks.lock(ctx, r.dirOf(ws))
+	unlock, err := r.locks.Lock(ctx, r.dirOf(ws))
 	if err != nil {
 		return err
 	}

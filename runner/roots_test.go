@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -92,22 +91,6 @@ func TestAServerCannotNameAFileOutsideTheRootsAsInstructions(t *testing.T) {
 	})
 	if got.UserInstructions+got.AdminSkillDir+got.ConfigSkillDir != "" || got.UserSkillDirs != nil || !slices.Equal(got.SkillPaths, []string{at("code/skills")}) {
 		t.Errorf("got %+v", got)
-	}
-}
-
-func TestNestedFoldersShareALockAndSiblingsDoNot(t *testing.T) {
-	var locks folderLocks
-	unlock, _ := locks.lock(t.Context(), "/code/a")
-	impatient, cancel := context.WithCancel(t.Context())
-	cancel()
-	for folder, free := range map[string]bool{"/code": false, "/code/a": false, "/code/a/sub": false, "/code/ab": true} {
-		if _, err := locks.lock(impatient, folder); (err == nil) != free {
-			t.Errorf("%s: %v", folder, err)
-		}
-	}
-	go unlock()
-	if _, err := locks.lock(t.Context(), "/code/a/sub"); err != nil {
-		t.Error(err)
 	}
 }
 

@@ -24,6 +24,7 @@ import (
 	"devspace/runner/git/worktree"
 	"devspace/runner/journal"
 	"devspace/runner/link"
+	"devspace/runner/locks"
 	"devspace/runner/process"
 	"devspace/runner/sandbox"
 	"devspace/runner/secret"
@@ -54,7 +55,7 @@ type Runner struct {
 	*http.ServeMux
 	options     Options
 	dirLock     *flock.Flock
-	locks       folderLocks
+	locks       locks.Set
 	mounts      *mountPoints
 	journal     *journal.Journal
 	checkpoints *checkpoint.Store

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"devspace/runner/api/disk"
 	"devspace/runner/checkpoint/blob"
 )
 
@@ -131,7 +132,7 @@ func (c *checkout) rewriteLog() error {
 			err = cmp.Or(err, encoder.Encode(record{Step: st}))
 		}
 		if err == nil {
-			err = cmp.Or(os.WriteFile(path+".new", data.Bytes(), 0o600), syncPath(path+".new"))
+			err = cmp.Or(os.WriteFile(path+".new", data.Bytes(), 0o600), disk.Sync(path+".new"))
 		}
 		if err != nil {
 			_ = os.Remove(path + ".new") // or else the next Open does
@@ -159,17 +160,9 @@ func (c *checkout) syncLog() error {
 	if !unsynced {
 		return nil
 	}
-	if err := syncPath(c.logPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := disk.Sync(c.logPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	_ = syncPath(filepath.Dir(c.logPath())) // some shared file systems cannot sync a folder
+	_ = disk.Sync(filepath.Dir(c.logPath())) // some shared file systems cannot sync a folder
 	return nil
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

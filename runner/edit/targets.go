@@ -69,13 +69,11 @@ func (pl *planner) targets(p patch.Patch) (map[string]*target, error) {
 		if err := check(given, resolved); err != nil {
 			return nil, err
 		}
-		if t.self, err = pl.entryAt(resolved); err != nil {
+		if t.self, err = pl.patchableEntry(t.name, resolved); err != nil {
 			return nil, err
 		}
 		if t.followed = t.self; t.self.before.Kind == link {
 			t.followed, t.denied = pl.follow(t, check)
-		} else if err := t.self.checkSize(t.name); err != nil {
-			return nil, err
 		}
 		targets[given] = t
 	}
@@ -90,21 +88,19 @@ func (pl *planner) follow(t *target, check func(name, resolved string) error) (*
 	if err != nil {
 		return nil, err
 	}
+	return pl.patchableEntry(t.name, resolved)
+}
+
+// patchableEntry is entryAt, but refuses a file that is too large to have been read.
+func (pl *planner) patchableEntry(name, resolved string) (*entry, error) {
 	e, err := pl.entryAt(resolved)
-	if err == nil {
-		err = e.checkSize(t.name)
+	if err == nil && e.before.Kind == file && e.before.Hash == "" {
+		err = refuse(name, "is larger than 16 MiB, the most that a patch changes; use a command")
 	}
 	if err != nil {
 		return nil, err
 	}
 	return e, nil
-}
-
-func (e *entry) checkSize(name string) error {
-	if e.before.Kind == file && e.before.Hash == "" {
-		return refuse(name, "is larger than 16 MiB, the most that a patch changes; use a command")
-	}
-	return nil
 }
 
 // resolve follows the links among a path's folders, except a link that the patch removes.

@@ -141,7 +141,7 @@ func (j *Journal) createSynced(name string) error {
 	if err := os.WriteFile(j.path(attemptsDir, name), nil, 0o600); err != nil {
 		return err
 	}
-	return syncPath(j.path(attemptsDir))
+	return disk.Sync(j.path(attemptsDir))
 }
 
 // lockAttempt gives its caller sole use of an attempt's records.
@@ -149,7 +149,7 @@ func (j *Journal) lockAttempt(ctx context.Context, id string) (release func(), e
 	if err := checkAttemptID(id); err != nil {
 		return nil, err
 	}
-	return j.lock(ctx, id)
+	return j.locks.Lock(ctx, id)
 }
 
 // checkAttemptID is needed because the id becomes a file name.
@@ -158,24 +158,6 @@ func checkAttemptID(id string) error {
 		return api.Errorf(api.InvalidInput, "The attempt's id is not a UUID in its usual form.")
 	}
 	return nil
-}
-
-func (j *Journal) lock(ctx context.Context, id string) (release func(), err error) {
-	done := make(chan struct{})
-	for {
-		other, busy := j.locks.LoadOrStore(id, done)
-		if !busy {
-			return func() {
-				j.locks.Delete(id)
-				close(done)
-			}, nil
-		}
-		select {
-		case <-other.(chan struct{}):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 }
 
 // writeFailure logs a failed write to the journal, and returns the error for the effect that it prevented.

@@ -19,14 +19,6 @@ func writeSynced(path string, write func(io.Writer) error) error {
 	return errors.Join(err, f.Close())
 }
 
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
-}
-
 func exists(path string) (bool, error) {
 	_, err := os.Lstat(path)
 	return err == nil, unlessMissing(err)
@@ -37,27 +29,4 @@ func unlessMissing(err error) error {
 		return nil
 	}
 	return err
-}
-
-// eachFile visits a folder of any size in constant memory.
-func eachFile(path string, visit func(fs.FileInfo) error) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	for {
-		batch, err := dir.Readdir(512)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		for _, info := range batch {
-			if err := visit(info); err != nil {
-				return err
-			}
-		}
-	}
 }

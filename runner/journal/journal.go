@@ -9,13 +9,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
 
+	"devspace/runner/api/disk"
 	"devspace/runner/checkpoint"
+	"devspace/runner/locks"
 )
 
 // The journal's folders. docs/patches.md describes what is in them.
@@ -31,8 +32,7 @@ type Journal struct {
 	log        *slog.Logger
 	// steps gets each transaction that commits.
 	steps *checkpoint.Store
-	// locks maps each name that lock holds to a channel that is closed on release.
-	locks sync.Map
+	locks locks.Set
 	// unrecovered maps the name of each transaction that is neither finished nor rolled back to its Project's folder.
 	unrecovered sync.Map
 	// crashHook is called wherever a crash would leave a different state on disk, so that tests can crash there.
@@ -68,7 +68,7 @@ func (j *Journal) openStore() error {
 		// With records lost, the journal needs a new name. The old one is removed first, in case a crash follows.
 		if j.store != "" {
 			j.store = ""
-			if err := errors.Join(os.Remove(j.path(storeFile)), syncPath(j.dir)); err != nil {
+			if err := errors.Join(os.Remove(j.path(storeFile)), disk.Sync(j.dir)); err != nil {
 				return err
 			}
 		}
@@ -80,11 +80,7 @@ func (j *Journal) openStore() error {
 		return nil
 	}
 	j.store = rand.Text()
-	err = writeSynced(j.path(storeFile), func(w io.Writer) error {
-		_, err := io.WriteString(w, j.store)
-		return err
-	})
-	return errors.Join(err, syncPath(j.dir), syncPath(filepath.Dir(j.dir)))
+	return errors.Join(disk.WriteFile(j.path(storeFile), []byte(j.store), 0o600), disk.Sync(filepath.Dir(j.dir)))
 }
 
 // Store names this journal. A wiped one gets a new name.

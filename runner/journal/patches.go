@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"devspace/runner/api"
+	"devspace/runner/api/disk"
 	"devspace/runner/edit"
 	"devspace/runner/files"
 	"devspace/runner/patch"
@@ -19,7 +20,21 @@ const receiptSuffix = ".receipt"
 // Apply applies a patch atomically, and at most once for the attempt.
 // The caller holds the root's lock.
 func (j *Journal) Apply(root *files.Root, a api.Attempt, p patch.Patch, options edit.Options) (api.PatchResult, error) {
-	return writeOnce(j, root, a, func() (api.PatchResult, error) { return j.apply(root, a.ID, p, options) })
+	return writeOnce(j, root, a, func() (result api.PatchResult, err error) {
+		prepared, err := edit.Prepare(root, p, options)
+		if err != nil {
+			return result, err
+		}
+		prepared.Plan.Step.Origin = options.Origin
+		err = j.transact(root, a.ID, prepared.Plan, func(t *edit.Transaction) any {
+			result = prepared.Result(t)
+			return result
+		})
+		if err == nil {
+			prepared.Remember()
+		}
+		return result, err
+	})
 }
 
 // writeOnce calls write, which runs a transaction, unless the attempt has arrived before.
@@ -48,24 +63,6 @@ func (j *Journal) logFault(err error) {
 // markVoid records that a patch had no effect. It does not sync: Resolve does, before it answers from the record.
 func (j *Journal) markVoid(id string) {
 	j.warnUnrecorded(id, os.WriteFile(j.path(attemptsDir, id+voidSuffix), nil, 0o600))
-}
-
-func (j *Journal) apply(
-	root *files.Root, id string, p patch.Patch, options edit.Options,
-) (result api.PatchResult, err error) {
-	prepared, err := edit.Prepare(root, p, options)
-	if err != nil {
-		return result, err
-	}
-	prepared.Plan.Step.Origin = options.Origin
-	err = j.transact(root, id, prepared.Plan, func(t *edit.Transaction) any {
-		result = prepared.Result(t)
-		return result
-	})
-	if err == nil {
-		prepared.Remember()
-	}
-	return result, err
 }
 
 // transact runs a plan as a step that can be undone.
@@ -102,17 +99,15 @@ func (j *Journal) commit(name string, plan *edit.Plan, t *edit.Transaction, rece
 		j.crashHook("ran", "")
 		receiptPath := j.path(pendingDir, name+receiptSuffix)
 		err := writeSynced(receiptPath, func(w io.Writer) error { return json.NewEncoder(w).Encode(receipt(t)) })
-		if err != nil {
-			// The receipt may be on disk despite the error. It must be gone before a rollback starts.
-			if stuck := errors.Join(unlessMissing(os.Remove(receiptPath)), syncPath(j.path(pendingDir))); stuck != nil {
-				j.recoverLater(name, plan.Root, errors.Join(err, stuck))
-				return api.Errorf(api.OutcomeUnknown, "The runner's disk failed while the patch was being committed.")
-			}
-			failure = j.writeFailure(err)
+		if err == nil {
+			return nil
 		}
-	}
-	if failure == nil {
-		return nil
+		// The receipt may be on disk despite the error. It must be gone before a rollback starts.
+		if stuck := errors.Join(unlessMissing(os.Remove(receiptPath)), disk.Sync(j.path(pendingDir))); stuck != nil {
+			j.recoverLater(name, plan.Root, errors.Join(err, stuck))
+			return api.Errorf(api.OutcomeUnknown, "The runner's disk failed while the patch was being committed.")
+		}
+		failure = j.writeFailure(err)
 	}
 	if err := j.finish(name, t, plan.Root, false); err != nil {
 		j.recoverLater(name, plan.Root, err)
@@ -134,5 +129,5 @@ func (j *Journal) begin(name string, plan *edit.Plan) error {
 	if err != nil {
 		return err
 	}
-	return syncPath(j.path(pendingDir))
+	return disk.Sync(j.path(pendingDir))
 }

@@ -41,7 +41,7 @@ func affects(dir, projectDir string) bool {
 // retry tries again to recover a transaction, unless another call has just done so.
 func (j *Journal) retry(name string) error {
 	// The attempt's own lock would not do: the caller may hold it.
-	release, _ := j.lock(context.Background(), "recover "+name) // fails only when its context ends
+	release, _ := j.locks.Lock(context.Background(), "recover "+name) // fails only when its context ends
 	defer release()
 	if _, waiting := j.unrecovered.Load(name); !waiting {
 		return nil
@@ -100,7 +100,7 @@ func (j *Journal) recover(name string) (dir string, err error) {
 	}
 	if receipt != nil {
 		// The crash may have come between the receipt's write and its sync.
-		if err := unlessMissing(syncPath(j.path(pendingDir, name+receiptSuffix))); err != nil {
+		if err := unlessMissing(disk.Sync(j.path(pendingDir, name+receiptSuffix))); err != nil {
 			return "", err
 		}
 	} else {
@@ -175,7 +175,7 @@ func (j *Journal) discard(name string) error {
 	return errors.Join(
 		unlessMissing(os.Remove(j.path(pendingDir, name+receiptSuffix))),
 		unlessMissing(os.Remove(j.path(pendingDir, name))),
-		syncPath(j.path(pendingDir)))
+		disk.Sync(j.path(pendingDir)))
 }
 
 func sameDevice(a, b string) bool {

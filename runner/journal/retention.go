@@ -1,7 +1,7 @@
 package journal
 
 import (
-	"io/fs"
+	"cmp"
 	"os"
 	"time"
 )
@@ -18,14 +18,13 @@ func (j *Journal) Sweep() error {
 	for name := range j.unrecovered.Range {
 		_ = j.retry(name.(string)) // the failure is already logged, and Ready reports it
 	}
-	return eachFile(j.path(attemptsDir), func(info fs.FileInfo) error {
-		if time.Since(info.ModTime()) <= recordLife {
-			return nil
-		}
+	records, err := os.ReadDir(j.path(attemptsDir))
+	for _, record := range records {
 		// Recovery would roll back a committed patch if its receipt were gone.
-		if _, waiting := j.unrecovered.Load(info.Name()); waiting {
-			return nil
+		_, waiting := j.unrecovered.Load(record.Name())
+		if info, gone := record.Info(); gone == nil && !waiting && time.Since(info.ModTime()) > recordLife {
+			err = cmp.Or(err, unlessMissing(os.Remove(j.path(attemptsDir, record.Name()))))
 		}
-		return unlessMissing(os.Remove(j.path(attemptsDir, info.Name())))
-	})
+	}
+	return err
 }

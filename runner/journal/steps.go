@@ -90,13 +90,16 @@ func (j *Journal) PatchReceipt(attemptID string) (result api.PatchResult, err er
 // importReleasedUndo turns the undo data of the first release into steps. If that fails, as on a full disk, the data
 // stays for the next start.
 func (j *Journal) importReleasedUndo() error {
-	var plans []fs.FileInfo
-	err := eachFile(j.path(releasedUndoDir), func(info fs.FileInfo) error {
-		plans = append(plans, info)
-		return nil
-	})
+	entries, err := os.ReadDir(j.path(releasedUndoDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
+	}
+	var plans []fs.FileInfo
+	for _, entry := range entries {
+		info, failure := entry.Info()
+		if err = errors.Join(err, failure); failure == nil {
+			plans = append(plans, info)
+		}
 	}
 	slices.SortFunc(plans, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 	for _, info := range plans {

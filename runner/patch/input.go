@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -103,10 +104,8 @@ func (r *hunkReader) header(line string) {
 	r.hasHeader = true
 	if m := numberedHeader.FindStringSubmatch(line); m != nil {
 		number := func(digits string) int {
-			if n, err := strconv.Atoi(digits); err == nil {
-				return n
-			}
-			return 1
+			n, _ := strconv.Atoi(cmp.Or(digits, "1")) // the pattern allows only digits
+			return n
 		}
 		r.numbered, r.index, r.oldLeft, r.newLeft = true, number(m[1]), number(m[2]), number(m[3])
 		r.heading = strings.TrimSpace(line[len(m[0]):])

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -11,15 +12,7 @@ const replacement = "\uFFFD"
 // collapseInvalid replaces each run of invalid bytes or U+FFFD with one U+FFFD, so that a comparison does not depend on
 // how many a read showed.
 func collapseInvalid(text string) string {
-	var out strings.Builder
-	previous := rune(0)
-	for _, r := range text {
-		if r != utf8.RuneError || previous != r {
-			out.WriteRune(r)
-		}
-		previous = r
-	}
-	return out.String()
+	return string(slices.CompactFunc([]rune(text), func(a, b rune) bool { return a == utf8.RuneError && b == a }))
 }
 
 // invalidWords maps each word that a read shows with U+FFFD to its real bytes, or to "" if there is more than one

@@ -33,18 +33,12 @@ func (d *document) isLegacy() bool {
 // newCharacter gives the first character outside ASCII that a hunk adds, and did not copy from its old lines.
 func (h hunk) newCharacter() (rune, bool) {
 	copied := map[rune]bool{utf8.RuneError: true}
-	for _, line := range h.old() {
-		for _, r := range line {
-			if r >= utf8.RuneSelf {
-				copied[r] = true
-			}
-		}
+	for _, r := range strings.Join(h.old(), "") {
+		copied[r] = true
 	}
-	for _, line := range h.lines {
-		for _, r := range line {
-			if r >= utf8.RuneSelf && !copied[r] {
-				return r, true
-			}
+	for _, r := range strings.Join(h.lines, "") {
+		if beyondASCII(r) && !copied[r] {
+			return r, true
 		}
 	}
 	return 0, false

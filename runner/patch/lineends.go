@@ -33,9 +33,6 @@ func (f File) convertsLineEnds() bool {
 
 // rewritesLineEnd reports whether a hunk removes a line and adds the same one with another end.
 func (h hunk) rewritesLineEnd() bool {
-	if len(h.crlf) == 0 {
-		return false
-	}
 	removed := map[string]bool{}
 	for i, line := range h.lines {
 		if line[0] == '-' {

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -39,4 +40,13 @@ func WriteFile(path string, content []byte, mode fs.FileMode) error {
 		_, err := temp.Write(content)
 		return err
 	})
+}
+
+// Sync makes a file's contents, or a folder's entries, durable.
+func Sync(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
 }

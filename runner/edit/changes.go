@@ -1,8 +1,6 @@
 package edit
 
 import (
-	"iter"
-
 	"devspace/runner/api"
 	"devspace/runner/textdiff"
 )
@@ -16,33 +14,21 @@ func (p *Plan) movedPaths() map[string]bool {
 	return moved
 }
 
-// fileSteps yields one step for each changed file, joining the two steps of a move.
-func (p *Plan) fileSteps() iter.Seq[step] {
-	return func(yield func(step) bool) {
-		moved, before := p.movedPaths(), map[string]node{}
-		// Removals come first, so a moved file's old state is known in time.
-		for _, s := range p.Steps {
-			if moved[s.Path] && s.Before.hasContent() {
-				before[s.Path] = s.Before
-				continue
-			}
-			if s.MovedFrom != "" {
-				s.Before = before[s.MovedFrom]
-			}
-			if !s.onFolder() && !yield(s) {
-				return
-			}
-		}
-	}
-}
-
+// changes lists each changed file, joining the two steps of a move.
 func (p *Plan) changes() []api.FileChange {
-	changes := []api.FileChange{}
-	for s := range p.fileSteps() {
+	changes, moved, before := []api.FileChange{}, p.movedPaths(), map[string]node{}
+	for _, s := range p.Steps {
+		// Removals come first, so a moved file's old state is known in time.
+		if s.Before.hasContent() {
+			before[s.Path] = s.Before
+		}
+		if s.onFolder() || moved[s.Path] && s.Before.hasContent() {
+			continue
+		}
 		change := api.FileChange{Path: s.Path, PreviousPath: s.MovedFrom, Change: api.Modified}
 		switch {
 		case s.MovedFrom != "":
-			change.Change = api.Renamed
+			change.Change, s.Before = api.Renamed, before[s.MovedFrom]
 		case s.Before.Kind == absent:
 			change.Change = api.Added
 		case s.After.Kind == absent:

@@ -1,6 +1,19 @@
 package edit
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// macOS gives leases only to programs that Apple entitles.
+
+func takeLease(*os.File) error { return errors.ErrUnsupported }
+
+func writerWaits(*os.File) bool { return false }
+
+func dropLease(*os.File) {}
 
 const (
 	noReplace = unix.RENAME_EXCL

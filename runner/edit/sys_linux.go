@@ -42,3 +42,13 @@ func writerWaits(f *os.File) bool {
 
 // dropLease releases the lease at once. Closing the file is not enough while a forked child still shares it.
 func dropLease(f *os.File) { _, _ = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK) }
+
+const (
+	noReplace = unix.RENAME_NOREPLACE
+	exchange  = unix.RENAME_EXCHANGE
+)
+
+// renameWith is a variable so that tests can stand in for a file system without these flags.
+var renameWith = func(from, to location, flag uint) error {
+	return unix.Renameat2(from.dir, from.name, to.dir, to.name, flag)
+}
