@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/klauspost/compress/flate"
 
 	"devspace/runner/api/disk"
 )
@@ -24,7 +25,8 @@ const (
 	backupFormat = 1
 	manifestName = "manifest.json"
 	// keptBackups is how many automatic backups of each kind are kept.
-	keptBackups = 5
+	keptBackups      = 5
+	compressionLevel = 3
 )
 
 // The kinds of backup, which start their files' names.
@@ -103,6 +105,10 @@ func dump(ctx context.Context, tx pgx.Tx, w io.Writer) (err error) {
 		return err
 	}
 	archive := zip.NewWriter(w)
+	// Compression is most of a backup's time. This writes the same format as the standard library, several times faster.
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) {
+		return flate.NewWriter(w, compressionLevel)
+	})
 	create := func(name string) (io.Writer, error) {
 		return archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: m.CreatedAt})
 	}
