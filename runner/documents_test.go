@@ -76,6 +76,10 @@ func TestAPatchOnlyMovesOrDeletesADocument(t *testing.T) {
 				t.Errorf("%s, %q: %v", name, body, err)
 			}
 		}
+		_, err := e.send(api.PatchRequest{Replace: []api.Replacement{{Find: "Rule 1", With: "Rule 2", Count: 1, Path: name}}})
+		if !strings.Contains(fmt.Sprint(err), "text extracted from it") {
+			t.Errorf("replace in %s: %v", name, err)
+		}
 		e.must(e.patch("*** Update File: " + name + "\n*** Move to: old/" + name))
 		e.holds("old/"+name, content)
 		e.must(e.patch("*** Delete File: old/" + name))

@@ -8,9 +8,10 @@ import (
 	"devspace/runner/patch"
 )
 
-// refuseDocument refuses to edit a PDF or Word file. A read shows its text, so a model may take it for a text file.
-func refuseDocument(e *entry, name string, content []byte) error {
-	kind := document.KindOf(e.path, content)
+// RefuseDocument refuses to edit a PDF or Word file. A read shows its text, so a model may take it for a text file.
+// resolved is the path that name leads to.
+func RefuseDocument(resolved, name string, content []byte) error {
+	kind := document.KindOf(resolved, content)
 	if kind == "" {
 		return nil
 	}
@@ -26,5 +27,5 @@ func (pl *planner) keepDocument(e *entry, name string, content []byte) error {
 	if e.before.Kind != file || isNewDocument || bytes.Equal(old, content) {
 		return nil
 	}
-	return refuseDocument(e, name, old)
+	return RefuseDocument(e.path, name, old)
 }

@@ -234,7 +234,7 @@ func (pl *planner) update(f patch.File, t *target, how patch.Options) (e *entry,
 	}
 	content := pl.contents[e.after.Hash]
 	if f.HasHunks() {
-		if err := refuseDocument(e, t.name, content); err != nil {
+		if err := RefuseDocument(e.path, t.name, content); err != nil {
 			return nil, report, err
 		}
 		f.Charset = pl.charsetOf(e)

@@ -113,6 +113,9 @@ func (p *planner) addFile(ctx context.Context, name string, rules []*rule) error
 	if err != nil {
 		return err
 	}
+	if err := edit.RefuseDocument(name, name, raw); err != nil {
+		return err
+	}
 	label := ""
 	if last, _ := p.root.Seen.Get(name); last.Encoding != "" && last.Hash == files.Hash(raw) {
 		label = last.Encoding
