@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 
 	"devspace/runner/api"
 	"devspace/runner/git"
@@ -39,6 +40,10 @@ func (r *Runner) describeWorktree(ctx context.Context, ws api.Workspace) (api.Wo
 	if err := r.admit(ws); err != nil {
 		return api.WorktreeInfo{}, err
 	}
+	// Without this, the Owner could be told that removing the worktree loses nothing.
+	if err := r.mirrorOf(ws).CheckSynced(ctx); err != nil {
+		return api.WorktreeInfo{}, err
+	}
 	return r.worktrees.Describe(ctx, ws.Project, ws.Worktree)
 }
 
@@ -71,14 +76,29 @@ func (r *Runner) discardWorktree(ctx context.Context, ws api.Workspace) (api.Dis
 		return api.Discarded{}, err
 	}
 	defer unlock()
+	private := r.mirrorOf(ws)
 	if r.admit(ws) != nil {
-		return r.worktrees.DiscardFolder(ws.Worktree)
+		discarded, err := r.worktrees.DiscardFolder(ws.Worktree)
+		return discarded, errors.Join(err, private.Remove())
 	}
-	return r.worktrees.Discard(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
+	_ = private.Deliver(ctx) // so that the answer names the true last commit; the rest is to go anyway
+	discarded, err := r.worktrees.Discard(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
+	if err != nil {
+		return discarded, err
+	}
+	return discarded, private.Remove()
 }
 
 func (r *Runner) cleanUpWorktree(ctx context.Context, ws api.Workspace) (bool, error) {
 	return lockedCheckout(ctx, r, ws, func(checkout) (bool, error) {
-		return r.worktrees.CleanUp(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
+		private := r.mirrorOf(ws)
+		if private.CheckDelivered(ctx) != nil {
+			return false, nil
+		}
+		removed, err := r.worktrees.CleanUp(context.WithoutCancel(ctx), ws.Project, ws.Worktree)
+		if !removed {
+			return false, err
+		}
+		return true, errors.Join(err, private.Remove())
 	})
 }

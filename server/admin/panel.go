@@ -116,6 +116,13 @@ func (p *Panel) parts() map[string]part {
 		"POST /parts/threads/{id}/finish":        ending(p.Owner.EndThread, false, "The Thread is finished."),
 		"POST /parts/threads/{id}/delete":        ending(p.Owner.EndThread, true, "The Thread is deleted."),
 
+		"GET /parts/projects/{id}/container":  p.container,
+		"POST /parts/projects/{id}/container": p.editContainer(choose),
+		"POST /parts/projects/{id}/hosts":     p.editContainer(editHosts),
+		"POST /parts/projects/{id}/image":     p.editContainer(setImage),
+		"POST /parts/projects/{id}/folders":   p.editContainer(editFolders),
+		"GET /parts/blocked":                  p.blockedHosts,
+
 		"GET /parts/access":              static("access", nil),
 		"GET /parts/grants":              p.grants,
 		"GET /parts/grants/{id}":         p.grantForm,

@@ -128,17 +128,25 @@ func (s *Settings) Resource() string {
 	return cmp.Or(s.OAuth.ResourceURL, s.Origin()+"/mcp")
 }
 
+// EntriesFor returns the entries of ProjectSandboxes that apply to a Project.
+func (s *Settings) EntriesFor(runner, projectPath string) []ProjectSandbox {
+	var entries []ProjectSandbox
+	for _, entry := range s.ProjectSandboxes {
+		named := projectPath != "" && (entry.Path == projectPath || entry.target == projectPath)
+		if named && cmp.Or(entry.Runner, runner) == runner {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
 // Policy returns the settings to send to a runner with a call. projectPath is empty for a call about no Project.
 func (s *Settings) Policy(runner, projectPath string) api.Policy {
 	var anyRunner, thisRunner api.Sandbox
-	for _, project := range s.ProjectSandboxes {
-		if projectPath == "" || project.Path != projectPath && project.target != projectPath {
-			continue
-		}
-		switch project.Runner {
-		case "":
+	for _, project := range s.EntriesFor(runner, projectPath) {
+		if project.Runner == "" {
 			anyRunner = project.Sandbox.Over(anyRunner)
-		case runner:
+		} else {
 			thisRunner = project.Sandbox.Over(thisRunner)
 		}
 	}

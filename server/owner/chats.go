@@ -117,6 +117,9 @@ func (s *Service) liveCommands(ctx context.Context, chats []Chat) []api.LiveComm
 		if slices.ContainsFunc(chats, func(c Chat) bool { return c.Runner == runner.Name && len(c.row.Executions) > 0 }) {
 			commands, _ = link.Call(ctx, runner.Link, api.ListCommands, api.None{}) // Running then says what Postgres knows
 		}
+		for _, command := range commands {
+			s.LinkPreviews(command.Execution, command.Previews)
+		}
 		return commands
 	})
 }

@@ -147,10 +147,18 @@ func (m *Mirror) Deliver(ctx context.Context) error {
 	return m.sync(ctx)
 }
 
-// CheckDelivered delivers what is waiting, and refuses if the private folder still holds work of its own.
-func (m *Mirror) CheckDelivered(ctx context.Context) error {
+// CheckSynced delivers what is waiting, or says why it cannot.
+func (m *Mirror) CheckSynced(ctx context.Context) error {
 	if err := m.Deliver(ctx); err != nil {
-		return api.Errorf(api.WorktreeDirty, "The worktree was kept. %s", m.describe(err))
+		return api.Errorf(api.WorktreeDirty, "%s", m.describe(err))
+	}
+	return nil
+}
+
+// CheckDelivered is CheckSynced, and also refuses while the private folder holds an unfinished rebase or merge.
+func (m *Mirror) CheckDelivered(ctx context.Context) error {
+	if err := m.CheckSynced(ctx); err != nil {
+		return err
 	}
 	if operationUnderWay(m.GitDir()) {
 		return api.Errorf(api.WorktreeDirty, "The worktree was kept, because a rebase or merge is under way.").

@@ -1,0 +1,70 @@
+package owner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"devspace/db/store"
+	"devspace/runner/api"
+	"devspace/runner/api/hosts"
+	"devspace/runner/link"
+	"devspace/server/hub"
+)
+
+// DescribeSandbox asks a Project's runner how its commands run. With pull, a missing image starts to download.
+func (s *Service) DescribeSandbox(ctx context.Context, project store.Project, pull bool) (api.SandboxStatus, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	query := api.SandboxQuery{Project: project.Path, Policy: s.Settings().Policy(project.Runner, project.Path), Pull: pull}
+	status, err := hub.Call(ctx, s.Hub, project.Runner, api.DescribeSandbox, query)
+	if errors.Is(err, link.ErrUnknownMethod) {
+		err = api.Errorf(api.SandboxUnavailable, "The runner %q is of an earlier release. Update it to choose here.", project.Runner)
+	}
+	return status, err
+}
+
+// BlockedHost is a host that waits for the Owner to allow it.
+type BlockedHost struct {
+	Project store.Project
+	Host    string
+	At      time.Time
+}
+
+// Private reports whether the host is an address on the runner's machine or its network.
+func (b BlockedHost) Private() bool {
+	target, _ := hosts.ParseTarget(b.Host)
+	return target.Address().IsValid() && !hosts.IsPublic(target.Address())
+}
+
+// BlockedHosts lists what the attached runners refused since a time and would still refuse, newest first.
+func (s *Service) BlockedHosts(ctx context.Context, since time.Time) ([]BlockedHost, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	blocked := hub.Gather(s.Hub, func(runner *hub.Runner) (waiting []BlockedHost) {
+		refused, _ := link.Call(ctx, runner.Link, api.ListBlockedHosts, api.None{}) // one that does not answer adds none
+		for _, r := range refused {
+			now := s.Settings().Policy(runner.Name, r.Project).Sandbox
+			contained := now.Mode == api.ModeContainer || runner.Isolation == api.InContainer
+			now = now.Over(api.Sandbox{Network: api.NetworkAllowlist, AllowHosts: r.Allowed})
+			if r.At.After(since) && contained && now.Network == api.NetworkAllowlist && !hosts.List(now.AllowHosts).Covers(r.Host) {
+				waiting = append(waiting, BlockedHost{store.Project{Runner: runner.Name, Path: r.Project}, r.Host, r.At})
+			}
+		}
+		return waiting
+	})
+	if len(blocked) == 0 {
+		return nil, nil
+	}
+	known, err := s.Queries.KnownProjects(ctx)
+	for i, b := range blocked {
+		for _, row := range known {
+			if row.Project.Runner == b.Project.Runner && row.Project.Path == b.Project.Path {
+				blocked[i].Project = row.Project
+			}
+		}
+	}
+	slices.SortFunc(blocked, func(a, b BlockedHost) int { return b.At.Compare(a.At) })
+	return slices.DeleteFunc(blocked, func(b BlockedHost) bool { return b.Project.Ref == "" }), err
+}
