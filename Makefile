@@ -66,6 +66,7 @@ soak:
 bench:
 	go test -timeout 1h ./cmd/devspace/e2e -run '^$$' -bench . -benchtime 21x
 	go test ./runner/process -run '^$$' -bench Container -benchtime 21x
+	go test ./runner/checkpoint ./runner/undo -p 1 -run '^$$' -bench 'Large|TenTimes|TwoThousand' -benchtime 5x
 
 # Optimizing its hundred linters costs more time than it saves.
 $(GOLANGCI_LINT):

@@ -1,9 +1,9 @@
 package checkpoint
 
 import (
+	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"syscall"
 	"testing"
@@ -53,8 +53,24 @@ func heapBytes() float64 {
 	return float64(stats.HeapAlloc)
 }
 
-func BenchmarkLarge(b *testing.B) {
-	w := largeWorld(b)
+func BenchmarkLarge(b *testing.B) { measure(b, largeWorld(b)) }
+
+// BenchmarkTenTimes has files of 1 KB that all differ, 20 to a folder.
+func BenchmarkTenTimes(b *testing.B) {
+	for _, count := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			w := newWorld(b, "git init -q")
+			for i := range count {
+				dir := fmt.Sprintf("%s/%d/%d", w.dir, i/1000, i/20)
+				w.must(os.MkdirAll(dir, 0o755))
+				w.must(os.WriteFile(fmt.Sprint(dir, "/", i), bytes.Repeat(fmt.Appendf(nil, "%9d\n", i), 100), 0o644))
+			}
+			measure(b, w)
+		})
+	}
+}
+
+func measure(b *testing.B, w *world) {
 	b.Run("first", func(b *testing.B) {
 		before := heapBytes()
 		loop(b, func() {
@@ -75,9 +91,6 @@ func BenchmarkLarge(b *testing.B) {
 			w.must(os.WriteFile(w.dir+"/written.txt", []byte(id), 0o644))
 			w.equal(len(w.end(chat, id).Files), 1)
 		})
-	})
-	b.Run("git-status", func(b *testing.B) {
-		loop(b, func() { w.must(exec.Command("git", "-C", w.dir, "status", "--porcelain").Run()) })
 	})
 	b.Run("collect", func(b *testing.B) { loop(b, func() { w.must(w.store.collect()) }) })
 }

@@ -127,6 +127,7 @@ type scanResult struct {
 // same critical section. The caller holds the turn.
 func (c *checkout) scan(request scanRequest, finish func(scanResult, error)) {
 	s := c.store
+	defer s.releaseMemoryIfGrown(s.blobs.Size())
 	defer s.blobs.Pin()()
 	c.mu.Lock()
 	c.load()

@@ -155,6 +155,9 @@ func TestLostCopiesStartTheCheckpointAfresh(t *testing.T) {
 }
 
 func TestAHundredThousandFiles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("makes 100,000 files")
+	}
 	w := newWorld(t, "")
 	for d := range 100 {
 		// Hard links are much quicker to make than files.

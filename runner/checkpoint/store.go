@@ -10,6 +10,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -183,6 +185,14 @@ func (s *Store) allow(total, added int64) error {
 		return errLowDisk
 	}
 	return nil
+}
+
+// releaseMemoryIfGrown gives back the buffers that copying many files took, which an idle runner would keep for minutes.
+func (s *Store) releaseMemoryIfGrown(sizeBefore int64) {
+	if s.blobs.Size()-sizeBefore > maxSegmentBytes/2 {
+		runtime.GC() // pools are emptied only by a second collection
+		debug.FreeOSMemory()
+	}
 }
 
 func signal(c chan<- struct{}) {

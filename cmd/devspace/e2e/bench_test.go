@@ -83,6 +83,9 @@ func BenchmarkTools(b *testing.B) {
 	s.start()
 	c := s.openAlpha()
 	s.alpha.git("status")
+	eventually(b, "the first checkpoint", func() bool { return c.quick("exec_command", shellArgs("true")).text("unwatched") == "" })
+	inEmptyFolder := s.approve(b, []string{"beta"}).chat()
+	inEmptyFolder.open("beta")
 	memory := func(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(s.megabytes(), "MB")
@@ -106,6 +109,13 @@ func BenchmarkTools(b *testing.B) {
 		return func() {
 			if r := c.quick(tool, arguments()); !strings.Contains(fmt.Sprint(r.get(path)), needle) {
 				b.Errorf("%s gave %.300s", tool, r)
+			}
+		}
+	}
+	succeeds := func(command func() args) func() {
+		return func() {
+			if r := inEmptyFolder.quick("exec_command", command()); r.number("exitCode") != 0 {
+				b.Errorf("a command gave %.300s", r)
 			}
 		}
 	}
@@ -155,8 +165,10 @@ func BenchmarkTools(b *testing.B) {
 		}},
 		{"changes", shows("+// changed", "diff.patch", "show_changes", func() args { return args{"source": "repository"} }),
 			program("sh", "-c", "git diff HEAD; git ls-files -o --exclude-standard")},
-		{"command", shows("0", "exitCode", "exec_command", func() args { return args{"operationId": newID(), "program": "true"} }), program("true")},
-		{"flood", shows("0", "exitCode", "exec_command", func() args { return shellArgs(flood) }), program("sh", "-c", flood+" > "+s.beta.path("flood"))},
+		{"command", succeeds(func() args { return args{"operationId": newID(), "program": "true"} }), program("true")},
+		{"command-watched", shows("written", "changedFiles.0.path", "exec_command", func() args { return shellArgs("echo " + newID() + " > written") }),
+			program("git", "status", "--porcelain")},
+		{"flood", succeeds(func() args { return shellArgs(flood) }), program("sh", "-c", flood+" > "+s.beta.path("flood"))},
 	} {
 		b.Run(job.name, func(b *testing.B) { against(b, job.tool, job.yardstick) })
 	}
