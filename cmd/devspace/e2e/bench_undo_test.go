@@ -20,7 +20,8 @@ func BenchmarkReadsBesideAFirstCheckpoint(b *testing.B) {
 	var during, after []float64
 	for b.Loop() {
 		s := startServer(b, "DEVSPACE_ALLOWED_ROOTS="+root)
-		c := s.openAlpha()
+		c := s.approve(b, []string{"alpha"}).chat()
+		c.open("alpha")
 		read := func(times *[]float64) {
 			for end := time.Now().Add(time.Second / 2); time.Now().Before(end); {
 				began := time.Now()
