@@ -113,7 +113,10 @@ func (r *Runner) openProject(ctx context.Context, request api.OpenRequest) (api.
 		if request.WithOverview {
 			opened.Overview = r.overview(ctx, c, ws, opened.Instructions)
 		}
-		r.prepareCheckpoint(c, ws)
+		if request.MayRun {
+			r.checkpoints.SetQuota(ws.Policy.Limits.CheckpointBytes)
+			r.checkpoints.Prepare(c.Root)
+		}
 		return opened, nil
 	})
 }

@@ -88,14 +88,6 @@ func (r *Runner) checkCheckpoints(quota int64) api.Finding {
 	return finding
 }
 
-// prepareCheckpoint starts on a checkout's first checkpoint, so that the chat's first command need not wait for it.
-func (r *Runner) prepareCheckpoint(c checkout, ws api.Workspace) {
-	if ws.Chat != "" {
-		r.checkpoints.SetQuota(ws.Policy.Limits.CheckpointBytes)
-		r.checkpoints.Prepare(c.Root)
-	}
-}
-
 // watched calls start between two checkpoints. A server of the first release names no chat, and has no use for them.
 func (r *Runner) watched(ctx context.Context, c checkout, request api.CommandRequest, start func() error) error {
 	ws := request.Workspace

@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"reflect"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"devspace/runner/api"
+	"devspace/runner/files"
 	"devspace/runner/undo"
 )
 
@@ -227,4 +229,27 @@ func TestTheOwnerUndoesAndRedoesAPatchByItsAttempt(t *testing.T) {
 		e.same(described().Kept, false)
 		e.same(api.CodeOf(e.runner.undoPatch(t.Context(), lookup)), api.NotFound)
 	}
+}
+
+func TestAChatsReviewDecodesFilesAndListsSharedOnesApart(t *testing.T) {
+	e := newChat(t, map[string]string{".gitattributes": "old.txt working-tree-encoding=ISO-8859-1\n", "old.txt": "caf\xe9\n"})
+	e.must(exec.Command("git", "init", "-q", e.ws.Project).Run())
+	e.commandAs("own", func() { e.write("old.txt", "caf\xe8\n") })
+	// Two commands overlap in part.
+	first := undo.Origin(e.ws, e.attempt("first"), api.CommandStep)
+	root, err := files.Open(e.ws.Project, nil)
+	e.must(err)
+	defer root.Close()
+	e.runner.checkpoints.Begin(t.Context(), root, first)
+	e.commandAs("second", func() {
+		e.write("whose", "x\n")
+		e.runner.checkpoints.End(t.Context(), e.ws.Project, first.Chat, first.ID)
+	})
+	review, err := e.runner.reviewSteps(t.Context(), api.ReviewRequest{Workspace: e.ws})
+	e.must(err)
+	e.same(review.Patch, "diff --git a/old.txt b/old.txt\n--- a/old.txt\n+++ b/old.txt\n@@ -1,1 +1,1 @@\n-café\n+cafè\n")
+	e.same([]any{review.Summary.Files, review.SharedFiles[0].Path, len(review.Notes)}, []any{1, "whose", 1})
+	e.same(e.undone("all", api.Selection{}).Shared, []string{"whose"})
+	e.holds("whose", "x\n")
+	e.same(e.undone("named", api.Selection{Step: e.step("second")}).Files, []api.FileEffect{{Path: "whose", Operation: "delete"}})
 }

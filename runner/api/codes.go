@@ -106,7 +106,7 @@ var recoveries = map[Code]string{
 	InspectFailed:            "See each item's error.",
 	SkillNotFound:            "Search with skills and use a skillId that it returns.",
 	SkillNotLoaded:           "Load the Skill with skills and its skillId first.",
-	ReviewUnavailable:        "Use source apply_patch_history instead.",
+	ReviewUnavailable:        "Use source chat or apply_patch_history instead.",
 	InvalidPatch:             "Correct the patch and call again; the operationId is still free.",
 	IfMatchRequired:          "Read each of these paths with read_files, then repeat the same call.",
 	IfMatchAmbiguous:         "Give ifMatch as an object that maps each touched path to its version.",

@@ -65,6 +65,8 @@ type Instruction struct {
 type OpenRequest struct {
 	Workspace
 	WithOverview bool `json:"withOverview,omitempty"`
+	// MayRun means that the chat may run commands, so the first checkpoint is worth taking now.
+	MayRun bool `json:"mayRun,omitempty"`
 }
 
 // Overview is the state of a Project at a glance. A list is missing if it could not be had quickly.

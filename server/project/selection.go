@@ -176,7 +176,8 @@ func (s *Service) draftExecution(caller Caller, project store.Project) *Executio
 func (s *Service) commitSelection(
 	ctx context.Context, caller Caller, op store.Operation, ex *Execution, joinThread func(*store.Queries) error,
 ) (Selection, error) {
-	opened, err := Call(ctx, ex, api.OpenProject, api.OpenRequest{Workspace: ex.Workspace, WithOverview: true})
+	request := api.OpenRequest{Workspace: ex.Workspace, WithOverview: true, MayRun: caller.HasScope(oauth.ScopeExecute)}
+	opened, err := Call(ctx, ex, api.OpenProject, request)
 	if err != nil {
 		return Selection{}, err
 	}

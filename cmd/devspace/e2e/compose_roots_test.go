@@ -39,6 +39,9 @@ func (s *stack) finishInAWorktree(isolation string) {
 		s.t.Errorf("the isolation is %q", got)
 	}
 	fixBug(c)
+	mistake := shellArgs("rm -r stats")
+	c.finish(c.ok("exec_command", mistake))
+	c.ok("apply_patch", revertArgs(mistake))
 
 	// The user's Git cannot see the worktree's folder, and must leave it alone all the same.
 	s.alpha.git("worktree", "prune", "--expire", "now")
