@@ -142,7 +142,9 @@ func (e *Engine) listen(ctx context.Context, execution string, state *executionS
 }
 
 // session returns a container's bridge, which it starts if needed. The caller holds state.bridging.
-func (e *Engine) session(ctx context.Context, execution string, state *executionState, name string) (*bridge.Session, error) {
+func (e *Engine) session(
+	ctx context.Context, execution string, state *executionState, name string,
+) (*bridge.Session, error) {
 	b := state.bridgeOf(name)
 	if b.alive() {
 		return b.session, nil

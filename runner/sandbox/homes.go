@@ -13,6 +13,8 @@ import (
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/volume"
+
+	"devspace/runner/api/disk"
 )
 
 const (
@@ -37,7 +39,7 @@ func (e *Engine) recordUse(volume string) error {
 	now := time.Now()
 	err := os.Chtimes(e.useRecord(volume), now, now)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = errors.Join(os.MkdirAll(filepath.Dir(e.useRecord(volume)), 0o700), os.WriteFile(e.useRecord(volume), nil, 0o600))
+		err = disk.WriteFile(e.useRecord(volume), nil, 0o600)
 	}
 	return err
 }

@@ -32,7 +32,8 @@ type choice struct {
 }
 
 var choices = []choice{
-	{"own", "My own authority", "Commands can do all that the runner's user can, with its tools, keys and network.", "", "", ""},
+	{"own", "My own authority",
+		"Commands can do all that the runner's user can, with its tools, keys and network.", "", "", ""},
 	{"everyday", "A container for everyday work",
 		"Commands see only this Project. They can commit, and reach the hosts that you list.",
 		api.ModeContainer, api.NetworkAllowlist, api.GitCommit},

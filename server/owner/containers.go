@@ -20,7 +20,8 @@ func (s *Service) DescribeSandbox(ctx context.Context, project store.Project, pu
 	query := api.SandboxQuery{Project: project.Path, Policy: s.Settings().Policy(project.Runner, project.Path), Pull: pull}
 	status, err := hub.Call(ctx, s.Hub, project.Runner, api.DescribeSandbox, query)
 	if errors.Is(err, link.ErrUnknownMethod) {
-		err = api.Errorf(api.SandboxUnavailable, "The runner %q is of an earlier release. Update it to choose here.", project.Runner)
+		err = api.Errorf(api.SandboxUnavailable,
+			"The runner %q is of an earlier release. Update it to choose here.", project.Runner)
 	}
 	return status, err
 }
@@ -48,7 +49,8 @@ func (s *Service) BlockedHosts(ctx context.Context, since time.Time) ([]BlockedH
 			now := s.Settings().Policy(runner.Name, r.Project).Sandbox
 			contained := now.Mode == api.ModeContainer || runner.Isolation == api.InContainer
 			now = now.Over(api.Sandbox{Network: api.NetworkAllowlist, AllowHosts: r.Allowed})
-			if r.At.After(since) && contained && now.Network == api.NetworkAllowlist && !hosts.List(now.AllowHosts).Covers(r.Host) {
+			allowed := hosts.List(now.AllowHosts).Covers(r.Host)
+			if r.At.After(since) && contained && now.Network == api.NetworkAllowlist && !allowed {
 				waiting = append(waiting, BlockedHost{store.Project{Runner: runner.Name, Path: r.Project}, r.Host, r.At})
 			}
 		}

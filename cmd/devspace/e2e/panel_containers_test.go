@@ -38,6 +38,7 @@ func TestThePanelChoosesWhereAProjectsCommandsRun(t *testing.T) {
 	panel.visit("/projects/" + c.ref("alpha"))
 	panel.See("#choice-own .badge", "in use")
 	choose("everyday", "container allowlist commit")
+	panel.See("header .badge", "runs in a container")
 	panel.See("#folders li", ".venv", "has its own")
 	panel.See("#folders li", "node_modules", "Shared")
 	panel.press("#suggested button")

@@ -122,7 +122,8 @@ func (p *pass) stage(ctx context.Context) error {
 		}
 	}
 	update := func(input string, args ...string) error {
-		return p.repo.Run(ctx, git.Command{Args: append([]string{"update-index"}, args...), Stdin: input, Index: p.realIndex.path})
+		args = append([]string{"update-index"}, args...)
+		return p.repo.Run(ctx, git.Command{Args: args, Stdin: input, Index: p.realIndex.path})
 	}
 	err := update(changes.String(), "-z", "--index-info")
 	if err == nil && skipped.Len() > 0 {

@@ -73,12 +73,15 @@ func (s *Store) For(checkout Checkout) *Mirror {
 	return s.load(fmt.Sprintf("%x", sha256.Sum256([]byte(checkout.Dir)))[:24], checkout)
 }
 
+// load returns nil if neither the caller nor the stored state names the checkout.
 func (s *Store) load(name string, checkout Checkout) *Mirror {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.mirrors[name] == nil {
 		m := &Mirror{store: s, dir: filepath.Join(s.Home, name), state: state{Checkout: checkout}}
-		m.loadState()
+		if m.loadState(); m.state.Checkout.Dir == "" {
+			return nil
+		}
 		if s.mirrors == nil {
 			s.mirrors = map[string]*Mirror{}
 		}
@@ -196,7 +199,7 @@ func (s *Store) Sweep(ctx context.Context) {
 			continue
 		}
 		m := s.load(entry.Name(), Checkout{})
-		if m.CheckDelivered(ctx) == nil && time.Since(info.ModTime()) > keepUnused {
+		if m != nil && m.CheckDelivered(ctx) == nil && time.Since(info.ModTime()) > keepUnused {
 			if err := m.Remove(); err != nil {
 				s.Log.Warn("could not remove an unused Git folder", "error", err)
 			}

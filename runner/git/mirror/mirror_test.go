@@ -207,6 +207,18 @@ func TestBadDataIsRefusedAndTheFolderRepaired(t *testing.T) {
 	equal(t, w.user("git status -s; git log --format=%s"), "Start")
 }
 
+func TestADamagedStateOverwritesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.inside("echo 2 >a; git commit -qam Inside")
+	w.user("git commit -qm Outside --allow-empty")
+	must(t, os.WriteFile(w.statePath(), []byte("{"), 0o600))
+	store := newStore(w.checkout, w.store.Log)
+	store.Sweep(t.Context())
+	w.Mirror = store.For(w.checkout)
+	contains(t, w.finish(), "kept on the branch")
+	equal(t, w.user("git log -1 --format=%s; "+keptSubjects), "Outside\nInside")
+}
+
 func TestLFSContentsComeWithTheirCommit(t *testing.T) {
 	w := newWorld(t)
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte("large\n")))

@@ -159,10 +159,11 @@ func (p *pass) refuseGitlinks(ctx context.Context, commits []string, staged []en
 	}
 	var fresh, changes strings.Builder
 	err := p.repo.Run(ctx, git.Command{
-		Args: []string{"rev-list", "--stdin", "--not", "--all", "--"}, Stdin: strings.Join(commits, "\n") + "\n", Stdout: &fresh,
+		Args:  []string{"rev-list", "--stdin", "--not", "--all", "--"},
+		Stdin: strings.Join(commits, "\n") + "\n", Stdout: &fresh,
 	})
 	if err == nil {
-		args := []string{"diff-tree", "--stdin", "--no-commit-id", "--root", "-r", "-c", "--raw", "-z", "--ignore-submodules=none"}
+		args := strings.Fields("diff-tree --stdin --no-commit-id --root -r -c --raw -z --ignore-submodules=none")
 		err = p.repo.Run(ctx, git.Command{Args: args, Stdin: fresh.String(), Stdout: &changes})
 	}
 	// A record has a colon and a mode for each parent, then the new mode, ids and a status. Its path follows.

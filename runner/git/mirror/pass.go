@@ -153,7 +153,8 @@ func (p *pass) correctBase() {
 			base.Index = next.Index
 		}
 	}
-	if p.inside.Head == "" {
+	if p.inside.Head == "" && base.Head != "" {
+		p.notes.add("HEAD is the user's again, because it was missing or named no valid branch.")
 		base.Head = ""
 	}
 	if p.privateIndex.stamp == "" {

@@ -70,8 +70,8 @@ func (p *pass) readReal(ctx context.Context) (side, error) {
 			}
 		}
 	}
-	if s.Head == "" {
-		return s, git.UnusableError("the repository's HEAD cannot be read")
+	if !isID(s.Head) && !isSynced(s.branch()) {
+		return s, git.UnusableError("the repository's HEAD cannot be read, or its branch's name is not valid UTF-8")
 	}
 	return s, nil
 }

@@ -111,7 +111,8 @@ func (w *worktree) copyCommit(ctx context.Context, gitDir, commit string, at pla
 	back, _ := filepath.Rel(gitDir, at.final) // both are absolute
 	config += fmt.Sprintf("bare = false\nworktree = \"%s\"", quote(back))
 	if origin := source.Settings["remote.origin.url"]; origin != "" {
-		config += fmt.Sprintf("\n[remote \"origin\"]\nurl = \"%s\"\nfetch = +refs/heads/*:refs/remotes/origin/*", quote(origin))
+		config += fmt.Sprintf("\n[remote \"origin\"]\nurl = \"%s\"\n", quote(origin)) +
+			"fetch = +refs/heads/*:refs/remotes/origin/*"
 	}
 	problems := []error{removeTree(temp), os.MkdirAll(temp+"/objects/pack", 0o777), os.MkdirAll(temp+"/refs/heads", 0o777)}
 	// FETCH_HEAD tells checkUnpushed that this commit is safe elsewhere.

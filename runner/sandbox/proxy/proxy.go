@@ -14,6 +14,8 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"strings"
+	"time"
 
 	"devspace/runner/api/hosts"
 	"devspace/runner/sandbox/bridge"
@@ -66,7 +68,7 @@ func (p *Proxy) Serve(stream *bridge.Stream) {
 		answer(stream, http.StatusBadGateway, target.String()+" is allowed, but could not be found or did not answer.")
 	} else if request.Method == http.MethodConnect {
 		_, _ = io.WriteString(stream, "HTTP/1.1 200 Connection established\r\n\r\n") // Join notices a failure
-		bridge.Join(stream, reader, conn.(bridge.Conn))
+		join(ctx, stream, reader, conn)
 	} else {
 		relay(stream, request.WithContext(ctx), conn)
 	}
@@ -78,8 +80,14 @@ func (p *Proxy) Forward(stream *bridge.Stream, port uint16) {
 	ctx, cancel := whileOpen(stream)
 	defer cancel()
 	if conn, err := p.connect(ctx, hosts.Target{Host: "127.0.0.1", Port: port}); err == nil {
-		bridge.Join(stream, stream, conn.(bridge.Conn))
+		join(ctx, stream, stream, conn)
 	}
+}
+
+// join gives a host that has stopped reading a minute to take the rest, once the container has closed its end.
+func join(open context.Context, stream *bridge.Stream, source io.Reader, conn net.Conn) {
+	defer context.AfterFunc(open, func() { _ = conn.SetDeadline(time.Now().Add(time.Minute)) })()
+	bridge.Join(stream, source, conn.(bridge.Conn))
 }
 
 func whileOpen(stream *bridge.Stream) (context.Context, context.CancelFunc) {
@@ -93,8 +101,8 @@ func whileOpen(stream *bridge.Stream) (context.Context, context.CancelFunc) {
 
 func answer(stream *bridge.Stream, status int, text string) {
 	text = "DevSpace: " + text + "\n"
-	_, _ = fmt.Fprintf(stream, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",
-		status, http.StatusText(status), len(text), text) // the client may have gone
+	const format = "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s"
+	_, _ = fmt.Fprintf(stream, format, status, http.StatusText(status), len(text), text) // the client may have gone
 	_ = stream.CloseWrite()
 }
 
@@ -108,7 +116,7 @@ func relay(stream *bridge.Stream, request *http.Request, conn net.Conn) {
 	if request.Header.Get("Expect") != "" {
 		_, _ = io.WriteString(stream, "HTTP/1.1 100 Continue\r\n\r\n")
 	}
-	for _, name := range []string{"Connection", "Expect", "Keep-Alive", "Proxy-Authorization", "Proxy-Connection", "Upgrade"} {
+	for name := range strings.FieldsSeq("Connection Expect Keep-Alive Proxy-Authorization Proxy-Connection Upgrade") {
 		request.Header.Del(name)
 	}
 	response, err := transport.RoundTrip(request)
