@@ -63,7 +63,7 @@ release:
 soak:
 	go test -count 1 -timeout 2h -v ./cmd/devspace/e2e -run Soak -faults 300
 
-bench:
+bench: images
 	go test -timeout 1h ./cmd/devspace/e2e -run '^$$' -bench . -benchtime 21x
 	go test ./runner/process -run '^$$' -bench Container -benchtime 21x
 	go test ./runner/checkpoint ./runner/undo -p 1 -run '^$$' -bench 'Large|TenTimes|TwoThousand' -benchtime 5x

@@ -48,6 +48,8 @@ var (
 		"GET /parts/projects", "GET /parts/projects/{id}", "GET /parts/projects/{id}/hints", "POST /parts/projects/{id}/instructions",
 		"GET /parts/projects/{id}/tasks", "POST /parts/tasks/{id}/finish", "POST /parts/tasks/{id}/delete",
 		"GET /parts/projects/{id}/threads", "POST /parts/threads/{id}/finish", "POST /parts/threads/{id}/delete",
+		"GET /parts/projects/{id}/container", "POST /parts/projects/{id}/container", "POST /parts/projects/{id}/hosts",
+		"POST /parts/projects/{id}/image", "POST /parts/projects/{id}/folders", "GET /parts/blocked",
 		"GET /parts/grants", "GET /parts/grants/{id}", "POST /parts/grants/{id}",
 		"GET /parts/worktrees", "GET /parts/worktree-list", "GET /parts/worktrees/{id}", "GET /parts/worktrees/{id}/size",
 		"POST /parts/worktrees/{id}/commit", "POST /parts/worktrees/{id}/merge", "POST /parts/worktrees/{id}/discard",
