@@ -258,3 +258,13 @@ func TestAKilledBackupsFileIsRemovedLater(t *testing.T) {
 		t.Fatalf("left %s, want %s", got, want)
 	}
 }
+
+func TestAnUpgradeListsTheChatsThatWereAtWork(t *testing.T) {
+	t.Parallel()
+	o := external(t)
+	run(t, populated(t, o, 3), `INSERT INTO chats SELECT 'key', id FROM executions`)
+	const work = `SELECT w.chat || ' ' || w.predates_steps FROM executions e JOIN chat_work w ON w.id = e.work_id`
+	if got := one[string](t, open(t, o), work); got != "key true" {
+		t.Fatal(got)
+	}
+}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"devspace/db/store"
 	"devspace/runner/api"
@@ -22,40 +21,37 @@ type GrantChange struct {
 	RemoveScopes []string
 }
 
-// EditGrant applies all of a change or none of it. Tokens that were issued follow it from their next use.
-func EditGrant(ctx context.Context, pool *pgxpool.Pool, cfg Config, id string, change GrantChange) error {
+// EditGrant applies a change in q's transaction. Tokens that were issued follow it from their next use.
+func EditGrant(ctx context.Context, q *store.Queries, cfg Config, id string, change GrantChange) error {
 	removable := []string{ScopeWrite, ScopeExecute}
 	for _, scope := range change.RemoveScopes {
 		if !slices.Contains(removable, scope) {
 			return api.Errorf(api.InvalidInput, "%q cannot be taken away; only %s can.", scope, strings.Join(removable, " and "))
 		}
 	}
-	return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
-		q := store.New(tx)
-		grant, err := q.LockLiveGrant(ctx, id)
-		if errors.Is(err, pgx.ErrNoRows) {
-			return api.Errorf(api.NotFound, "That grant has ended.")
-		} else if err != nil {
-			return fmt.Errorf("read a grant: %w", err)
-		}
-		refs := slices.DeleteFunc(grant.ProjectRefs, func(ref string) bool {
-			return slices.ContainsFunc(change.Remove, func(p Project) bool { return p.Ref == ref })
-		})
-		for _, p := range change.Add {
-			project := store.ApproveProjectParams{Ref: ProjectRef(cfg.Key, p.Runner, p.Path), Runner: p.Runner, Path: p.Path}
-			ref, err := q.ApproveProject(ctx, project)
-			if err != nil {
-				return fmt.Errorf("record the Project %s: %w", p.Path, err)
-			} else if !slices.Contains(refs, ref) {
-				refs = append(refs, ref)
-			}
-		}
-		if len(refs) == 0 {
-			return api.Errorf(api.InvalidInput, "A grant needs a Project. Add another, or revoke the grant.")
-		}
-		scopes := slices.DeleteFunc(grant.Scopes, func(scope string) bool { return slices.Contains(change.RemoveScopes, scope) })
-		return q.EditGrant(ctx, store.EditGrantParams{ID: id, Scopes: scopes, ProjectRefs: refs})
+	grant, err := q.LockLiveGrant(ctx, id)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return api.Errorf(api.NotFound, "That grant has ended.")
+	} else if err != nil {
+		return fmt.Errorf("read a grant: %w", err)
+	}
+	refs := slices.DeleteFunc(grant.ProjectRefs, func(ref string) bool {
+		return slices.ContainsFunc(change.Remove, func(p Project) bool { return p.Ref == ref })
 	})
+	for _, p := range change.Add {
+		project := store.ApproveProjectParams{Ref: ProjectRef(cfg.Key, p.Runner, p.Path), Runner: p.Runner, Path: p.Path}
+		ref, err := q.ApproveProject(ctx, project)
+		if err != nil {
+			return fmt.Errorf("record the Project %s: %w", p.Path, err)
+		} else if !slices.Contains(refs, ref) {
+			refs = append(refs, ref)
+		}
+	}
+	if len(refs) == 0 {
+		return api.Errorf(api.InvalidInput, "A grant needs a Project. Add another, or revoke the grant.")
+	}
+	scopes := slices.DeleteFunc(grant.Scopes, func(scope string) bool { return slices.Contains(change.RemoveScopes, scope) })
+	return q.EditGrant(ctx, store.EditGrantParams{ID: id, Scopes: scopes, ProjectRefs: refs})
 }
 
 // WhyDead says why no call can succeed under a grant that has not ended, or returns "".

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"devspace/db/store"
 )
 
 func (w *fixture) onlyGrant() GrantInfo {
@@ -18,7 +20,9 @@ func TestAnEditHoldsForTokensThatWereAlreadyIssued(t *testing.T) {
 	w := newFixture(t)
 	tokens := w.Grant(alpha)
 	grant := w.onlyGrant()
-	edit := func(change GrantChange) error { return EditGrant(t.Context(), w.pool, *w.cfg.Load(), grant.ID, change) }
+	edit := func(change GrantChange) error {
+		return EditGrant(t.Context(), store.New(w.pool), *w.cfg.Load(), grant.ID, change)
+	}
 	contains(t, edit(GrantChange{Remove: grant.Projects, RemoveScopes: []string{ScopeWrite}}).Error(), "needs a Project")
 	contains(t, edit(GrantChange{RemoveScopes: []string{ScopeRead}}).Error(), "cannot be taken away")
 

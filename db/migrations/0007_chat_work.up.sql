@@ -22,6 +22,8 @@ CREATE TABLE chat_work (
     started_at  timestamptz NOT NULL DEFAULT now(),
     active_at   timestamptz NOT NULL DEFAULT now(),
     last_ending jsonb,
+    -- Whether it patched or ran anything before steps were kept.
+    predates_steps boolean NOT NULL DEFAULT false,
     -- Totals of its steps, as the runner gave them at counted_at. They stay after the steps have expired.
     counted_at  timestamptz NOT NULL DEFAULT 'epoch',
     files       integer NOT NULL DEFAULT 0,
@@ -37,9 +39,10 @@ CREATE INDEX chat_work_in_worktree ON chat_work (worktree) WHERE worktree IS NOT
 ALTER TABLE executions ADD COLUMN work_id bigint REFERENCES chat_work ON DELETE SET NULL;
 CREATE INDEX executions_of_work ON executions (work_id);
 
-INSERT INTO chat_work (chat, project_ref, worktree, task_ref, title, started_at, active_at)
+INSERT INTO chat_work (chat, project_ref, worktree, task_ref, title, started_at, active_at, predates_steps)
 SELECT c.key, e.project_ref, e.worktree, e.task_ref, CASE WHEN e.task_ref IS NULL THEN '' ELSE t.title END,
-       least(e.last_used_at, t.updated_at), t.updated_at
+       least(e.last_used_at, t.updated_at), t.updated_at,
+       EXISTS (SELECT FROM operations o WHERE o.execution_id = e.id AND o.kind IN ('apply_patch', 'exec_command'))
 FROM chats c JOIN executions e ON e.id = c.execution_id JOIN threads t ON t.ref = e.thread_ref;
 UPDATE executions e SET work_id = w.id FROM chats c JOIN chat_work w ON w.chat = c.key WHERE c.execution_id = e.id;
 
@@ -56,6 +59,7 @@ CREATE TABLE chat_notices (
 );
 CREATE INDEX chat_notices_of_chat ON chat_notices (chat, id);
 
+CREATE INDEX threads_in_worktree ON threads (worktree) WHERE worktree IS NOT NULL;
 CREATE INDEX thread_events_by_time ON thread_events (created_at);
 
 -- work_id and session are 0 where there is none. ending is how the session's command ended.

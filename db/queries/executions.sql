@@ -43,9 +43,12 @@ SELECT id FROM executions WHERE thread_ref = $1 AND ended_at IS NULL;
 -- name: LiveExecutionsInWorktree :many
 SELECT id, thread_ref FROM executions WHERE worktree = $1 AND ended_at IS NULL;
 
--- name: ExecutionsNoLongerGranted :many
+-- name: ExecutionsOfEndedGrants :many
+SELECT e.id FROM grants g JOIN executions e ON e.grant_id = g.id WHERE g.ended_at IS NOT NULL AND e.ended_at IS NULL;
+
+-- name: ExecutionsOutsideGrant :many
 SELECT e.id FROM grants g JOIN executions e ON e.grant_id = g.id
-WHERE e.ended_at IS NULL AND (g.ended_at IS NOT NULL OR e.project_ref <> ALL(g.project_refs));
+WHERE g.id = $1 AND e.ended_at IS NULL AND e.project_ref <> ALL(g.project_refs);
 
 -- name: IdleExecutions :many
 SELECT e.id FROM executions e

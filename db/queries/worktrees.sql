@@ -7,6 +7,7 @@ UPDATE worktrees SET branch = $2, state = $3, gone = $4, checked_at = now() WHER
 
 -- name: WorktreesByID :many
 SELECT sqlc.embed(t), sqlc.embed(p), coalesce(w.id, 0)::bigint AS work_id, coalesce(w.title, '')::text AS title,
+       coalesce(w.files, 0)::integer AS files, coalesce(w.first_path, '')::text AS first_path,
        greatest(w.active_at, (SELECT max(h.updated_at) FROM threads h WHERE h.worktree = t.id),
                 (SELECT max(e.last_used_at) FROM executions e WHERE e.worktree = t.id), 'epoch')::timestamptz AS active_at,
        -- A Task that is no longer stored was completed, or deleted by the Owner.

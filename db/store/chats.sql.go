@@ -186,7 +186,7 @@ func (q *Queries) LatestExecutionOfWork(ctx context.Context, workID int64) (stri
 }
 
 const listChatWork = `-- name: ListChatWork :many
-SELECT w.id, w.chat, w.project_ref, w.worktree, w.task_ref, w.title, w.started_at, w.active_at, w.last_ending, w.counted_at, w.files, w.additions, w.removals, w.first_path, w.tests, p.ref, p.runner, p.path, now()::timestamptz AS read_at,
+SELECT w.id, w.chat, w.project_ref, w.worktree, w.task_ref, w.title, w.started_at, w.active_at, w.last_ending, w.predates_steps, w.counted_at, w.files, w.additions, w.removals, w.first_path, w.tests, p.ref, p.runner, p.path, now()::timestamptz AS read_at,
        coalesce(t.branch, '')::text AS branch, coalesce(t.state, '')::text AS worktree_state,
        coalesce(t.gone, false)::boolean AS worktree_gone,
        coalesce(NOT t.gone AND t.checked_at < greatest(w.active_at, now() - interval '30 seconds'), false)::boolean
@@ -235,6 +235,7 @@ func (q *Queries) ListChatWork(ctx context.Context, ids []int64) ([]ListChatWork
 			&i.ChatWork.StartedAt,
 			&i.ChatWork.ActiveAt,
 			&i.ChatWork.LastEnding,
+			&i.ChatWork.PredatesSteps,
 			&i.ChatWork.CountedAt,
 			&i.ChatWork.Files,
 			&i.ChatWork.Additions,

@@ -219,13 +219,36 @@ func (q *Queries) ExecutionOfChat(ctx context.Context, key string) (ExecutionOfC
 	return i, err
 }
 
-const executionsNoLongerGranted = `-- name: ExecutionsNoLongerGranted :many
-SELECT e.id FROM grants g JOIN executions e ON e.grant_id = g.id
-WHERE e.ended_at IS NULL AND (g.ended_at IS NOT NULL OR e.project_ref <> ALL(g.project_refs))
+const executionsNotLive = `-- name: ExecutionsNotLive :many
+SELECT held::text FROM unnest($1::uuid[]) held WHERE NOT EXISTS (SELECT FROM executions e WHERE e.id = held AND e.ended_at IS NULL)
 `
 
-func (q *Queries) ExecutionsNoLongerGranted(ctx context.Context) ([]string, error) {
-	rows, err := q.db.Query(ctx, executionsNoLongerGranted)
+func (q *Queries) ExecutionsNotLive(ctx context.Context, ids []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, executionsNotLive, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var held string
+		if err := rows.Scan(&held); err != nil {
+			return nil, err
+		}
+		items = append(items, held)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const executionsOfEndedGrants = `-- name: ExecutionsOfEndedGrants :many
+SELECT e.id FROM grants g JOIN executions e ON e.grant_id = g.id WHERE g.ended_at IS NOT NULL AND e.ended_at IS NULL
+`
+
+func (q *Queries) ExecutionsOfEndedGrants(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, executionsOfEndedGrants)
 	if err != nil {
 		return nil, err
 	}
@@ -244,23 +267,24 @@ func (q *Queries) ExecutionsNoLongerGranted(ctx context.Context) ([]string, erro
 	return items, nil
 }
 
-const executionsNotLive = `-- name: ExecutionsNotLive :many
-SELECT held::text FROM unnest($1::uuid[]) held WHERE NOT EXISTS (SELECT FROM executions e WHERE e.id = held AND e.ended_at IS NULL)
+const executionsOutsideGrant = `-- name: ExecutionsOutsideGrant :many
+SELECT e.id FROM grants g JOIN executions e ON e.grant_id = g.id
+WHERE g.id = $1 AND e.ended_at IS NULL AND e.project_ref <> ALL(g.project_refs)
 `
 
-func (q *Queries) ExecutionsNotLive(ctx context.Context, ids []string) ([]string, error) {
-	rows, err := q.db.Query(ctx, executionsNotLive, ids)
+func (q *Queries) ExecutionsOutsideGrant(ctx context.Context, id string) ([]string, error) {
+	rows, err := q.db.Query(ctx, executionsOutsideGrant, id)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	var items []string
 	for rows.Next() {
-		var held string
-		if err := rows.Scan(&held); err != nil {
+		var id string
+		if err := rows.Scan(&id); err != nil {
 			return nil, err
 		}
-		items = append(items, held)
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -26,21 +26,22 @@ type AuditEntry struct {
 }
 
 type ChatWork struct {
-	ID         int64
-	Chat       string
-	ProjectRef string
-	Worktree   *string
-	TaskRef    *string
-	Title      string
-	StartedAt  time.Time
-	ActiveAt   time.Time
-	LastEnding []byte
-	CountedAt  time.Time
-	Files      int32
-	Additions  int32
-	Removals   int32
-	FirstPath  string
-	Tests      string
+	ID            int64
+	Chat          string
+	ProjectRef    string
+	Worktree      *string
+	TaskRef       *string
+	Title         string
+	StartedAt     time.Time
+	ActiveAt      time.Time
+	LastEnding    []byte
+	PredatesSteps bool
+	CountedAt     time.Time
+	Files         int32
+	Additions     int32
+	Removals      int32
+	FirstPath     string
+	Tests         string
 }
 
 type Execution struct {

@@ -72,6 +72,7 @@ func (q *Queries) UseWorktree(ctx context.Context, arg UseWorktreeParams) error 
 
 const worktreesByID = `-- name: WorktreesByID :many
 SELECT t.id, t.project_ref, t.branch, t.state, t.gone, t.checked_at, p.ref, p.runner, p.path, coalesce(w.id, 0)::bigint AS work_id, coalesce(w.title, '')::text AS title,
+       coalesce(w.files, 0)::integer AS files, coalesce(w.first_path, '')::text AS first_path,
        greatest(w.active_at, (SELECT max(h.updated_at) FROM threads h WHERE h.worktree = t.id),
                 (SELECT max(e.last_used_at) FROM executions e WHERE e.worktree = t.id), 'epoch')::timestamptz AS active_at,
        -- A Task that is no longer stored was completed, or deleted by the Owner.
@@ -84,12 +85,14 @@ WHERE t.id = ANY($1::uuid[])
 `
 
 type WorktreesByIDRow struct {
-	Worktree Worktree
-	Project  Project
-	WorkID   int64
-	Title    string
-	ActiveAt time.Time
-	TaskDone bool
+	Worktree  Worktree
+	Project   Project
+	WorkID    int64
+	Title     string
+	Files     int32
+	FirstPath string
+	ActiveAt  time.Time
+	TaskDone  bool
 }
 
 func (q *Queries) WorktreesByID(ctx context.Context, ids []string) ([]WorktreesByIDRow, error) {
@@ -113,6 +116,8 @@ func (q *Queries) WorktreesByID(ctx context.Context, ids []string) ([]WorktreesB
 			&i.Project.Path,
 			&i.WorkID,
 			&i.Title,
+			&i.Files,
+			&i.FirstPath,
 			&i.ActiveAt,
 			&i.TaskDone,
 		); err != nil {

@@ -91,7 +91,7 @@ var recoveries = map[Code]string{
 	InvalidCursor:        "Repeat the first call, without a cursor.",
 	PathDenied:           "Use a path inside the Project.",
 	InsufficientScope:    "Ask the user to connect again and approve that scope.",
-	ProjectNotAuthorized: "Pick a Project from list_projects, or ask the user to connect again and approve this one.",
+	ProjectNotAuthorized: "Pick a Project from list_projects, or ask the user to add this one in the DevSpace panel.",
 	HostSessionRequired:  "Call from a client that sends openai/session in _meta.",
 	ChatPaused:           "Stop and ask the user what they want; only they can unpause it. Reading still works.",
 	SelectionRequired:    "Call list_projects and pass one projectRef.",

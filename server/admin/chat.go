@@ -48,8 +48,7 @@ type chatFiles struct {
 	shownDiff
 	Chat owner.Chat
 	Step string
-	// Expired means that the diff lacks the chat's earliest steps.
-	Expired bool
+	owner.Gaps
 }
 
 func (p *Panel) chatFiles(ctx context.Context, r *http.Request) (view, error) {
@@ -66,7 +65,7 @@ func (p *Panel) chatFiles(ctx context.Context, r *http.Request) (view, error) {
 	if shown.Chat, err = p.Owner.StoredChat(ctx, id); err != nil || shown.Step != "" {
 		return view{"step-files", shown}, err
 	}
-	shown.Expired, err = p.Owner.StepsExpired(ctx, shown.Chat)
+	shown.Gaps, err = p.Owner.Gaps(ctx, shown.Chat)
 	return view{"files", shown}, err
 }
 

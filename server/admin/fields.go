@@ -29,7 +29,8 @@ var (
 		"skillPaths": "Skill folders", "disabledSkillPaths": "Disabled Skills",
 		"agentDir": "Agent folder", "adminSkillsDir": "Admin Skills",
 
-		"sandbox.mode": "Where commands run", "sandbox.image": "Image", "sandbox.network": "Network", "sandbox.git": "Git access",
+		"sandbox.mode":  "Commands",
+		"sandbox.image": "Image", "sandbox.network": "Network", "sandbox.git": "Git access",
 		"sandbox.memory": "Memory", "sandbox.cpus": "Processors", "sandbox.pids": "Processes",
 		"sandbox.allowHosts": "Allowed hosts", "sandbox.privateFolders": "Private folders", "previewPort": "Preview port",
 

@@ -136,6 +136,7 @@ func (p *Panel) parts() map[string]part {
 		"GET /parts/worktrees/{id}/size":     p.worktreeSize,
 		"POST /parts/worktrees/{id}/commit":  p.commitWorktree,
 		"POST /parts/worktrees/{id}/merge":   p.mergeWorktree,
+		"POST /parts/worktrees/{id}/remove":  p.removeWorktree,
 		"POST /parts/worktrees/{id}/discard": p.discardWorktree,
 
 		"GET /parts/connection":      p.connection,

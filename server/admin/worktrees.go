@@ -87,6 +87,10 @@ func (p *Panel) mergeWorktree(ctx context.Context, r *http.Request) (view, error
 	return outcome(err, owner.DescribeMerge(merged, target))
 }
 
+func (p *Panel) removeWorktree(ctx context.Context, r *http.Request) (view, error) {
+	return outcome(p.Owner.Remove(ctx, r.PathValue("id")), "The worktree is removed.")
+}
+
 func (p *Panel) discardWorktree(ctx context.Context, r *http.Request) (view, error) {
 	discarded, err := p.Owner.Discard(ctx, r.FormValue("runner"), r.PathValue("id"))
 	return outcome(err, owner.DescribeDiscard(discarded))

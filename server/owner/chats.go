@@ -34,12 +34,14 @@ type Chat struct {
 	State    WorktreeState `json:"worktreeState,omitempty"`
 	api.ChangeSummary
 	LastExitCode *int `json:"lastExitCode"`
-	// Tests is TestsPassed or TestsFailed for the last command that looks like a test run, or else empty.
+	// Tests is about the last command that looks like a test run. It is empty if there is none.
 	Tests     string    `json:"tests,omitempty"`
 	Running   bool      `json:"running"`
 	Paused    bool      `json:"paused"`
 	StartedAt time.Time `json:"startedAt"`
 	ActiveAt  time.Time `json:"activeAt"`
+	// PredatesSteps means that it worked under the first release too. That work is in no total, diff or undo.
+	PredatesSteps bool `json:"predatesSteps,omitempty"`
 
 	// Commands have a live process. They are left out if the runner does not answer in time.
 	Commands   []api.LiveCommand `json:"-"`
@@ -144,10 +146,10 @@ func (s *Service) storedChats(ctx context.Context, ids []int64) ([]Chat, error) 
 			ID: work.ID, Project: path.Base(row.Project.Path), ProjectRef: row.Project.Ref, Path: row.Project.Path,
 			Runner: row.Project.Runner, Branch: row.Branch, State: WorktreeState(row.WorktreeState),
 			Tests: work.Tests, Running: row.Running, Paused: row.Paused, StartedAt: work.StartedAt, ActiveAt: work.ActiveAt,
-			CheckoutGone: row.WorktreeGone, row: row,
+			PredatesSteps: work.PredatesSteps, CheckoutGone: row.WorktreeGone, row: row,
 		}
 		c.Files, c.Additions, c.Removals = int(work.Files), int(work.Additions), int(work.Removals)
-		c.Title = cmp.Or(work.Title, c.defaultTitle())
+		c.Title = cmp.Or(work.Title, defaultTitle(row.Project, work.Files, work.FirstPath))
 		if work.Worktree != nil {
 			c.Worktree = *work.Worktree
 		}
@@ -163,15 +165,14 @@ func (s *Service) storedChats(ctx context.Context, ids []int64) ([]Chat, error) 
 }
 
 // defaultTitle names a chat that has saved no Task by what it changed.
-func (c Chat) defaultTitle() string {
-	first := path.Base(c.row.ChatWork.FirstPath)
-	switch c.Files {
+func defaultTitle(project store.Project, files int32, firstPath string) string {
+	switch files {
 	case 0:
-		return "Chat in " + c.Project
+		return "Chat in " + path.Base(project.Path)
 	case 1:
-		return "Changes to " + first
+		return "Changes to " + path.Base(firstPath)
 	}
-	return fmt.Sprintf("Changes to %s and %d more", first, c.Files-1)
+	return fmt.Sprintf("Changes to %s and %d more", path.Base(firstPath), files-1)
 }
 
 // workspace names the chat and its checkout to the runner, also after the chat's executions have been deleted.

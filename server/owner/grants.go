@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"devspace/db/store"
 	"devspace/oauth"
 	"devspace/runner/api"
 	"devspace/runner/link"
 	"devspace/server/audit"
 	"devspace/server/hub"
+	"devspace/server/project"
 )
 
 // Grants lists the grants that have not ended, and marks those that no longer work and the Projects that are gone.
@@ -91,12 +93,23 @@ func (s *Service) EditGrant(ctx context.Context, edit GrantEdit) error {
 	if change.Remove, err = pick(edit.Remove, grants[at].Projects, "one of the grant's Projects"); err != nil {
 		return err
 	}
-	if err := oauth.EditGrant(ctx, s.Pool, s.OAuth(), edit.ID, change); err != nil {
+	if err := s.Transact(ctx, func(q *store.Queries) error { return s.applyChange(ctx, q, edit.ID, change) }); err != nil {
 		return err
 	}
 	s.RequestReconcile() // to stop the commands in a Project that was taken away
 	s.record(audit.Entry{Event: "grant_edited", GrantID: edit.ID, Detail: describeChange(change)})
 	return nil
+}
+
+func (s *Service) applyChange(ctx context.Context, q *store.Queries, id string, change oauth.GrantChange) error {
+	if err := oauth.EditGrant(ctx, q, s.OAuth(), id, change); err != nil {
+		return err
+	}
+	outside, err := q.ExecutionsOutsideGrant(ctx, id)
+	if err != nil {
+		return fmt.Errorf("finding the work in Projects that a grant has lost: %w", err)
+	}
+	return project.EndExecutions(ctx, q, outside)
 }
 
 // pick finds each of named among known, which is described by what.

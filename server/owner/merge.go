@@ -73,17 +73,41 @@ func (s *Service) Discard(ctx context.Context, runner, id string) (api.Discarded
 		return api.Discarded{}, err
 	}
 	discarded, err := hub.Call(ctx, s.Hub, tree.Runner, api.DiscardWorktree, s.Projects.OwnerWorkspace(tree.Project, id))
-	// Removing a worktree whose work is safe discards nothing.
-	event, notice := "worktree_removed", "The user removed this chat's worktree."
+	const notice = "The user discarded this chat's worktree, with its branch and all changes there. Do not redo them unasked."
+	s.report(ctx, tree, "worktree_discarded", strings.TrimSpace(tree.Branch+" "+discarded.Tip), notice, err)
 	if tree.State != WorktreeMerged {
-		event, tree.State = "worktree_discarded", WorktreeDiscarded
-		notice = "The user discarded this chat's worktree, with its branch and all changes there. Do not redo them unasked."
+		tree.State = WorktreeDiscarded
 	}
-	s.report(ctx, tree, event, strings.TrimSpace(tree.Branch+" "+discarded.Tip), notice, err)
 	if err == nil && recorded {
 		err = s.storeState(ctx, tree, true)
 	}
 	return discarded, err
+}
+
+// Remove removes a worktree with its ignored files, unless it has uncommitted changes. Unmerged commits keep their branch.
+func (s *Service) Remove(ctx context.Context, id string) error {
+	unlock, err := s.Locks.Lock(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	tree, err := s.Worktree(ctx, id)
+	if err != nil {
+		return err
+	} else if tree.Unmerged+tree.UncommittedCount > 0 {
+		return api.Errorf(api.WorktreeDirty, "The worktree was kept, because it now holds work that is not merged.")
+	}
+	if err := s.endWorkIn(ctx, tree); err != nil {
+		return err
+	}
+	_, err = hub.Call(ctx, s.Hub, tree.Runner, api.RemoveWorktree, s.Projects.OwnerWorkspace(tree.Project, id))
+	s.report(ctx, tree, "worktree_removed", tree.Branch, "The user removed this chat's worktree.", err)
+	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.WorktreeDirty {
+		refusal.Advice = fmt.Sprintf("To delete it all the same, run `devspace chats discard %d`.", tree.Chat)
+	} else if err == nil {
+		_, err = s.Worktree(ctx, id) // so that the lists show it at once
+	}
+	return err
 }
 
 // DescribeMerge says in a sentence what Merge did.

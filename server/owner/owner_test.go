@@ -42,6 +42,10 @@ func TestOnlyATestRunSaysWhetherTestsPassed(t *testing.T) {
 			t.Errorf("%q: got %q, want %q", label, got, want)
 		}
 	}
+	patch := Step{Step: api.Step{StepChanges: api.StepChanges{ChangedCount: 60}}}
+	if got := lastTests([]Step{patch, {api.Step{Label: "pytest"}, &api.Ending{ExitCode: new(0)}}}); got != TestsOutdated {
+		t.Errorf("after a patch: got %q", got)
+	}
 }
 
 func TestPagesOfChatsHoldEachOnce(t *testing.T) {
@@ -79,10 +83,10 @@ func TestTotalsOutlastTheSteps(t *testing.T) {
 	must(t, s.CountChats(t.Context()))
 	c, err := s.Chat(t.Context(), 1)
 	must(t, err)
-	expired, err := s.StepsExpired(t.Context(), c)
+	gaps, err := s.Gaps(t.Context(), c)
 	must(t, err)
-	if c.Title != "Changes to a.go and 2 more" || c.Additions != 5 || !expired {
-		t.Errorf("got %+v, expired: %v", c, expired)
+	if c.Title != "Changes to a.go and 2 more" || c.Additions != 5 || !gaps.Expired {
+		t.Errorf("got %+v, with %+v", c, gaps)
 	}
 }
 

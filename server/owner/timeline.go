@@ -111,15 +111,31 @@ func (s *Service) steps(ctx context.Context, c Chat, before, limit int) ([]Step,
 	return steps, list, nil
 }
 
-// StepsExpired reports whether some of a chat's steps are no longer kept.
-func (s *Service) StepsExpired(ctx context.Context, c Chat) (bool, error) {
-	list, err := hub.Call(ctx, s.Hub, c.Runner, api.ListSteps, api.StepsRequest{Workspace: s.workspace(c), Limit: 1})
-	return c.expired(list), err
+// Gaps says what a chat's net diff lacks.
+type Gaps struct {
+	// Expired means that its earliest steps are no longer kept.
+	Expired bool
+	// Unwatched counts the latest commands whose writes were not all seen.
+	Unwatched int
+}
+
+// Gaps asks the runner what a chat's net diff lacks.
+func (s *Service) Gaps(ctx context.Context, c Chat) (Gaps, error) {
+	list, err := hub.Call(ctx, s.Hub, c.Runner, api.ListSteps, api.StepsRequest{Workspace: s.workspace(c)})
+	gaps := Gaps{Expired: c.expired(list)}
+	for _, step := range list.Steps {
+		if step.Unwatched != "" {
+			gaps.Unwatched++
+		}
+	}
+	return gaps, err
 }
 
 // expired also covers a chat of which the runner has no step left, and so does not know that there were any.
+// A command that has only just ended may not be a step yet.
 func (c Chat) expired(list api.StepList) bool {
-	return list.Expired || len(list.Steps) == 0 && (c.Files > 0 || c.LastEnding != nil)
+	hadSteps := c.Files > 0 || c.LastEnding != nil && !c.PredatesSteps && time.Since(c.ActiveAt) > time.Minute
+	return list.Expired || len(list.Steps) == 0 && hadSteps
 }
 
 // Timeline is Steps with the other calls between them.

@@ -18,6 +18,8 @@ import (
 const (
 	TestsPassed = "passed"
 	TestsFailed = "failed"
+	// TestsOutdated means that a later step changed files.
+	TestsOutdated = "outdated"
 )
 
 const refreshTimeout = time.Minute
@@ -110,11 +112,15 @@ const stepsToSearch = 50
 
 // lastTests returns how the newest test run among steps ended, or "" if that cannot be told.
 func lastTests(steps []Step) string {
+	changedSince := false
 	for _, step := range steps {
 		match := testCommand.FindStringIndex(step.Label)
 		switch {
 		case match == nil || step.Ending == nil:
+			changedSince = changedSince || step.FileCount() > 0
 			continue
+		case changedSince:
+			return TestsOutdated
 		case hidesFailure.MatchString(step.Label[match[1]:]):
 			return ""
 		case step.Ending.Succeeded():

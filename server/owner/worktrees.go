@@ -40,6 +40,14 @@ type Worktree struct {
 	Title    string
 	ActiveAt time.Time
 	TaskDone bool
+
+	files     int32
+	firstPath string
+}
+
+// ChatTitle is the Title of its last Chat.
+func (w Worktree) ChatTitle() string {
+	return cmp.Or(w.Title, defaultTitle(w.Project, w.files, w.firstPath))
 }
 
 func fromWorktreeRow(row store.WorktreesByIDRow) Worktree {
@@ -47,6 +55,7 @@ func fromWorktreeRow(row store.WorktreesByIDRow) Worktree {
 		ID: row.Worktree.ID, Runner: row.Project.Runner, Project: row.Project, State: WorktreeState(row.Worktree.State),
 		WorktreeInfo: api.WorktreeInfo{Branch: row.Worktree.Branch},
 		Chat:         row.WorkID, Title: row.Title, ActiveAt: row.ActiveAt, TaskDone: row.TaskDone,
+		files: row.Files, firstPath: row.FirstPath,
 	}
 }
 

@@ -9,11 +9,10 @@ import (
 	"devspace/oauth"
 )
 
-// endRevoked disconnects runners whose token was revoked, and ends the executions
-// whose grant has ended or has lost their Project.
+// endRevoked disconnects runners whose token was revoked, and ends the executions of ended grants.
 func (s *Sweeper) endRevoked(ctx context.Context) error {
-	revoked := func(q *store.Queries) ([]string, error) { return q.ExecutionsNoLongerGranted(ctx) }
-	return errors.Join(s.Hub.DropRevoked(ctx), s.endExecutions(ctx, revoked))
+	ofEndedGrants := func(q *store.Queries) ([]string, error) { return q.ExecutionsOfEndedGrants(ctx) }
+	return errors.Join(s.Hub.DropRevoked(ctx), s.endExecutions(ctx, ofEndedGrants))
 }
 
 // listenForRevocations requests a reconcile whenever a grant or a runner's token ends, also in another process.

@@ -100,7 +100,7 @@ func (c *call) offerProjects(ctx context.Context, failure *api.Error, fail *fail
 	fail.MoreProjects = len(listings) - len(fail.Projects)
 	if wrongChoice && c.tool.input.Properties["projectRef"] != nil {
 		failure.Advice = "Call again with a projectRef from projects; " +
-			"for any other, the user must connect again and approve it."
+			"for any other, the user must approve it, under Grants in the DevSpace panel."
 	}
 }
 

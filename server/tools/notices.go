@@ -20,10 +20,14 @@ func (c *call) requireUnpaused(ctx context.Context) error {
 	if c.tool.readOnly || c.tool.appOnly || c.tool.name == "project_control" && c.arguments["action"] != "interrupt" {
 		return nil
 	}
-	if err := c.projects.RequireUnpaused(ctx, c.caller); err != nil {
-		return c.withEarlierPhase(ctx, err)
+	err := c.projects.RequireUnpaused(ctx, c.caller)
+	if err == nil {
+		return nil
 	}
-	return nil
+	if ex, err := c.projects.Selected(ctx, c.caller); err == nil {
+		c.setExecution(ex) // so that the chat's timeline shows the refusal
+	}
+	return c.withEarlierPhase(ctx, err)
 }
 
 // getsNotices is false for the calls that a card makes, whose results the model never sees.

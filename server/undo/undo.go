@@ -20,9 +20,13 @@ import (
 // maxCheckpointPathBytes is small because a Thread's checkpoint shares the first page with a Task's summary.
 const maxCheckpointPathBytes = 1500
 
+const ownerKindName = "owner_undo"
+
 var (
 	chatKind  = operation.Register(operation.Kind{Name: "revert", OnCommit: recordUndo("apply_patch", "revert")})
-	ownerKind = operation.Register(operation.Kind{Name: "owner_undo", OnCommit: recordUndo("steps_undone", "")})
+	ownerKind = operation.Register(operation.Kind{
+		Name: ownerKindName, OnCommit: recordUndo("steps_undone", "by the Owner"),
+	})
 )
 
 // ForChat takes back, exactly once, the chat's step with the operationId target, or all its steps if that is empty.
@@ -59,6 +63,9 @@ func recordUndo(event, detail string) func(context.Context, *store.Queries, oper
 			return err
 		}
 		entry.Event, entry.Detail = event, detail
+		if op.Kind == ownerKindName {
+			entry.GrantID = "" // the chat's grant had no part in it
+		}
 		for _, file := range result.Files {
 			entry.Paths = append(entry.Paths, file.Path)
 		}

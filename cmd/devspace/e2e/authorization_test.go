@@ -53,7 +53,7 @@ var (
 		"GET /parts/grants", "GET /parts/grants/{id}", "POST /parts/grants/{id}",
 		"GET /parts/worktrees", "GET /parts/worktree-list", "GET /parts/worktrees/{id}", "GET /parts/worktrees/{id}/size",
 		"POST /parts/worktrees/{id}/commit", "POST /parts/worktrees/{id}/merge", "POST /parts/worktrees/{id}/discard",
-		"GET /parts/connection", "GET /parts/pairing", "GET /parts/audit-page",
+		"POST /parts/worktrees/{id}/remove", "GET /parts/connection", "GET /parts/pairing", "GET /parts/audit-page",
 	}
 )
 

@@ -164,3 +164,22 @@ func TestChangeCardReadsALargeDiffOnDemand(t *testing.T) {
 	card.Click("footer button", "Load more files")
 	card.See(".notice", "no longer kept")
 }
+
+func TestChangeCardShowsTheChatsNetDiff(t *testing.T) {
+	browsertest.Parallel(t)
+	s := startServer(t)
+	s.alpha.write("notes", "mine\n")
+	c := s.openAlpha()
+	c.ok("apply_patch", addArgs("new", "draft"))
+	c.run("rm notes; echo final > new")
+	tab := browsertest.Open(t)
+	card := c.showCard(tab, c, "show_changes", args{"source": "chat"})
+	card.See("header", "Changes by this chat", "2 files +1 −1")
+	if diff := card.diffOf("new"); !strings.Contains(diff, "+|final") || strings.Contains(diff, "draft") {
+		t.Errorf("the card shows:\n%s", diff)
+	}
+	card = c.showCard(tab, c, "show_changes", args{"source": "chat", "summaryOnly": true})
+	card.See(".file", "notes", "deleted")
+	card.want(card.count("details"), "0")
+	card.Look("card-changes-summary")
+}

@@ -17,7 +17,7 @@ import (
 
 // panelClient speaks to the panel without a browser.
 type panelClient struct {
-	t      *testing.T
+	t      testing.TB
 	s      *server
 	header http.Header
 }
@@ -74,7 +74,7 @@ func linkForm(link string) url.Values {
 	return url.Values{"link": {token}}
 }
 
-func signInOverHTTP(t *testing.T, s *server) panelClient {
+func signInOverHTTP(t testing.TB, s *server) panelClient {
 	t.Helper()
 	nobody := panelClient{t, s, http.Header{}}
 	response, key := nobody.send("POST", "/session", linkForm(s.panelLink()))

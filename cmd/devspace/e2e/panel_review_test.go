@@ -181,6 +181,7 @@ func reviewInOwnFolder(b panelTab, c *chat, shop folder) {
 	b.press(".tabs a", "Timeline")
 	b.See(".aside", "3 reads")
 	b.See(".aside", "You stopped a command")
+	b.See(".aside", "1 refused")
 	b.See(".step", "You redid what step 7 took back")
 	b.press("#step-4 summary", "rm NOTES.txt", "exit 0", "changed NOTES.txt, README.md")
 	b.See("#step-4 .added", "Prices are in cents.")
@@ -201,6 +202,7 @@ func reviewInOwnFolder(b panelTab, c *chat, shop folder) {
 	}
 	b.press(".tabs a", "Files")
 	b.SeeCount("#files .file", 2)
+	b.See("#state", "changed since the tests")
 	b.look("chat")
 
 	shop.write("src/cart.js", strings.Replace(shop.read("src/cart.js"), "item.quantity", "item.count", 1))
@@ -239,7 +241,7 @@ func mergeWorktree(b panelTab, c *chat, shop folder) {
 func discardWorktree(b panelTab, c *chat, shop folder) {
 	b.visit("/worktrees")
 	b.See("#worktrees li", "Remove items", "KiB", "Holds nothing that would be lost")
-	b.See("#worktrees li", "not merged", "1 unmerged commit", ".env", "KiB")
+	b.See("#worktrees li", "Changes to coupons.js", "not merged", "1 unmerged commit", ".env", "KiB")
 	b.look("worktrees")
 	b.press("button", "Discard")
 	b.See("#confirm", "deletes 1 unmerged commit, 1 ignored path")
