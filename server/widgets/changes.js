@@ -122,14 +122,14 @@ function fileBody(review, file, body) {
   return update;
 }
 
-const fileName = (file) => [
+const fileLabel = (file) => [
   el("span.grow.path", file.previousPath && el("span.muted", untrusted(file.previousPath), " → "),
     file.path ? untrusted(file.path) : "Continued from the page before"),
   changeTones[file.change] && el("span.badge" + changeTones[file.change], file.change),
 ];
 
 // plainRow is a file of a result that has no diff.
-const plainRow = (file) => el("li.file", el("div.plain", fileName(file), el("span.counts.small", counts(file))));
+const plainRow = (file) => el("li.file", el("div.plain", fileLabel(file), el("span.counts.small", counts(file))));
 
 function fileRow(review, file, open) {
   const countsNode = el("span.counts.small");
@@ -140,7 +140,7 @@ function fileRow(review, file, open) {
     if (!details.open) fill(body);
   };
   const details = el("details", {open, ontoggle: draw},
-    el("summary", fileName(file), countsNode),
+    el("summary", fileLabel(file), countsNode),
     body);
   file.update = () => {
     const count = (kind) => review.rowsOf(file).filter((row) => row.kind === kind).length;
