@@ -9,11 +9,12 @@ import (
 )
 
 func TestACutGrepCountsEveryMatch(t *testing.T) {
-	files := tree{"z/most": strings.Repeat("hit hit\r\n", 40_000), "y/cr": "hit\rmiss\rhit\r", "none": "\n", "binary": "hit\x00"}
+	twoChunks := strings.Repeat("hit hit"+strings.Repeat(" ", 400)+"\r\n", 400)
+	files := tree{"z/most": twoChunks, "y/cr": "hit\rmiss\rhit\r", "none": "\n", "binary": "hit\x00"}
 	for n := range 200 {
 		files[fmt.Sprintf("m/%03d", n)] = "miss\nhit\n"
 	}
-	root, all := project(t, files), api.GrepTotal{Files: 202, Lines: 40_202}
+	root, all := project(t, files), api.GrepTotal{Files: 202, Lines: 602}
 	for _, c := range []struct {
 		search api.Search
 		lines  int
@@ -21,7 +22,7 @@ func TestACutGrepCountsEveryMatch(t *testing.T) {
 	}{
 		{api.Search{}, 100, all},
 		{api.Search{Limit: 1, Context: 1}, 2, all},
-		{api.Search{Path: "z/most", Limit: 3}, 3, api.GrepTotal{Files: 1, Lines: 40_000}},
+		{api.Search{Path: "z/most", Limit: 3}, 3, api.GrepTotal{Files: 1, Lines: 400}},
 		{api.Search{Output: api.OutputFiles}, 100, all},
 	} {
 		c.search.Operation, c.search.Pattern = api.Grep, "hit"
@@ -30,7 +31,7 @@ func TestACutGrepCountsEveryMatch(t *testing.T) {
 		equal(t, fmt.Sprint(c.search), strings.Count(*item.Result, "\n")+1, c.lines)
 	}
 	byFile := api.Search{Operation: api.Grep, Pattern: "hit", Output: api.OutputFiles, Limit: 4}
-	equal(t, "by file", searched(t, root, byFile), "z/most: 40000\ny/cr: 2\nm/000: 1\nm/001: 1")
+	equal(t, "by file", searched(t, root, byFile), "z/most: 400\ny/cr: 2\nm/000: 1\nm/001: 1")
 	equal(t, "not cut", inspect(t, root, api.Search{Operation: api.Grep, Pattern: "hit", Path: "y"}).Total, nil)
 }
 

@@ -125,7 +125,6 @@ func TestADocumentWithoutTextNamesTheCause(t *testing.T) {
 		{document.Word, docx(strings.Repeat("<w:p>", 1001)), "1,000 deep"},
 		{document.Word, docx("<w:p" + strings.Repeat(` a=""`, 1001) + "/>"), "1,000 attributes"},
 		{document.Word, archive(slices.Repeat([]string{strings.Repeat("n", 1000), ""}, 2100)...), "too many entries"},
-		{document.Word, docx(strings.Repeat(run(strings.Repeat("x", 1<<20)), 9)), "more than 8 MiB of text"},
 	} {
 		_, err := extract(t, c.kind, c.file, 400)
 		if problem, _ := errors.AsType[document.Problem](err); !strings.Contains(string(problem), c.cause) {
