@@ -160,7 +160,8 @@ func endsSection(in *input, r *hunkReader) bool {
 		version := cmp.Or(in.peek(1), " ")[0]
 		return version >= '0' && version <= '9'
 	}
-	return strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "Index: ") || strings.HasPrefix(line, "Binary files ")
+	return strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "Index: ") ||
+		strings.HasPrefix(line, "Binary files ")
 }
 
 func readHunks(in *input, f *File) error {

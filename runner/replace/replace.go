@@ -96,7 +96,7 @@ func (p *planner) read(name string) ([]byte, error) {
 	case err != nil:
 		return nil, refuse(name, "cannot be read; leave it out with include")
 	case len(raw) > edit.MaxFileBytes:
-		return nil, refuse(name, "matches, but is larger than 16 MiB, the most that a patch changes; leave it out with include")
+		return nil, refuse(name, "matches, but is over the 16 MiB that a patch changes; leave it out with include")
 	}
 	return raw, nil
 }

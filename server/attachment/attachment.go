@@ -92,7 +92,8 @@ func check(hosts []string, u *url.URL, how string) error {
 	}) {
 		return nil
 	}
-	return api.Errorf(api.InvalidInput, "The attachment %s %.100q, which is not in DEVSPACE_ATTACHMENT_HOSTS.", how, u.Host).
+	return api.Errorf(api.InvalidInput,
+		"The attachment %s %.100q, which is not in DEVSPACE_ATTACHMENT_HOSTS.", how, u.Host).
 		Advise("Ask the user to copy the file into the Project, or to add that host if they trust it.")
 }
 

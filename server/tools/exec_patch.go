@@ -21,7 +21,8 @@ func patchThenStart(
 	ctx context.Context, c *call, in commandInput, start func(part string) (command.Polled, error),
 ) (reply, error) {
 	ex := c.execution
-	done, err := c.applyChange(ctx, in.OperationID, api.PatchRequest{Patch: in.Patch, Replace: in.Replace, RefuseDoubtful: true})
+	request := api.PatchRequest{Patch: in.Patch, Replace: in.Replace, RefuseDoubtful: true}
+	done, err := c.applyChange(ctx, in.OperationID, request)
 	if err != nil {
 		return reply{}, err
 	}

@@ -28,7 +28,9 @@ func replaceField(description string) *schema {
 
 // applyChange applies a patch or replacements for the chat's execution. The same change under the same id is the same
 // operation, whether apply_patch or exec_command sends it.
-func (c *call) applyChange(ctx context.Context, id string, request api.PatchRequest) (operation.Done[api.PatchResult], error) {
+func (c *call) applyChange(
+	ctx context.Context, id string, request api.PatchRequest,
+) (operation.Done[api.PatchResult], error) {
 	arguments := []any{request.Patch, request.IfMatch}
 	if len(request.Replace) > 0 {
 		arguments = append(arguments, request.Replace)
