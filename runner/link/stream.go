@@ -91,7 +91,7 @@ func Dial[In any](ctx context.Context, c *Client, method api.StreamMethod[In], i
 	request, err := http.NewRequestWithContext(lifetime, http.MethodPost, "http://runner/"+method.Name, body)
 	var response *http.Response
 	if err == nil {
-		response, err = c.conn.RoundTrip(request) //nolint:bodyclose // ending lifetime closes it
+		response, err = c.conn.RoundTrip(request)
 	}
 	if err != nil {
 		end()
