@@ -15,6 +15,8 @@ import (
 	"devspace/db"
 )
 
+//go:generate go test -run TestTheReferenceListsEveryCommand . -update
+
 // version is set by the linker.
 var version = "dev"
 
