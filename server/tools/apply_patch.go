@@ -19,7 +19,7 @@ var applyPatch = &tool{
 	description: `Add, edit, move or delete files, all or nothing. To run a command after the edit, as to test it, ` +
 		`give the patch or replace to exec_command instead. The patch language:
 *** Begin Patch
-*** Add File: docs/new.md
+*** Add File: notes/new.md
 +every line starts with a plus
 *** Delete File: old.txt
 *** Update File: src/app.py
