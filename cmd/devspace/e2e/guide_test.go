@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/creack/pty"
 
 	"devspace/runner/sandbox/sandboxtest"
 )
@@ -94,6 +97,8 @@ func (r guideReader) typeLine(line, readme string) {
 	case line == "devspace serve":
 		r.stop()
 		r.start()
+	case line == "devspace init":
+		output, err = acceptEachDefault(shell)
 	case line == "devspace service install":
 		r.stop()
 		done := make(chan struct{})
@@ -113,4 +118,16 @@ func (r guideReader) typeLine(line, readme string) {
 	if err != nil {
 		r.t.Errorf("%s: %v\n%s", line, err, output)
 	}
+}
+
+// acceptEachDefault runs a command on a terminal, and answers its questions with Enter.
+func acceptEachDefault(cmd *exec.Cmd) ([]byte, error) {
+	tty, err := pty.Start(cmd)
+	if err != nil {
+		return nil, err
+	}
+	defer tty.Close()
+	_, _ = tty.WriteString(strings.Repeat("\n", 10))
+	output, _ := io.ReadAll(tty) // the terminal ends with an error when the command exits
+	return output, cmd.Wait()
 }
