@@ -2,7 +2,7 @@
 #
 # Without that profile, or the profile funnel, only this machine can connect.
 # Settings come from the environment or .env (see .env.example); additions go in compose.override.yaml.
-# docs/compose.md is the manual. This file must also work in docker-compose 1.29: no top-level name,
+# docs/reference/compose.md is the manual. This file must also work in docker-compose 1.29: no top-level name,
 # no include, and no variable inside another's default.
 
 x-build-args: &build-args
@@ -243,7 +243,7 @@ services:
     networks:
       edge: {aliases: [tunnel.invalid]}
 
-  # Tailscale Funnel: an address that stays, with no domain. docs/tunnels.md has the steps.
+  # Tailscale Funnel: an address that stays, with no domain. docs/reference/tunnels.md has the steps.
   funnel:
     <<: *service
     profiles: [funnel]

@@ -34,7 +34,7 @@ func printBanner(out io.Writer, cfg *config.Live) error {
 	}
 	switch {
 	case hasAddress:
-		text += "\nNext: add the MCP URL to ChatGPT with OAuth, and approve it with the Owner password (docs/chatgpt.md).\n"
+		text += "\nNext: add the MCP URL to ChatGPT with OAuth, and approve it with the Owner password (docs/guide/first-chat.md).\n"
 	case awaitsTunnel:
 		// Compose does not tell a service which profiles are on, so this must be true with a tunnel and without.
 		without := "Without cloudflared"
@@ -45,7 +45,7 @@ func printBanner(out io.Writer, cfg *config.Live) error {
 			fmt.Sprintf("%s, only this machine can connect, at http://127.0.0.1:%d/mcp.\n", without, settings.Port)
 	default:
 		text += "\nNext: ChatGPT needs a public HTTPS address. Point a tunnel at the MCP URL's port, and run\n" +
-			"`devspace config set publicBaseUrl https://…`. See docs/tunnels.md.\n"
+			"`devspace config set publicBaseUrl https://…`. See docs/reference/tunnels.md.\n"
 	}
 	_, err = fmt.Fprintln(out, text)
 	return err
@@ -66,7 +66,7 @@ func tunnelMessage(status tunnel.Status, settings *config.Settings) string {
 		return "The tunnel is connected, but it is a named one, and DevSpace does not know its host name.\n" +
 			"Set DEVSPACE_PUBLIC_BASE_URL to its https origin."
 	default:
-		remedy := "No cloudflared answers at " + settings.TunnelMetricsURL + ". See docs/chatgpt.md."
+		remedy := "No cloudflared answers at " + settings.TunnelMetricsURL + ". See docs/guide/first-chat.md."
 		if underCompose(settings) {
 			remedy = "If you started one, `docker compose logs tunnel` (or `funnel`) says why it stopped. To start one: " +
 				startWithTunnel

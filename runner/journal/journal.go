@@ -19,7 +19,7 @@ import (
 	"devspace/runner/locks"
 )
 
-// The journal's folders. docs/patches.md describes what is in them.
+// The journal's folders. docs/formats.md describes what is in them.
 const (
 	attemptsDir = "attempts"
 	pendingDir  = "pending"

@@ -8,10 +8,10 @@ import (
 	"testing"
 )
 
-var rewrite = flag.Bool("update", false, "rewrite the tables in docs/configuration.md")
+var rewrite = flag.Bool("update", false, "rewrite the tables in docs/reference/settings.md")
 
 func TestTheDocsListEverySetting(t *testing.T) {
-	const page, start, end = "../../docs/configuration.md", "<!-- settings: go test ./server/config -update -->\n", "\n<!-- end of settings -->"
+	const page, start, end = "../../docs/reference/settings.md", "<!-- settings: make generate -->\n", "\n<!-- end of settings -->"
 	code := func(text string) string {
 		if text == "" {
 			return ""
@@ -37,11 +37,11 @@ func TestTheDocsListEverySetting(t *testing.T) {
 	if *rewrite {
 		equal(t, os.WriteFile(page, []byte(before+start+tables.String()+end+after), 0o644), nil)
 	} else if listed != tables.String() {
-		t.Error("docs/configuration.md is stale: run go test ./server/config -update")
+		t.Error("docs/reference/settings.md is stale: run make generate")
 	}
 	for _, variable := range []string{PasswordVariable, MasterKeyVariable} {
 		if !strings.Contains(after, variable) {
-			t.Errorf("docs/configuration.md does not explain %s", variable)
+			t.Errorf("docs/reference/settings.md does not explain %s", variable)
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"devspace/runner/api/hosts"
 )
 
+//go:generate go test -run TestTheDocsListEverySetting -update
+
 // Field describes one setting. Loading, validation, the command line, the panel and the docs all come from Fields.
 type Field struct {
 	// Key is its place in config.json, with dots between levels. It is empty if only the environment can set it.

@@ -18,13 +18,13 @@ import (
 	"devspace/server/config"
 )
 
-var update = flag.Bool("update", false, "write docs/tools.md and the schema snapshots")
+var update = flag.Bool("update", false, "write docs/reference/tools.md and the schema snapshots")
 
 var allScopes = []string{oauth.ScopeRead, oauth.ScopeWrite, oauth.ScopeExecute}
 
 // The snapshots put every change to what clients were promised into a diff.
 func TestGeneratedFilesAreCurrent(t *testing.T) {
-	generated := map[string]string{"../../docs/tools.md": reference(t)}
+	generated := map[string]string{"../../docs/reference/tools.md": reference(t)}
 	for _, definition := range listed(allScopes, config.WidgetsOff) {
 		snapshot, err := json.MarshalIndent(definition, "", "  ")
 		if err != nil {

@@ -64,7 +64,7 @@ func (n node) problem(signIn string) *api.Finding {
 			"Switch on MagicDNS and HTTPS certificates on the DNS page of Tailscale's console.")
 	case !mayFunnel:
 		return found("The tailnet's policy does not let this machine use Funnel.",
-			"Give it the node attribute `funnel` under Access controls in Tailscale's console (docs/tunnels.md).")
+			"Give it the node attribute `funnel` under Access controls in Tailscale's console (docs/reference/tunnels.md).")
 	}
 	return nil
 }
