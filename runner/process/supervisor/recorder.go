@@ -22,7 +22,7 @@ const outputUpdateInterval = 20 * time.Millisecond
 type recorder struct {
 	folder   string
 	lock     *flock.Flock
-	listener int
+	listener *os.File
 	spool    *spool.Writer
 	done     chan struct{}
 
@@ -53,13 +53,19 @@ func openRecorder(spec wire.Spec) (*recorder, error) {
 
 // listen binds by a relative name, since the folder's path may be too long for a socket.
 // It uses system calls because linking package net would slow every command's start.
-func listen(folder string) (int, error) {
-	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err = cmp.Or(err, os.Chdir(folder)); err != nil {
-		return 0, err
+func listen(folder string) (*os.File, error) {
+	if err := os.Chdir(folder); err != nil {
+		return nil, err
 	}
-	syscall.CloseOnExec(fd)
-	return fd, errors.Join(syscall.Bind(fd, &syscall.SockaddrUnix{Name: wire.SocketName}), syscall.Listen(fd, 4))
+	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, err
+	}
+	address := &syscall.SockaddrUnix{Name: wire.SocketName}
+	if err := errors.Join(syscall.Bind(fd, address), syscall.Listen(fd, 4)); err != nil {
+		return nil, err
+	}
+	return pollable(fd, "listener")
 }
 
 func (r *recorder) output(data []byte) {
@@ -99,15 +105,25 @@ func wake(signal chan<- struct{}) {
 	}
 }
 
-// accept serves runners that have restarted.
+// accept serves runners that have restarted. A blocking call here would delay the copying of the first output.
 func (r *recorder) accept(running command) {
-	for {
-		if fd, _, err := syscall.Accept(r.listener); err != nil {
-			time.Sleep(outputUpdateInterval) // the runner gave up or descriptors ran out, and it will dial again
-		} else if conn, err := pollable(fd, "runner"); err == nil {
-			r.serve(conn, json.NewDecoder(conn), running)
-		}
+	raw, err := r.listener.SyscallConn()
+	if err != nil {
+		return
 	}
+	_ = raw.Read(func(listener uintptr) bool {
+		for {
+			fd, _, err := syscall.Accept(int(listener))
+			if errors.Is(err, syscall.ECONNABORTED) {
+				continue
+			} else if err != nil {
+				return false
+			}
+			if conn, err := pollable(fd, "runner"); err == nil {
+				r.serve(conn, json.NewDecoder(conn), running)
+			}
+		}
+	})
 }
 
 func (r *recorder) serve(conn *os.File, requests *json.Decoder, running command) {
