@@ -127,11 +127,10 @@ func awaitReady(ctx context.Context, settings *config.Settings) (server.Status, 
 	defer cancel()
 	problem := errors.New("it is not running")
 	for backoff.Sleep(waiting, 100*time.Millisecond) {
-		if status, err := askServer(waiting, settings, http.MethodGet, server.StatusPath); err != nil {
-			continue
-		} else if status.State == server.Ready {
+		status, err := askServer(waiting, settings, http.MethodGet, server.StatusPath)
+		if status.State == server.Ready {
 			return status, nil
-		} else {
+		} else if err == nil {
 			problem = errors.New(status.State)
 		}
 	}

@@ -19,7 +19,8 @@ func TestOnlyARetryGetsTheSameHandle(t *testing.T) {
 		if open("a", "open-1") != first {
 			t.Error("a retry got another handle")
 		}
-		if open("b", "open-1") == first || open("a", "open-2") == first || open("a", "") == open("a", "") {
+		withoutID := open("a", "")
+		if open("b", "open-1") == first || open("a", "open-2") == first || open("a", "") == withoutID {
 			t.Error("another call got the same handle")
 		}
 		if !handles.accept("a", first) || open("a", "open-1") == first {
