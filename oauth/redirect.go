@@ -51,7 +51,8 @@ func parseRedirect(text string) *url.URL {
 	return uri
 }
 
-// redirectHost names where an approval goes. An app's scheme is part of the name, so that it cannot pass for a web site.
+// redirectHost names where an approval goes.
+// An app's scheme is part of the name, so that it cannot pass for a web site.
 func redirectHost(uri *url.URL) string {
 	if IsAppScheme(uri.Scheme) {
 		return uri.Scheme + "://" + uri.Host

@@ -66,7 +66,8 @@ func (e *Edge) answerCommand(w http.ResponseWriter, r *http.Request, refusal str
 		http.Error(w, "This needs the key that the devspace command sends.", http.StatusUnauthorized)
 		return true
 	}
-	status := Status{State: refusal, MCPURL: e.config.Settings().Resource(), Runners: []RunnerStatus{}, Chats: []ChatStatus{}}
+	status := Status{State: refusal, MCPURL: e.config.Settings().Resource()}
+	status.Runners, status.Chats = []RunnerStatus{}, []ChatStatus{}
 	switch {
 	case stop:
 		if refusal == "" {

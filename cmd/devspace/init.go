@@ -162,7 +162,8 @@ func (s *setup) apply(cmd *cobra.Command) error {
 		printOut(cmd, "Next: run `devspace serve`, point a tunnel at port %d, "+
 			"and run `devspace config set publicBaseUrl https://HOST`.", settings.Port)
 		if s.funnel != "" {
-			printOut(cmd, "For an address that stays, from Tailscale Funnel: `devspace init --public-url %s`", printable(s.funnel))
+			printOut(cmd, "For an address that stays, from Tailscale Funnel: `devspace init --public-url %s`",
+				printable(s.funnel))
 		}
 	case s.funnel:
 		printOut(cmd, "Make it public, once: %s", tunnel.FunnelCommand(settings))

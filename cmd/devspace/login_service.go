@@ -40,7 +40,8 @@ func findLoginService(goos, name string) (loginService, error) {
 		path := filepath.Join(home, "Library/LaunchAgents", label+".plist")
 		log := filepath.Join(home, "Library/Logs/devspace-"+name+".log")
 		return loginService{
-			path: path, render: func(argv, environment []string) string { return launchdPlist(label, argv, environment, log) },
+			path:    path,
+			render:  func(argv, environment []string) string { return launchdPlist(label, argv, environment, log) },
 			start:   [][]string{{"launchctl", "bootstrap", domain, path}},
 			stop:    [][]string{{"launchctl", "bootout", domain, path}},
 			restart: "launchctl kickstart " + domain + "/" + label, log: log,
@@ -158,7 +159,8 @@ func launchdPlist(label string, argv, environment []string, log string) string {
 		element("key", stream)
 		element("string", log)
 	}
-	plist.WriteString("<key>RunAtLoad</key><true/>\n<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>\n" +
+	plist.WriteString("<key>RunAtLoad</key><true/>\n" +
+		"<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>\n" +
 		"<key>ExitTimeOut</key><integer>60</integer>\n<key>AbandonProcessGroup</key><true/>\n</dict></plist>\n")
 	return plist.String()
 }

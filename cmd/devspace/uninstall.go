@@ -97,7 +97,8 @@ func planUninstall(ctx context.Context, settings *config.Settings) (*uninstallPl
 			"`docker volume ls --filter label="+sandbox.ProjectLabel+"`")
 	}
 	if self, err := os.Executable(); err == nil && !settings.Runner.InContainer {
-		p.kept = append(p.kept, fmt.Sprintf("the programs %s and %s beside it, which you delete last", self, supervisorName))
+		p.kept = append(p.kept,
+			fmt.Sprintf("the programs %s and %s beside it, which you delete last", self, supervisorName))
 	}
 	return p, nil
 }

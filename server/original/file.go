@@ -75,7 +75,8 @@ func (c privateCopy) unpack(archive *tar.Reader) error {
 		} else if err != nil {
 			return fmt.Errorf("the archive is damaged: %w", err)
 		}
-		if suffix, ours := strings.CutPrefix(path.Base(entry.Name), FileName); ours && (suffix == "" || suffix == walSuffix) {
+		suffix, ours := strings.CutPrefix(path.Base(entry.Name), FileName)
+		if ours && (suffix == "" || suffix == walSuffix) {
 			if err := c.save(suffix, archive); err != nil {
 				return err
 			}

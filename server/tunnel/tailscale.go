@@ -54,7 +54,8 @@ func (n node) problem(signIn string) *api.Finding {
 	case n.BackendState == "NeedsLogin" || n.BackendState == "Stopped":
 		return found("Tailscale is not signed in, is switched off, or its key has expired.", signIn)
 	case n.BackendState == "NeedsMachineAuth":
-		return found("The tailnet has not approved this machine.", "Approve it on the Machines page of Tailscale's console.")
+		return found("The tailnet has not approved this machine.",
+			"Approve it on the Machines page of Tailscale's console.")
 	case n.BackendState != "Running" || !n.Self.Online:
 		offline := found("Tailscale is not connected.", "Connecting takes a few seconds. If this stays, check the network.")
 		offline.Health = api.Warning
@@ -146,7 +147,8 @@ func (c serveConfig) publishes(hostPort string, port int) bool {
 		}
 	}
 	target, err := url.Parse(c.Web[hostPort].Handlers["/"].Proxy)
-	return err == nil && c.AllowFunnel[hostPort] && target.Port() == strconv.Itoa(port) && strings.Trim(target.Path, "/") == ""
+	return err == nil && c.AllowFunnel[hostPort] && target.Port() == strconv.Itoa(port) &&
+		strings.Trim(target.Path, "/") == ""
 }
 
 // CheckFunnel checks Tailscale if it is what makes the server public, and else returns nothing.
@@ -178,8 +180,9 @@ func CheckFunnel(ctx context.Context, settings *config.Settings) []api.Finding {
 	if problem := n.problem("Run `tailscale up`."); problem != nil {
 		return []api.Finding{*problem}
 	} else if n.origin() != "https://"+public.Hostname() {
-		return finding(api.Warning, "Unless another machine passes the requests on, run `devspace config set publicBaseUrl "+
-			n.origin()+"`.", "This machine's Funnel name is %s, not %s.", n.origin(), settings.PublicBaseURL)
+		return finding(api.Warning,
+			"Unless another machine passes the requests on, run `devspace config set publicBaseUrl "+n.origin()+"`.",
+			"This machine's Funnel name is %s, not %s.", n.origin(), settings.PublicBaseURL)
 	}
 	if err := askTailscale(ctx, &served, "funnel", "status", "--json"); err != nil {
 		return finding(api.Failing, "Upgrade Tailscale.", "%v.", err)
