@@ -50,6 +50,8 @@ type App struct {
 	tools   *tools.Server
 	panel   *admin.Panel
 	metrics *prometheus.Registry
+	// requestStop is set by the Edge that serves the App.
+	requestStop func()
 
 	previews http.Handler
 }
@@ -84,7 +86,7 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 	})
 	a.panel = admin.New(admin.Options{
 		Config: cfg, Pool: pool, Owner: a.owner.From("in the panel"), Feed: a.feed, Audit: a.trail.Record,
-		Refusals: a.oauth.Refusals, Release: release,
+		Refusals: a.oauth.Refusals, StopServer: func() { a.requestStop() }, Release: release,
 	})
 	gauge := func(name, help string, value func() int) prometheus.Collector {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })

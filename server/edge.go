@@ -92,6 +92,7 @@ func (e *Edge) Open(app *App) {
 	e.servePreviews(app)
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	app.requestStop = e.requestStop
 	e.app, e.public, e.control = app, mux(app.PublicRoutes()), mux(app.ControlRoutes())
 }
 

@@ -21,7 +21,9 @@ import (
 const probeTimeout = 5 * time.Second
 
 func (p *Panel) connection(ctx context.Context, _ *http.Request) (view, error) {
-	return view{"connection", map[string]any{"Release": p.Release, "Serving": p.serving(ctx)}}, nil
+	return view{"connection", map[string]any{
+		"Release": p.Release, "Serving": p.serving(ctx), "Original": p.originalFile(), "CanStop": p.canStop(),
+	}}, nil
 }
 
 // serving is false under `devspace admin` alone, which leaves the public port closed.
@@ -39,7 +41,7 @@ type setup struct {
 	// TunnelProblem is why the public URL did not answer as this server.
 	TunnelProblem            string
 	Tunnel, Approved, Called bool
-	// Connecting has a finding while cloudflared runs without a connection.
+	// Connecting has a finding while a tunnel runs but does not work.
 	Connecting []api.Finding
 	Refusals   []oauth.Refusal
 }
@@ -64,7 +66,10 @@ func (p *Panel) setup(ctx context.Context, r *http.Request) (view, error) {
 	grants = slices.DeleteFunc(grants, func(g oauth.GrantInfo) bool { return g.Resource != settings.Resource() })
 	calls, _, _ := p.Feed.Since(0)
 	s := setup{Settings: settings, Folders: len(p.offers(ctx)), Approved: len(grants) > 0, Called: opened || len(calls) > 0}
-	s.Connecting, s.Refusals = tunnel.Diagnose(ctx, settings), p.Refusals()
+	s.Connecting, s.Refusals = tunnel.Diagnose(ctx, settings), p.currentRefusals()
+	if problem := tunnel.FunnelProblem(settings); problem != nil {
+		s.Connecting = append(s.Connecting, *problem)
+	}
 	switch {
 	case settings.OAuth.ResourceURL != "":
 		// Only ChatGPT can reach such a tunnel, so only its requests show that it works.

@@ -43,7 +43,9 @@ type Options struct {
 	Audit  func(audit.Entry)
 	// Refusals lists the addresses that OAuth refused most recently.
 	Refusals func() []oauth.Refusal
-	Release  string
+	// StopServer begins a clean shutdown, and returns at once.
+	StopServer func()
+	Release    string
 }
 
 // Panel serves the Owner's pages.
@@ -139,20 +141,23 @@ func (p *Panel) parts() map[string]part {
 		"POST /parts/worktrees/{id}/remove":  p.removeWorktree,
 		"POST /parts/worktrees/{id}/discard": p.discardWorktree,
 
-		"GET /parts/connection":      p.connection,
-		"GET /parts/setup":           p.setup,
-		"GET /parts/health":          p.health,
-		"GET /parts/pairing":         p.pairing,
-		"GET /parts/runners":         p.runners,
-		"POST /parts/runners/pair":   p.pairRunner,
-		"POST /parts/runners/revoke": p.revokeRunner,
-		"GET /parts/settings":        p.settings,
-		"POST /parts/settings":       p.saveSettings,
-		"GET /parts/doctor":          static("diagnostics", nil),
-		"GET /parts/checks":          p.checks,
-		"GET /parts/activity":        static("activity", nil),
-		"GET /parts/audit-page":      static("audit-page", nil),
-		"GET /parts/audit":           p.auditTrail,
+		"GET /parts/connection":       p.connection,
+		"GET /parts/setup":            p.setup,
+		"POST /parts/redirects/allow": p.allowRedirect,
+		"POST /parts/import":          p.importOriginal,
+		"POST /parts/server/stop":     p.stopServer,
+		"GET /parts/health":           p.health,
+		"GET /parts/pairing":          p.pairing,
+		"GET /parts/runners":          p.runners,
+		"POST /parts/runners/pair":    p.pairRunner,
+		"POST /parts/runners/revoke":  p.revokeRunner,
+		"GET /parts/settings":         p.settings,
+		"POST /parts/settings":        p.saveSettings,
+		"GET /parts/doctor":           static("diagnostics", nil),
+		"GET /parts/checks":           p.checks,
+		"GET /parts/activity":         static("activity", nil),
+		"GET /parts/audit-page":       static("audit-page", nil),
+		"GET /parts/audit":            p.auditTrail,
 	}
 }
 

@@ -38,6 +38,17 @@ type client struct {
 
 type event struct{ id, time, name, tool, errorCode, details string }
 
+// Find returns the original's database in our state folder or in its default one, or "".
+func Find(stateDir, home string) string {
+	for _, dir := range []string{stateDir, filepath.Join(home, ".local/share/devspace")} {
+		file := filepath.Join(dir, FileName)
+		if _, err := os.Stat(file); err == nil && filepath.IsAbs(file) {
+			return file
+		}
+	}
+	return ""
+}
+
 // ReadFile reads the database at name, which may also be the folder that holds it.
 func ReadFile(ctx context.Context, name string) (*Data, error) {
 	if info, err := os.Stat(name); err == nil && info.IsDir() {

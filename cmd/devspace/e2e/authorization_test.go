@@ -42,6 +42,7 @@ var (
 		"GET /parts/changes", "GET /parts/changes/{id}", "POST /parts/changes/{id}/undo",
 		"GET /parts/access", "GET /parts/runners", "POST /parts/grants/{id}/revoke", "POST /parts/runners/pair", "POST /parts/runners/revoke",
 		"POST /parts/stop-everything", "GET /parts/settings", "POST /parts/settings", "GET /parts/doctor", "GET /parts/checks", "GET /parts/audit",
+		"POST /parts/redirects/allow", "POST /parts/import", "POST /parts/server/stop",
 		"POST /owner/", "GET /parts/chats", "GET /parts/chats/{id}", "GET /parts/chats/{id}/files", "GET /parts/chats/{id}/timeline",
 		"GET /parts/chats/{id}/output", "GET /parts/chats/{id}/undo", "POST /parts/chats/{id}/undo",
 		"POST /parts/chats/{id}/pause", "POST /parts/chats/{id}/unpause",

@@ -1,13 +1,16 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"devspace/oauth/oauthtest"
+	"devspace/server/browsertest"
 )
 
 // useFakeServiceManager gives the server a home of its own, and a systemctl and launchctl that only note their calls.
@@ -166,18 +169,26 @@ func TestUninstallUnlocksTheWorktreesOfADeletedStateFolder(t *testing.T) {
 	}
 }
 
-func TestAnImportedClientResumesAnImportedTask(t *testing.T) {
-	t.Parallel()
-	const id, when = "devspace-00000000-0000-4000-8000-000000000001", "'2026-08-01T10:00:00.000Z'"
-	s := startServer(t)
+const originalClient = "devspace-00000000-0000-4000-8000-000000000001"
+
+// writeOriginal puts a database of the original DevSpace in the state folder, with one Task of alpha's.
+func (s *server) writeOriginal() string {
+	const when = "'2026-08-01T10:00:00.000Z'"
 	file := filepath.Join(s.home, "state", "devspace.sqlite")
-	must(t, exec.Command("sqlite3", file, `CREATE TABLE devspace_schema_migrations AS SELECT 25 version;
+	must(s.t, exec.Command("sqlite3", file, `CREATE TABLE devspace_schema_migrations AS SELECT 25 version;
 		CREATE TABLE project_handoffs AS SELECT '1' handoff_id, 'a' project_fingerprint, 'Old' title, 'Half done' progress,
 			'resumable' status, 3 revision, `+when+` updated_at;
 		CREATE TABLE project_executions AS SELECT 'a' project_fingerprint, '`+s.alpha.dir+`' canonical_source_root;
-		CREATE TABLE oauth_clients AS SELECT '`+id+`' client_id, '{"redirect_uris":["`+oauthtest.Callback+`"]}' client_json, 1 issued_at;
+		CREATE TABLE oauth_clients AS SELECT '`+originalClient+`' client_id, '{"redirect_uris":["`+oauthtest.Callback+`"]}' client_json, 1 issued_at;
 		CREATE TABLE oauth_grants AS SELECT client_id FROM oauth_clients;
 		CREATE TABLE audit_events AS SELECT 1 id, `+when+` ts, 'e' event, '' tool, '' error_code, '' details_json`).Run())
+	return file
+}
+
+func TestAnImportedClientResumesAnImportedTask(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	file := s.writeOriginal()
 	wantAll(t, s.cli("doctor"), "devspace import "+file)
 	s.cliFails(`["local"]`, "import", file, "--runner", "laptop")
 	wantAll(t, s.cli("import", file), "Tasks: 1 imported", s.alpha.dir, "Connect again")
@@ -186,7 +197,7 @@ func TestAnImportedClientResumesAnImportedTask(t *testing.T) {
 	wantAll(t, s.cli("audit", "--json"), "2026-08-01")
 
 	g := &grant{t: t, url: s.url, oauth: oauthtest.New(t, s.url, s.password)}
-	g.oauth.ID = id
+	g.oauth.ID = originalClient
 	g.tokens = g.oauth.Grant([]string{"alpha"})
 	g.connect()
 	c := g.chat()
@@ -196,4 +207,34 @@ func TestAnImportedClientResumesAnImportedTask(t *testing.T) {
 	if saved.number("task.version") != 4 {
 		t.Errorf("saved %s", saved)
 	}
+}
+
+func TestPanelAllowsARedirectImportsAndStops(t *testing.T) {
+	browsertest.Parallel(t)
+	status := filepath.Join(scratch(t), "status.json")
+	s := startServer(t, "DEVSPACE_FUNNEL_STATUS_FILE="+status)
+	s.writeOriginal()
+	must(t, os.WriteFile(status, []byte(`{"BackendState": "NeedsLogin"}`), 0o600))
+	must(t, os.Chtimes(status, time.Time{}, time.Now().Add(time.Hour))) // as if the service kept writing it
+	client := oauthtest.New(t, s.url, s.password)
+	cursor := args{"redirect_uris": []string{"cursor://anysphere.cursor-mcp/oauth/callback"}}
+	if reply := client.Register(cursor); reply.Status != http.StatusBadRequest {
+		t.Fatalf("at first: %+v", reply)
+	}
+	b := signedInPanel(t, s)
+	b.visit("/system")
+	b.See("#setup", "Tailscale is not signed in", "TS_AUTHKEY")
+	b.look("connection-actions")
+	b.pressAndConfirm("#refusals button", "Allow cursor://anysphere.cursor-mcp")
+	b.See("#refusals", "It is allowed now")
+	if reply := client.Register(cursor); reply.Status != http.StatusCreated {
+		t.Errorf("once it is allowed: %+v", reply)
+	}
+	wantAll(t, s.cli("config", "get", "oauth.allowedRedirectHosts"), "chatgpt.com", "cursor://anysphere.cursor-mcp")
+
+	b.press("#original button")
+	b.See("#toast", "Imported 1 Task and 1 client", "Connect again")
+	b.pressAndConfirm("#stop-server button")
+	eventually(t, "the server to stop", func() bool { return !s.running() })
+	wantAll(t, s.cli("audit"), "added cursor://", "original_imported", "server_stopped")
 }
