@@ -182,6 +182,9 @@ func (s *Service) workspace(c Chat) api.Workspace {
 	return ws
 }
 
+// Uncounted means that its totals may leave out all that it did: its runner has not given any, or kept no steps yet.
+func (c Chat) Uncounted() bool { return c.PredatesSteps || c.row.ChatWork.CountedAt.Unix() == 0 }
+
 // Revision changes whenever the chat's steps may have.
 func (c Chat) Revision() string {
 	return fmt.Sprint(c.ActiveAt.UnixMicro(), "-", c.row.ChatWork.CountedAt.UnixMicro(), "-", c.State)
