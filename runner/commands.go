@@ -84,9 +84,7 @@ func (r *Runner) writeInput(ctx context.Context, request api.InputRequest) (api.
 func (r *Runner) interrupt(ctx context.Context, request api.InterruptRequest) (api.Interrupted, error) {
 	return journal.Once(r.journal, request.Attempt, func() (api.Interrupted, error) {
 		ws := request.Workspace
-		count, err := r.processes.Interrupt(context.WithoutCancel(ctx), ws.Execution, ws.Policy.Limits.Grace,
-			request.Inherited...)
-		return api.Interrupted{Interrupted: count}, err
+		return r.processes.Interrupt(context.WithoutCancel(ctx), ws.Execution, ws.Policy.Limits.Grace, request.Inherited...)
 	})
 }
 

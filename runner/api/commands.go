@@ -194,6 +194,8 @@ type InterruptRequest struct {
 // Interrupted counts the commands that had a live process.
 type Interrupted struct {
 	Interrupted int `json:"interrupted"`
+	// AllExited is false if a process outlasted the wait, and from a runner of the first release.
+	AllExited bool `json:"allExited,omitempty"`
 }
 
 // LiveCommand is a command with a live process, as the Owner sees it.

@@ -61,11 +61,16 @@ func (m *Manager) Write(ctx context.Context, req api.InputRequest) (api.InputRec
 // Interrupt ends every process of an execution and of some other commands, and counts the commands that had one.
 func (m *Manager) Interrupt(
 	ctx context.Context, execution string, grace time.Duration, others ...api.CommandID,
-) (int, error) {
+) (api.Interrupted, error) {
 	commands := slices.DeleteFunc(m.liveCommands(), func(c *command) bool {
 		return c.id.Execution != execution && !slices.Contains(others, c.id)
 	})
-	return len(commands), stop(ctx, commands, grace)
+	err := stop(ctx, commands, grace)
+	isLive := func(c *command) bool {
+		state, _ := c.current()
+		return !state.Done
+	}
+	return api.Interrupted{Interrupted: len(commands), AllExited: !slices.ContainsFunc(commands, isLive)}, err
 }
 
 // Stop ends every process of one command.

@@ -15,9 +15,9 @@ var onLinux = map[string]func(*chat){
 		sleeper := newSleeper()
 		session := c.start(fmt.Sprintf("trap '' INT TERM; (setsid %s >/dev/null 2>&1 &); %[1]s", sleeper))
 		sleeper.await(c, 2)
-		count, err := c.Interrupt(c.Context(), c.workspace.Execution, 50*time.Millisecond)
+		stopped, err := c.Interrupt(c.Context(), c.workspace.Execution, 50*time.Millisecond)
 		must(c, err)
-		equal(c, fmt.Sprint(count, sleeper.count()), "1 0")
+		equal(c, fmt.Sprint(stopped, sleeper.count()), "{1 true} 0")
 		equal(c, c.poll(session, 0).Signal, "SIGKILL")
 	},
 	"a timeout ends its own tree and spares another": func(c *chat) {

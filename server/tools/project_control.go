@@ -156,9 +156,9 @@ func interrupt(ctx context.Context, c *call, in controlInput) (reply, error) {
 	}
 	c.audited = !done.Replayed
 	op := committed(in.OperationID, done.Replayed)
-	sentence := "No command was running."
-	if count := done.Result.Interrupted; count > 0 {
-		sentence = fmt.Sprintf("Interrupted %s and saw every process exit, so there is no need to check.", plural(count, "command"))
+	sentence := fmt.Sprintf("Interrupted %s.", plural(done.Result.Interrupted, "command"))
+	if done.Result.AllExited && done.Result.Interrupted > 0 {
+		sentence += " Every process has exited, so there is no need to check."
 	}
 	return reply{sentence: op.markReplay(sentence), data: interruptReply{done.Result.Interrupted, op}}, nil
 }
