@@ -50,7 +50,9 @@ func EditGrant(ctx context.Context, q *store.Queries, cfg Config, id string, cha
 	if len(refs) == 0 {
 		return api.Errorf(api.InvalidInput, "A grant needs a Project. Add another, or revoke the grant.")
 	}
-	scopes := slices.DeleteFunc(grant.Scopes, func(scope string) bool { return slices.Contains(change.RemoveScopes, scope) })
+	scopes := slices.DeleteFunc(grant.Scopes, func(scope string) bool {
+		return slices.Contains(change.RemoveScopes, scope)
+	})
 	return q.EditGrant(ctx, store.EditGrantParams{ID: id, Scopes: scopes, ProjectRefs: refs})
 }
 

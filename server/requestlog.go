@@ -35,7 +35,8 @@ func logRequests(settings func() *config.Settings, log *slog.Logger, next http.H
 			served.Code = http.StatusSwitchingProtocols
 		}
 		level := slog.LevelInfo
-		polled := slices.Contains(probePaths, r.URL.Path) || r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/parts/")
+		polled := slices.Contains(probePaths, r.URL.Path) ||
+			r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/parts/")
 		if served.Code == http.StatusOK && polled {
 			level = slog.LevelDebug // health checks and an open panel come every few seconds
 		}

@@ -97,7 +97,8 @@ func nameKnownValues(cmd *cobra.Command, q *store.Queries, filter audit.Filter) 
 		}
 		if flag.given != "" && !slices.ContainsFunc(flag.known, matches) {
 			known := strings.Join(flag.known[:min(len(flag.known), mostNamed)], ", ")
-			printErr(cmd, "The audit trail knows no --%s %q. It knows: %s.", flag.name, flag.given, printable(cmp.Or(known, "none")))
+			printErr(cmd, "The audit trail knows no --%s %q. It knows: %s.",
+				flag.name, flag.given, printable(cmp.Or(known, "none")))
 		}
 	}
 	return nil

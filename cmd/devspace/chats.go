@@ -17,7 +17,8 @@ import (
 func chatsCommand() *cobra.Command {
 	return commandGroup("chats", "Review, pause and take back what chats did",
 		chatsListCommand(), chatsStepsCommand(), chatsDiffCommand(), chatsUndoCommand(),
-		chatsSwitchCommand("pause", "Refuse a chat's patches and commands; reads, and commands that run, go on", owner.PauseChat),
+		chatsSwitchCommand("pause", "Refuse a chat's patches and commands; reads, and commands that run, go on",
+			owner.PauseChat),
 		chatsSwitchCommand("unpause", "Let a paused chat go on", owner.UnpauseChat),
 		chatsStopCommand(), chatsMergeCommand(), chatsDiscardCommand())
 }
@@ -98,7 +99,8 @@ func describeState(c owner.Chat) string {
 func chatsStepsCommand() *cobra.Command {
 	var asJSON bool
 	var limit int
-	cmd := chatCommand("steps", "List a chat's patches, commands and undos, newest first", func(cmd *cobra.Command, id int64) error {
+	const short = "List a chat's patches, commands and undos, newest first"
+	cmd := chatCommand("steps", short, func(cmd *cobra.Command, id int64) error {
 		if limit < 1 {
 			return errors.New("--limit must be 1 or more")
 		}

@@ -16,7 +16,8 @@ import (
 )
 
 func chatsDiffCommand() *cobra.Command {
-	return chatCommand("diff", "Print the net diff of a chat's patches and commands", func(cmd *cobra.Command, id int64) error {
+	const short = "Print the net diff of a chat's patches and commands"
+	return chatCommand("diff", short, func(cmd *cobra.Command, id int64) error {
 		return eachPage(func(files api.FileRange) (api.DiffPage, error) {
 			page, err := callServer(cmd.Context(), owner.DiffChat, owner.DiffQuery{Chat: id, Files: files})
 			for _, file := range page.Files {

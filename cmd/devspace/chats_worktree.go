@@ -13,12 +13,14 @@ import (
 func chatsMergeCommand() *cobra.Command {
 	var message string
 	var yes bool
-	cmd := chatCommand("merge", "Merge a chat's worktree into the Project's branch", func(cmd *cobra.Command, id int64) error {
+	const short = "Merge a chat's worktree into the Project's branch"
+	cmd := chatCommand("merge", short, func(cmd *cobra.Command, id int64) error {
 		tree, err := printWorktree(cmd, id)
 		if err != nil {
 			return err
 		} else if tree.UncommittedCount > 0 && message == "" {
-			return fmt.Errorf("nothing was merged, because %d files there are uncommitted: add --commit MESSAGE", tree.UncommittedCount)
+			return fmt.Errorf("nothing was merged, because %d files there are uncommitted: add --commit MESSAGE",
+				tree.UncommittedCount)
 		}
 		if err := confirmed(cmd, yes, "Merge that into "+cmp.Or(tree.Target, "the Project")+"?"); err != nil {
 			return err
@@ -46,7 +48,8 @@ func chatsMergeCommand() *cobra.Command {
 
 func chatsDiscardCommand() *cobra.Command {
 	var yes bool
-	cmd := chatCommand("discard", "Delete a chat's worktree and its branch, for good", func(cmd *cobra.Command, id int64) error {
+	const short = "Delete a chat's worktree and its branch, for good"
+	cmd := chatCommand("discard", short, func(cmd *cobra.Command, id int64) error {
 		tree, err := printWorktree(cmd, id)
 		if err != nil {
 			return err

@@ -22,7 +22,8 @@ import (
 
 const useServersEnvironment = "run this with the server's environment"
 
-var errNoServer = errors.New("this needs a running server: start `devspace serve`, or `devspace admin` for the panel alone")
+var errNoServer = errors.New("this needs a running server: " +
+	"start `devspace serve`, or `devspace admin` for the panel alone")
 
 // callServer makes one of the Owner's calls to the running server, which has the runners.
 func callServer[In, Out any](ctx context.Context, method api.Method[In, Out], in In) (out Out, err error) {

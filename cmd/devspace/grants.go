@@ -93,7 +93,8 @@ func printGrants(cmd *cobra.Command, grants []oauth.GrantInfo) error {
 			projects = append(projects, name)
 		}
 		rows = append(rows, []string{g.ID, g.ClientName + " (" + g.RedirectHost + ")",
-			g.CreatedAt.Local().Format(time.DateOnly), lastUsed, strings.Join(g.Scopes, " "), strings.Join(projects, ", "), state})
+			g.CreatedAt.Local().Format(time.DateOnly), lastUsed, strings.Join(g.Scopes, " "),
+			strings.Join(projects, ", "), state})
 	}
 	return printTable(cmd.OutOrStdout(), rows)
 }

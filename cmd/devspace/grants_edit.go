@@ -48,8 +48,10 @@ func grantsEditCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&add, "add-project", nil, "give it the Project in this `folder`")
-	flags.StringArrayVar(&remove, "remove-project", nil, "take away the Project in this `folder`, and stop its commands there")
-	flags.StringSliceVar(&edit.RemoveScopes, "remove-scope", nil, "take away this `scope`: project:write or process:execute")
+	flags.StringArrayVar(&remove, "remove-project", nil,
+		"take away the Project in this `folder`, and stop its commands there")
+	flags.StringSliceVar(&edit.RemoveScopes, "remove-scope", nil,
+		"take away this `scope`: project:write or process:execute")
 	return cmd
 }
 

@@ -89,5 +89,6 @@ func (m measure) explain(typed string, refusal error) error {
 		return refusal
 	}
 	step := strings.TrimPrefix(m.inWords("1"), "1 ")
-	return fmt.Errorf("%q is not an amount from %s to %s, in whole %ss", typed, m.inWords(bounds[1]), m.inWords(bounds[2]), step)
+	return fmt.Errorf("%q is not an amount from %s to %s, in whole %ss",
+		typed, m.inWords(bounds[1]), m.inWords(bounds[2]), step)
 }

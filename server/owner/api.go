@@ -84,7 +84,9 @@ func (s *Service) API() http.Handler {
 }
 
 // handleAction finishes an action even if the command is interrupted, so that it is audited and the chat is told.
-func handleAction[In, Out any](mux *http.ServeMux, method api.Method[In, Out], act func(context.Context, In) (Out, error)) {
+func handleAction[In, Out any](
+	mux *http.ServeMux, method api.Method[In, Out], act func(context.Context, In) (Out, error),
+) {
 	link.Handle(mux, method, func(ctx context.Context, in In) (Out, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), refreshTimeout)
 		defer cancel()

@@ -122,7 +122,8 @@ func pick(named, known []oauth.Project, what string) (picked []oauth.Project, er
 		case len(matches) == 0:
 			return nil, api.Errorf(api.InvalidInput, "%q is not %s.", name.Path, what)
 		case len(matches) > 1:
-			return nil, api.Errorf(api.InvalidInput, "Several runners have %q. Name one, as in %s:PATH.", name.Path, matches[0].Runner)
+			return nil, api.Errorf(api.InvalidInput, "Several runners have %q. Name one, as in %s:PATH.",
+				name.Path, matches[0].Runner)
 		}
 		picked = append(picked, matches[0])
 	}

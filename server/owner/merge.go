@@ -73,7 +73,8 @@ func (s *Service) Discard(ctx context.Context, runner, id string) (api.Discarded
 		return api.Discarded{}, err
 	}
 	discarded, err := hub.Call(ctx, s.Hub, tree.Runner, api.DiscardWorktree, s.Projects.OwnerWorkspace(tree.Project, id))
-	const notice = "The user discarded this chat's worktree, with its branch and all changes there. Do not redo them unasked."
+	const notice = "The user discarded this chat's worktree, with its branch and all changes there. " +
+		"Do not redo them unasked."
 	s.report(ctx, tree, "worktree_discarded", strings.TrimSpace(tree.Branch+" "+discarded.Tip), notice, err)
 	if tree.State != WorktreeMerged {
 		tree.State = WorktreeDiscarded
@@ -84,7 +85,7 @@ func (s *Service) Discard(ctx context.Context, runner, id string) (api.Discarded
 	return discarded, err
 }
 
-// Remove removes a worktree with its ignored files, unless it has uncommitted changes. Unmerged commits keep their branch.
+// Remove removes a worktree with its ignored files, unless it has uncommitted changes or unmerged commits.
 func (s *Service) Remove(ctx context.Context, id string) error {
 	unlock, err := s.Locks.Lock(ctx, id)
 	if err != nil {
@@ -192,7 +193,8 @@ func (s *Service) cleanUp(ctx context.Context, id string) error {
 	if !removed {
 		return err
 	}
-	s.report(ctx, tree, "worktree_removed", tree.Branch, "This chat's worktree held nothing unmerged, and was removed.", nil)
+	const notice = "This chat's worktree held nothing unmerged, and was removed."
+	s.report(ctx, tree, "worktree_removed", tree.Branch, notice, nil)
 	_, err = s.Worktree(ctx, id)
 	return errors.Join(err, s.endWorkIn(ctx, tree))
 }

@@ -37,7 +37,8 @@ func (s *Service) RecentPatches(ctx context.Context, beforeID int64, limit int) 
 		if err := json.Unmarshal(row.Receipt, &result); err != nil {
 			return nil, err
 		}
-		records[i] = PatchRecord{row.ID, row.CreatedAt, row.Project, patch.Summarize(result.Changes), result.Changes, row.WorkID}
+		summary := patch.Summarize(result.Changes)
+		records[i] = PatchRecord{row.ID, row.CreatedAt, row.Project, summary, result.Changes, row.WorkID}
 	}
 	return records, err
 }
@@ -76,7 +77,8 @@ func (s *Service) UndoPatch(ctx context.Context, id int64, redo bool) error {
 	if err := json.Unmarshal(row.Receipt, &result); err != nil {
 		return err
 	}
-	_, err = project.Call(ctx, ex, api.UndoPatch, api.PatchLookup{Workspace: ex.Workspace, Attempt: row.Attempt, Redo: redo})
+	lookup := api.PatchLookup{Workspace: ex.Workspace, Attempt: row.Attempt, Redo: redo}
+	_, err = project.Call(ctx, ex, api.UndoPatch, lookup)
 	entry := audit.Entry{
 		Event: "patch_undone", Project: ex.Project.Path, Runner: ex.Project.Runner, Outcome: string(api.CodeOf(err)),
 	}

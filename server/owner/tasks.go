@@ -49,10 +49,13 @@ func (s *Service) EndThread(ctx context.Context, ref string, remove bool) error 
 	defer s.Projects.Threads.Changed.Broadcast(ref)
 	if remove {
 		entry := audit.Entry{Event: "thread_deleted", Detail: ref}
-		return s.changeInProject(ctx, row.ProjectRef, entry, func(q *store.Queries) error { return deleteThread(ctx, q, ref) })
+		return s.changeInProject(ctx, row.ProjectRef, entry, func(q *store.Queries) error {
+			return deleteThread(ctx, q, ref)
+		})
 	}
 	var chats []string
-	err = s.changeInProject(ctx, row.ProjectRef, audit.Entry{Event: "thread_finished", Detail: ref}, func(q *store.Queries) error {
+	entry := audit.Entry{Event: "thread_finished", Detail: ref}
+	err = s.changeInProject(ctx, row.ProjectRef, entry, func(q *store.Queries) error {
 		change := thread.Change{ThreadRef: ref, Status: thread.Completed}
 		if _, err := change.Check(ctx, q, 0); err != nil {
 			return err
@@ -81,7 +84,9 @@ func deleteThread(ctx context.Context, q *store.Queries, ref string) error {
 }
 
 // changeInProject runs change under the lock that saves and resumes take, and audits it.
-func (s *Service) changeInProject(ctx context.Context, ref string, entry audit.Entry, change func(*store.Queries) error) error {
+func (s *Service) changeInProject(
+	ctx context.Context, ref string, entry audit.Entry, change func(*store.Queries) error,
+) error {
 	var project store.Project
 	err := s.Transact(ctx, func(q *store.Queries) (err error) {
 		if project, err = q.ProjectByRef(ctx, ref); err != nil {

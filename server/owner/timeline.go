@@ -73,6 +73,9 @@ type TimelineItem struct {
 	Action *audit.Entry
 }
 
+// stepEvents make a step when they succeed.
+var stepEvents = []string{"apply_patch", "exec_command", "steps_undone"}
+
 // ownerEvents are the Owner's actions that a timeline shows by themselves. An undo is a step.
 var ownerEvents = []string{
 	"chat_paused", "chat_unpaused", "command_stopped", "worktree_committed", "worktree_merged", "worktree_discarded",
@@ -168,7 +171,7 @@ func interleave(steps []Step, entries []audit.Entry) (items []TimelineItem) {
 		}
 	}
 	for _, entry := range entries {
-		if entry.Outcome == audit.OK && slices.Contains([]string{"apply_patch", "exec_command", "steps_undone"}, entry.Event) {
+		if entry.Outcome == audit.OK && slices.Contains(stepEvents, entry.Event) {
 			continue // its step shows it
 		}
 		if entry.Outcome != audit.OK && (entry.Event == "steps_undone" || slices.Contains(ownerEvents, entry.Event)) {

@@ -97,7 +97,9 @@ func (s *Service) Worktrees(ctx context.Context) (trees []Worktree, silent []str
 			trees[i] = record
 		}
 	}
-	slices.SortFunc(trees, func(a, b Worktree) int { return cmp.Or(b.ActiveAt.Compare(a.ActiveAt), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(trees, func(a, b Worktree) int {
+		return cmp.Or(b.ActiveAt.Compare(a.ActiveAt), cmp.Compare(a.ID, b.ID))
+	})
 	return trees, silent, nil
 }
 

@@ -15,7 +15,8 @@ func startWork(ctx context.Context, q *store.Queries, caller Caller, ex *Executi
 			return fmt.Errorf("recording a worktree: %w", err)
 		}
 	}
-	if ex.WorkID, err = q.StartChatWork(ctx, store.StartChatWorkParams{Chat: caller.Chat, ExecutionID: ex.ID}); err != nil {
+	work := store.StartChatWorkParams{Chat: caller.Chat, ExecutionID: ex.ID}
+	if ex.WorkID, err = q.StartChatWork(ctx, work); err != nil {
 		return fmt.Errorf("recording a chat's work: %w", err)
 	}
 	return nil

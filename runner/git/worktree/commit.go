@@ -95,7 +95,8 @@ func checkNoFilter(ctx context.Context, repo *git.Repository, names []string) er
 	}
 	var out strings.Builder
 	args := []string{"check-attr", "-z", "--stdin", "filter"}
-	if err := repo.Run(ctx, git.Command{Args: args, Stdin: strings.Join(names, "\x00") + "\x00", Stdout: &out}); err != nil {
+	check := git.Command{Args: args, Stdin: strings.Join(names, "\x00") + "\x00", Stdout: &out}
+	if err := repo.Run(ctx, check); err != nil {
 		return err
 	}
 	// For each file: its path, the attribute and the value.

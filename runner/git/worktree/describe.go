@@ -104,7 +104,9 @@ func (w *worktree) describeFolder(ctx context.Context, info *api.WorktreeInfo) e
 func firstOf(names []string) []string { return names[:min(len(names), api.WorktreeListLength)] }
 
 // listExtraFiles lists what the folder holds that is in no commit. A folder's name ends with a slash.
-func (w *worktree) listExtraFiles(ctx context.Context, repo *git.Repository) (uncommitted, ignored []string, err error) {
+func (w *worktree) listExtraFiles(
+	ctx context.Context, repo *git.Repository,
+) (uncommitted, ignored []string, err error) {
 	root, err := files.Open(w.dir, nil)
 	if err != nil {
 		return nil, nil, err

@@ -109,7 +109,9 @@ func (w *worktree) makeMergeCommit(ctx context.Context, head string, info api.Wo
 
 // checkMergeTouchesNothingElse returns the paths that differ between two commits,
 // unless the Project has something at one of them that is not as head has it.
-func (w *worktree) checkMergeTouchesNothingElse(ctx context.Context, head, result string, hidden []string) ([]string, error) {
+func (w *worktree) checkMergeTouchesNothingElse(
+	ctx context.Context, head, result string, hidden []string,
+) ([]string, error) {
 	var changed []string
 	kinds, kind := map[string]string{}, ""
 	args := []string{"diff-tree", "-r", "-z", "--no-renames", "--name-status", head, result}
