@@ -44,6 +44,7 @@ func BenchmarkGoSource(b *testing.B) {
 	benchmarkSearch(b, "ignoreCase", root, grepFor("(?i)errserverclosed"))
 	benchmarkSearch(b, "alternation", root, grepFor("ErrServerClosed|ErrHandlerTimeout|ErrAbortHandler"))
 	benchmarkSearch(b, "word", root, grepFor(`\bErrServerClosed\b`))
+	benchmarkSearch(b, "symbol", root, symbolFor("Server.Shutdown"))
 	benchmarkSearch(b, "glob", root, globFor("**/list*.go", ""))
 }
 

@@ -122,6 +122,10 @@ func mayIntroduce(language Language, before, word, after []byte) bool {
 		len(after) > 0 && joins(after[0], word[len(word)-1]) {
 		return false
 	}
+	line := before[bytes.LastIndexAny(before, "\r\n")+1:]
+	if len(line) < len(before) && bytes.HasPrefix(bytes.TrimLeft(line, " \t"), []byte("// ")) {
+		return false
+	}
 	// These three define no name after a dot.
 	return !bytes.HasSuffix(before, []byte(".")) || language != Go && language != Python && language != Rust
 }
