@@ -37,8 +37,8 @@ type Transaction struct {
 	// dirty are the folders whose entries changed.
 	dirty  map[string]bool
 	mtimes map[string]int64
-	// moved are the paths that files are moved away from.
-	moved map[string]bool
+	// moveSources are the paths that files are moved away from.
+	moveSources map[string]bool
 	// waited is the time spent waiting for other programs to close files.
 	waited time.Duration
 	// heldOpen are the files that were replaced although another program kept them open for writing.
@@ -52,7 +52,7 @@ type Transaction struct {
 func (p *Plan) Transaction(root *files.Root, name string, log *slog.Logger, crashHook func(_, _ string)) *Transaction {
 	return &Transaction{
 		plan: p, tree: newTree(root), name: name, reached: len(p.Steps), log: log, crashHook: crashHook,
-		dirty: map[string]bool{}, mtimes: map[string]int64{}, moved: p.movedPaths(),
+		dirty: map[string]bool{}, mtimes: map[string]int64{}, moveSources: p.movedPaths(),
 	}
 }
 
@@ -62,7 +62,8 @@ func (t *Transaction) Close() { t.tree.close() }
 // ModTime returns the time, in nanoseconds, of a file that Run wrote.
 func (t *Transaction) ModTime(path string) int64 { return t.mtimes[path] }
 
-// Run makes every change durable. After a failure, which holds an *api.Error, the caller rolls back.
+// Run makes every change durable. The caller then records the commit and calls Cleanup.
+// After a failure, which holds an *api.Error, the caller rolls back.
 func (t *Transaction) Run() error {
 	t.reached = 0
 	var syncs errgroup.Group
@@ -140,8 +141,8 @@ func (t *Transaction) runStep(i int, s step) error {
 		}
 		t.crashHook("readied", s.Path)
 	}
-	moved, err := t.swapWhenClosed(target, spare, s)
-	if moved {
+	changed, err := t.swapWhenClosed(target, spare, s)
+	if changed {
 		t.reached = i + 1
 	}
 	return err
@@ -159,19 +160,22 @@ func (t *Transaction) setFolder(target location, name string, to node) error {
 	return err
 }
 
-// swap exchanges the node out, at target, with the node in, at spare. Either may be absent. It exchanges them back if
-// the target turns out not to have been out, or if a program is opening leased, which may be nil, for writing.
-func (t *Transaction) swap(target, spare location, out, in node, name string, leased *os.File) (moved bool, err error) {
+// swap exchanges the files at target and spare, which should hold old and next. Either may be absent. It exchanges
+// them back if the target did not hold old, or if a program is waiting to write to leased (the open target, or nil).
+// changed reports whether the target is left changed, also after an error.
+func (t *Transaction) swap(
+	target, spare location, old, next node, name string, leased *os.File,
+) (changed bool, err error) {
 	putBack := func() error { return renameWith(spare, target, exchange) }
 	switch {
-	case out.Kind == absent:
+	case old.Kind == absent:
 		err = spare.renameNoReplace(target)
 		return err == nil, err
-	case in.Kind == absent:
+	case next.Kind == absent:
 		err, putBack = target.rename(spare), func() error { return spare.renameNoReplace(target) }
 	default:
 		if err = renameWith(spare, target, exchange); unsupported(err) {
-			if err = target.verify(out); err == nil {
+			if err = target.verify(old); err == nil {
 				err = spare.rename(target)
 			}
 			return err == nil, err
@@ -184,7 +188,7 @@ func (t *Transaction) swap(target, spare location, out, in node, name string, le
 	if leased != nil && writerWaits(leased) {
 		return putBack() != nil, errOpenForWriting
 	}
-	if err = spare.verify(out); err != nil {
+	if err = spare.verify(old); err != nil {
 		return putBack() != nil, err
 	}
 	return true, nil

@@ -22,7 +22,7 @@ var errOpenForWriting = errors.New("open for writing in another program")
 // keepsFile reports whether the step's old file is rewritten or moved. Writes to a file that is being deleted need no
 // protection.
 func (t *Transaction) keepsFile(s step) bool {
-	return s.Before.Kind == file && (s.After.hasContent() || t.moved[s.Path])
+	return s.Before.Kind == file && (s.After.hasContent() || t.moveSources[s.Path])
 }
 
 // swapWhenClosed waits until no other program has the old file open for writing, and then swaps it. The wait is

@@ -29,11 +29,12 @@ type Intent struct {
 	OperationID string
 	// Arguments are compared by their JSON, which must stay the same from release to release.
 	Arguments any
-	// Part names a call's second effect on a runner, which is recorded apart from the first under the same id.
+	// Part is empty except for a call's second effect, such as the command after a patch. Perform records it apart.
 	Part string
 }
 
-// Begin takes the lock of a new operation, which is not stored yet. An id is unique within its namespace.
+// Begin describes a call as an operation and takes its lock. It stores nothing: Insert or Commit does.
+// namespace is where the operationId must be unique, such as an execution or a chat.
 func (l *Ledger) Begin(
 	ctx context.Context, kind *Kind, namespace string, intent Intent,
 ) (op store.Operation, unlock func(), err error) {
@@ -61,7 +62,7 @@ func Insert(ctx context.Context, q *store.Queries, op *store.Operation) (bool, e
 	return true, nil
 }
 
-// Find returns the stored operation that has op's id, or nil.
+// Find returns the stored operation with op's namespace and operationId, or nil.
 func (l *Ledger) Find(ctx context.Context, op store.Operation) (*store.Operation, error) {
 	key := store.FindOperationParams{Namespace: op.Namespace, OperationID: op.OperationID}
 	found, err := l.Queries.FindOperation(ctx, key)
@@ -111,9 +112,12 @@ func Once[Out any](
 	}
 	defer unlock()
 	finished, err := l.findFinished(ctx, op)
-	if done.Replayed = finished != nil; err == nil && done.Replayed {
+	if err != nil {
+		return done, err
+	}
+	if done.Replayed = finished != nil; done.Replayed {
 		done.Result, err = Replay[Out](finished, op)
-	} else if err == nil {
+	} else {
 		done.Result, err = act(op)
 	}
 	return done, err

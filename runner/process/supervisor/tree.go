@@ -17,6 +17,7 @@ import (
 )
 
 // A processTree is a command's first process and all of its descendants.
+// A supervisor runs only one, so every child that it reaps belongs to that tree.
 type processTree struct {
 	spec      wire.Spec
 	sink      sink
@@ -73,7 +74,8 @@ func (t *processTree) handle(request wire.Request) {
 	if request.Stop {
 		t.stop(syscall.SIGTERM, grace)
 	}
-	if t.progress.Blocked = 0; request.Probe && t.streams.input.awaitable() {
+	t.progress.Blocked = 0 // it answers only the request that asks whether the command waits for input
+	if request.Probe && t.streams.input.awaitable() {
 		t.progress.Blocked = blockedOnInput(descendants(t.pid), t.streams.input.childEnd)
 	}
 	if request.Ports && t.inContainer {
@@ -186,7 +188,7 @@ func (t *processTree) reap() {
 		if !remain {
 			return
 		}
-		background, remain = 0, anyAlive(t.pid, true)
+		background, remain = 0, anyAlive(t.pid, true) // waits for the last one to end
 	}
 }
 
