@@ -20,13 +20,9 @@ import (
 // maxCheckpointPathBytes is small because a Thread's checkpoint shares the first page with a Task's summary.
 const maxCheckpointPathBytes = 1500
 
-const ownerKindName = "owner_undo"
-
 var (
-	chatKind  = operation.Register(operation.Kind{Name: "revert", OnCommit: recordUndo("apply_patch", "revert")})
-	ownerKind = operation.Register(operation.Kind{
-		Name: ownerKindName, OnCommit: recordUndo("steps_undone", "by the Owner"),
-	})
+	chatKind  = operation.Register(operation.Kind{Name: "revert", OnCommit: recordRevert})
+	ownerKind = operation.Register(operation.Kind{Name: "owner_undo", OnCommit: recordOwnerUndo})
 )
 
 // ForChat takes back, exactly once, the chat's step with the operationId target, or all its steps if that is empty.
@@ -55,24 +51,26 @@ func perform(
 		}})
 }
 
-// recordUndo returns an OnCommit that audits an undo as event, and makes it its Thread's checkpoint.
-func recordUndo(event, detail string) func(context.Context, *store.Queries, operation.Record, *audit.Entry) error {
-	return func(ctx context.Context, q *store.Queries, op operation.Record, entry *audit.Entry) error {
-		var result api.UndoResult
-		if err := json.Unmarshal(op.Receipt, &result); err != nil {
-			return err
-		}
-		entry.Event, entry.Detail = event, detail
-		if op.Kind == ownerKindName {
-			entry.GrantID = "" // the chat's grant had no part in it
-		}
-		for _, file := range result.Files {
-			entry.Paths = append(entry.Paths, file.Path)
-		}
-		facts := struct {
-			Files int      `json:"files"`
-			Paths []string `json:"paths"`
-		}{len(result.Files) + result.MoreFiles, clip.Items(entry.Paths[:min(len(entry.Paths), api.ReviewFiles)], maxCheckpointPathBytes)}
-		return thread.AddCheckpoint(ctx, q, op.Execution.ThreadRef, "steps_undone", facts)
+func recordRevert(ctx context.Context, q *store.Queries, op operation.Record, entry *audit.Entry) error {
+	entry.Event, entry.Detail = "apply_patch", "revert"
+	return recordUndo(ctx, q, op, entry)
+}
+
+func recordOwnerUndo(ctx context.Context, q *store.Queries, op operation.Record, entry *audit.Entry) error {
+	entry.Event, entry.Detail, entry.GrantID = "steps_undone", "by the Owner", "" // the chat's grant had no part in it
+	return recordUndo(ctx, q, op, entry)
+}
+
+// recordUndo adds an undo's paths to its audit entry, and makes it its Thread's checkpoint.
+func recordUndo(ctx context.Context, q *store.Queries, op operation.Record, entry *audit.Entry) error {
+	var result api.UndoResult
+	if err := json.Unmarshal(op.Receipt, &result); err != nil {
+		return err
 	}
+	for _, file := range result.Files {
+		entry.Paths = append(entry.Paths, file.Path)
+	}
+	paths := clip.Items(entry.Paths[:min(len(entry.Paths), api.ReviewFiles)], maxCheckpointPathBytes)
+	facts := map[string]any{"files": len(result.Files) + result.MoreFiles, "paths": paths}
+	return thread.AddCheckpoint(ctx, q, op.Execution.ThreadRef, "steps_undone", facts)
 }
