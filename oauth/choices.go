@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 )
 
 // Offer is a folder that the Owner may approve as a Project.
@@ -62,7 +63,7 @@ type checkbox struct{ Offered, Ticked bool }
 
 // Name is the folder's path from its root, or a root's own name.
 func (f *folder) Name() string {
-	if name, inside := strings.CutPrefix(f.Path, strings.TrimSuffix(f.Root, "/")+"/"); inside && name != "" {
+	if name, inside := paths.Cut(f.Path, f.Root); inside && name != "" {
 		return name
 	}
 	return path.Base(f.Path)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/ory/fosite"
 	"golang.org/x/time/rate"
@@ -141,9 +142,8 @@ func displayAddress(address string) string {
 
 // shorten returns a copy of text with at most limit characters.
 func shorten(text string, limit int) string {
-	runes := []rune(text)
-	if len(runes) > limit {
-		runes = append(runes[:limit-1], '…')
+	if utf8.RuneCountInString(text) > limit {
+		text = clip.Characters(text, limit-1)
 	}
-	return string(runes)
+	return string([]rune(text))
 }

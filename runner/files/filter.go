@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/files/glob"
 )
 
@@ -116,7 +117,7 @@ func (r *Root) compileGlob(pattern, start string) (rules, error) {
 	if strings.HasPrefix(pattern, "~/") {
 		return nil, refuseTilde(pattern)
 	}
-	if inside, ok := cutFolder(pattern, r.dir); ok {
+	if inside, ok := paths.Cut(pattern, r.dir); ok {
 		pattern, start = "/"+inside, "."
 	}
 	if strings.HasSuffix(pattern, "/") {

@@ -75,7 +75,7 @@ func (r *Root) resolve(name string, followLast bool) (resolved, error) {
 	at, rest, links := resolved{".", unix.S_IFDIR}, name, 0
 	for rest != "" {
 		if path.IsAbs(rest) {
-			inside, ok := cutFolder(rest, r.dir)
+			inside, ok := paths.Cut(rest, r.dir)
 			if !ok {
 				inside, ok = r.cutAlias(rest)
 			}
@@ -137,7 +137,7 @@ func (r *Root) readlink(folder, name string) (string, error) {
 	return string(target[:n]), nil
 }
 
-// cutAlias is cutFolder for an absolute path that reaches the root by another spelling:
+// cutAlias is paths.Cut for an absolute path that reaches the root by another spelling:
 // through a link above it, or in another letter case.
 func (r *Root) cutAlias(name string) (string, bool) {
 	var root, prefix unix.Stat_t
@@ -156,11 +156,6 @@ func (r *Root) cutAlias(name string) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-// cutFolder returns what follows folder in name, and whether name is within folder at all.
-func cutFolder(name, folder string) (rest string, within bool) {
-	return strings.TrimLeft(strings.TrimPrefix(name, folder), "/"), paths.Within(name, folder)
 }
 
 // subject starts a message about a model's path. It leaves out a path that is very long, or could be a host path.

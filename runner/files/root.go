@@ -55,7 +55,7 @@ func Open(dir string, hidden []string) (*Root, error) {
 	r := &Root{dir: dir, fd: fd, encodings: ignore.NewEncodings(dir)}
 	for _, name := range hidden {
 		name = filepath.Clean(name)
-		path, under := cutFolder(name, dir)
+		path, under := paths.Cut(name, dir)
 		if !under && len(name) >= len(dir) && strings.EqualFold(name[:len(dir)], dir) {
 			path, under = r.cutAlias(name)
 		}

@@ -66,7 +66,7 @@ func userFile(root *files.Root, settings api.ContextSettings) *api.Instruction {
 	}
 	var file *os.File
 	var err error
-	if inside, ok := strings.CutPrefix(name, root.Dir()+"/"); ok && !paths.WithinAny(inside, root.Hidden()) {
+	if inside, ok := paths.Cut(name, root.Dir()); ok && inside != "" && !paths.WithinAny(inside, root.Hidden()) {
 		// Commands can write here, so a link must not lead outside.
 		file, _, err = root.OpenFile(inside)
 	} else {

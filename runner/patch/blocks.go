@@ -3,6 +3,8 @@ package patch
 import (
 	"regexp"
 	"strings"
+
+	"devspace/runner/api/clip"
 )
 
 // maxUnderColumns bounds the line that names a hunk's enclosing definition.
@@ -129,14 +131,14 @@ func (b *blocks) enclosing(at, depth int) string {
 			b.end(i) < at {
 			continue
 		}
-		if depth = indent; b.isDefinition(i, shorten(text, 1000)) {
-			return collapseInvalid(shorten(text, maxUnderColumns))
+		if depth = indent; b.isDefinition(i, clip.Characters(text, 1000)) {
+			return collapseInvalid(clip.Characters(text, maxUnderColumns))
 		}
 		if outermost = text; controlStatement.MatchString(text) {
 			outermost = ""
 		}
 	}
-	return collapseInvalid(shorten(outermost, maxUnderColumns))
+	return collapseInvalid(clip.Characters(outermost, maxUnderColumns))
 }
 
 // isFalseOpener reports whether a line only seems to open a block: a label, or the end of a long string.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 )
 
 // MaxProblems is the most bad hunks that the refusal of one patch explains.
@@ -96,7 +97,7 @@ func (pl *placer) missingAnchor(p *placement, anchor string, from int) *api.Erro
 // closestToAnchor returns the line that contains the longest prefix of an anchor, if that is over half of it, and
 // otherwise the most similar line. Authors tend to get a declaration's name right and what follows wrong.
 func (pl *placer) closestToAnchor(anchor string, from int) int {
-	anchor = shorten(strings.TrimSpace(anchor), nearestColumns)
+	anchor = clip.Characters(strings.TrimSpace(anchor), nearestColumns)
 	best, held, count := -1, len(anchor)/2, pl.doc.count()
 	for n := range count {
 		at := (from + n) % count
@@ -208,7 +209,7 @@ func (pl *placer) mostSimilarLine(text string, from int) int {
 func (d *document) nearest(start, length int) Nearest {
 	var lines []string
 	for i := start; i < min(start+min(length, nearestLines), d.count()); i++ {
-		lines = append(lines, collapseInvalid(shorten(d.line(i), nearestColumns)))
+		lines = append(lines, collapseInvalid(clip.Characters(d.line(i), nearestColumns)))
 	}
 	return Nearest{Line: start + 1, Text: strings.Join(lines, "\n")}
 }

@@ -7,13 +7,13 @@
 package patch
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/files/charset"
 )
 
@@ -160,14 +160,7 @@ func Quote(name string) string {
 	return excerpt(name)
 }
 
-func excerpt(text string) string { return strconv.Quote(shorten(text, 200)) }
-
-func shorten(text string, characters int) string {
-	if cut := fmt.Sprintf("%.*s", characters, text); len(cut) < len(text) {
-		return cut + "…"
-	}
-	return text
-}
+func excerpt(text string) string { return strconv.Quote(clip.Characters(text, 200)) }
 
 func invalid(format string, args ...any) *api.Error {
 	return api.Errorf(api.InvalidPatch, format, args...)

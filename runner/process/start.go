@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/clip"
 	"devspace/runner/api/panics"
 	"devspace/runner/process/wire"
 	"devspace/runner/sandbox"
@@ -117,10 +118,7 @@ func (m *Manager) reserve(c *command, limits api.Limits) error {
 // Label returns the start of a command line.
 func Label(req api.CommandRequest) string {
 	line := cmp.Or(req.Script, strings.Join(append([]string{req.Program}, req.Args...), " "))
-	if label := fmt.Sprintf("%.*s", labelLength, line); label != line {
-		return label + "…"
-	}
-	return line
+	return clip.Characters(line, labelLength)
 }
 
 func newSpec(req api.CommandRequest, place sandbox.Place, folder string) wire.Spec {

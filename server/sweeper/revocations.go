@@ -3,10 +3,10 @@ package sweeper
 import (
 	"context"
 	"errors"
-	"time"
 
 	"devspace/db/store"
 	"devspace/oauth"
+	"devspace/runner/api/backoff"
 )
 
 // endRevoked disconnects runners whose token was revoked, and ends the executions of ended grants.
@@ -32,9 +32,6 @@ func (s *Sweeper) listenForRevocations(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		s.Log.Debug("not listening for revocations", "error", listen())
-		select {
-		case <-ctx.Done():
-		case <-time.After(firstRetry):
-		}
+		backoff.Sleep(ctx, firstRetry)
 	}
 }

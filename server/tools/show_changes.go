@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/server/patch"
 	"devspace/server/project"
 )
@@ -230,10 +231,10 @@ func relativePaths(c *call, names []string) ([]string, error) {
 	var cleaned []string
 	for _, name := range names {
 		name = path.Clean(name)
-		if inside, ok := strings.CutPrefix(name+"/", c.execution.Project.Path+"/"); ok {
+		if inside, ok := paths.Cut(name, c.execution.Project.Path); ok {
 			name = path.Clean(inside)
 		}
-		if path.IsAbs(name) || name == ".." || strings.HasPrefix(name, "../") {
+		if path.IsAbs(name) || paths.Within(name, "..") {
 			return nil, api.Errorf(api.PathDenied, "The path is outside the Project.")
 		}
 		cleaned = append(cleaned, name)

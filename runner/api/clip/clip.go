@@ -26,11 +26,15 @@ func Tail[T Text](text T, limit int) T {
 	if len(text) <= limit {
 		return text
 	}
-	start := len(text) - max(limit, 0)
-	for skipped := 1; skipped < utf8.UTFMax && start < len(text) && !utf8.RuneStart(text[start]); skipped++ {
-		start++
+	return TrimPartial(text[len(text)-max(limit, 0):])
+}
+
+// TrimPartial drops the rest of a character that text starts in.
+func TrimPartial[T Text](text T) T {
+	for i := 1; i < utf8.UTFMax && len(text) > 0 && !utf8.RuneStart(text[0]); i++ {
+		text = text[1:]
 	}
-	return text[start:]
+	return text
 }
 
 // Label is Head for text that is only shown: it adds "…" when it has cut something.
@@ -39,6 +43,16 @@ func Label(text string, limit int) string {
 		return text
 	}
 	return Head(text, limit) + "…"
+}
+
+// Characters is Label with a limit in characters.
+func Characters(text string, limit int) string {
+	for end := range text {
+		if limit--; limit < 0 {
+			return text[:end] + "…"
+		}
+	}
+	return text
 }
 
 // Size returns the bytes that text takes inside a JSON string, without the quotes.

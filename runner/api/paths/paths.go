@@ -7,10 +7,16 @@ import (
 	"unicode"
 )
 
+// Cut returns what follows folder in path, and whether path is within folder at all.
+func Cut(path, folder string) (rest string, within bool) {
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
+	return strings.TrimLeft(rest, "/"), ok && (rest == "" || rest[0] == '/')
+}
+
 // Within reports whether path is folder or lies under it. Both are absolute, or both are relative.
 func Within(path, folder string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
-	return ok && (rest == "" || rest[0] == '/')
+	_, within := Cut(path, folder)
+	return within
 }
 
 // WithinAny reports whether path is within one of the folders.

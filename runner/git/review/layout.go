@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/api/paths"
 	"devspace/runner/files"
 	"devspace/runner/git"
 )
@@ -124,7 +125,7 @@ func (c comparison) repoPath(name string) string {
 	if c.folder == "." {
 		return path.Join(c.prefix, name)
 	}
-	if rest, inside := strings.CutPrefix(name, c.folder+"/"); inside {
+	if rest, inside := paths.Cut(name, c.folder); inside && rest != "" {
 		return rest
 	}
 	return "."

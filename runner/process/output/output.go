@@ -7,7 +7,6 @@ package output
 import (
 	"bytes"
 	"fmt"
-	"unicode/utf8"
 
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
@@ -143,7 +142,7 @@ func (s Source) Page(from int64) (api.OutputText, int64, error) {
 		}
 		end := span.Start + int64(len(part))
 		if span.Start > 0 {
-			part = trimPartialRune(part)
+			part = clip.TrimPartial(part)
 		}
 		text, err := s.show(part, end-int64(len(part)))
 		if err != nil {
@@ -222,12 +221,5 @@ func trimPartialLine(text []byte) []byte {
 	if end := bytes.IndexByte(text[:min(len(text)-1, lineSlack)], '\n'); end >= 0 {
 		return text[end+1:]
 	}
-	return trimPartialRune(text)
-}
-
-func trimPartialRune(text []byte) []byte {
-	for i := 1; i < utf8.UTFMax && len(text) > 0 && !utf8.RuneStart(text[0]); i++ {
-		text = text[1:]
-	}
-	return text
+	return clip.TrimPartial(text)
 }

@@ -143,12 +143,12 @@ func (s Source) searchLine(
 		if !more {
 			return text, matched, size, nil
 		}
-		overlap = slices.Clone(trimPartialRune(part[len(part)-MaxQueryBytes:]))
+		overlap = slices.Clone(clip.TrimPartial(part[len(part)-MaxQueryBytes:]))
 	}
 }
 
 func matchExcerpt(line []byte, at int) string {
 	start := max(min(at-matchBytes/4, len(line)-matchBytes), 0)
-	line = trimPartialRune(line[start:min(start+matchBytes, len(line))])
+	line = clip.TrimPartial(line[start:min(start+matchBytes, len(line))])
 	return strings.ReplaceAll(string(line[:completeLen(line)]), "\n", " ")
 }
