@@ -168,6 +168,7 @@ const (
 		SELECT oid, CASE relkind WHEN 'r' THEN 'TABLE' ELSE 'SEQUENCE' END, oid::regclass::text FROM pg_class
 			WHERE relkind IN ('r', 'S') AND relnamespace = ` + ourSchemaID + `
 		UNION ALL SELECT oid, 'ROUTINE', oid::regprocedure::text FROM pg_proc WHERE pronamespace = ` + ourSchemaID + `
-		UNION ALL SELECT oid, 'TYPE', oid::regtype::text FROM pg_type WHERE typtype IN ('e', 'd') AND typnamespace = ` + ourSchemaID + `
+		UNION ALL SELECT oid, 'TYPE', oid::regtype::text FROM pg_type
+			WHERE typtype IN ('e', 'd') AND typnamespace = ` + ourSchemaID + `
 		) AS ours (id, kind, name) WHERE NOT EXISTS (SELECT FROM pg_depend WHERE objid = id AND deptype = 'e')`
 )

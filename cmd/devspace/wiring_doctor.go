@@ -25,7 +25,8 @@ func offlineFindings(ctx context.Context, settings *config.Settings, pool *pgxpo
 	if settings.Runner.BuiltIn {
 		stop, err := attachScratchRunner(ctx, settings, runners, quiet)
 		if err != nil {
-			return []api.Finding{{Check: "runner " + config.BuiltInRunner, Health: api.Failing, Detail: err.Error(), Remedy: "Install DevSpace again."}}
+			return []api.Finding{{Check: "runner " + config.BuiltInRunner, Health: api.Failing, Detail: err.Error(),
+				Remedy: "Install DevSpace again."}}
 		}
 		defer stop()
 	}

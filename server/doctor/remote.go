@@ -131,7 +131,8 @@ func (s Subject) fetchPublic(ctx context.Context, method, path, body string) (re
 // checkDiscovery returns a finding for the first of those requests that fails, or nil.
 func (s Subject) checkDiscovery(ctx context.Context) []api.Finding {
 	origin := s.Settings.Origin()
-	pointTunnel := fmt.Sprintf("Point the tunnel at the public port, %d, with no sign-in page in front of it, and check publicBaseUrl.",
+	pointTunnel := fmt.Sprintf(
+		"Point the tunnel at the public port, %d, with no sign-in page in front of it, and check publicBaseUrl.",
 		s.Settings.Port)
 	mismatch := sameSettings + ", and check that the tunnel leads to this server."
 	var metadata struct {
@@ -144,7 +145,8 @@ func (s Subject) checkDiscovery(ctx context.Context) []api.Finding {
 	for _, path := range steps {
 		got, err := s.fetchPublic(ctx, http.MethodGet, path, "")
 		if err != nil {
-			return failing("public url", "Check that the tunnel is running, and that publicBaseUrl is its present address.", "%v.", err)
+			return failing("public url", "Check that the tunnel is running, and that publicBaseUrl is its present address.",
+				"%v.", err)
 		} else if got.StatusCode != http.StatusOK {
 			return failing("public url", pointTunnel, "%s%s answered %s.", origin, path, got.Status)
 		} else if path != "/readyz" && json.Unmarshal(got.body, &metadata) != nil {
@@ -179,7 +181,8 @@ func (s Subject) panel(ctx context.Context) []api.Finding {
 		got, err := s.fetchPublic(ctx, http.MethodGet, path, "")
 		switch {
 		case err != nil || got.StatusCode >= http.StatusInternalServerError:
-			return warning("panel", "Run doctor again once the public URL answers.", "Not checked: %s%s does not answer.", origin, path)
+			return warning("panel", "Run doctor again once the public URL answers.",
+				"Not checked: %s%s does not answer.", origin, path)
 		case got.StatusCode == http.StatusNotFound:
 		case got.StatusCode != http.StatusForbidden && strings.Contains(strings.ToLower(string(got.body)), "devspace"):
 			return failing("panel", remedy, "%s%s serves a page of the control port.", origin, path)

@@ -18,6 +18,8 @@ import (
 // maxWordBytes is what Linux lets one argument or variable hold, less its NUL.
 const maxWordBytes = 128<<10 - 1
 
+const stdinHelp = "Input, which is then closed unless closeStdin is false. Without either, input stays open."
+
 var (
 	processScopes = []string{oauth.ScopeRead, oauth.ScopeExecute}
 	word          = &schema{Type: "string", maxBytes: maxWordBytes}
@@ -42,7 +44,7 @@ var execCommand = &tool{
 		"shell":            boolean("Optional; true goes with command."),
 		"workingDirectory": name("Relative to the Project."),
 		"environment":      {Type: "object", AdditionalProperties: word},
-		"stdin":            text("Input, which is then closed unless closeStdin is false. Without either, input stays open.", api.MaxInputBytes),
+		"stdin":            text(stdinHelp, api.MaxInputBytes),
 		"closeStdin":       boolean("Alone, input is /dev/null. Set it if the program would wait on input, as rg does."),
 		"timeoutMs":        number("End the command after this long.", 1, 0),
 		"tty":              boolean("Give it a terminal."),

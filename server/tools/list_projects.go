@@ -36,7 +36,8 @@ func listApproved(ctx context.Context, c *call, in struct{ ProjectRef string }) 
 	}
 	listings, err := c.projects.List(ctx, c.caller, "")
 	shown := clip.Items(listings[:min(len(listings), maxListedProjects)], c.room())
-	sentence := fmt.Sprintf("Found %s; open one with project_control, or as the projectRef of a read.", plural(len(listings), "Project"))
+	sentence := fmt.Sprintf("Found %s; open one with project_control, or as the projectRef of a read.",
+		plural(len(listings), "Project"))
 	if len(listings) == 0 {
 		sentence = "No approved Project is served now: ask the user to restore its root, or to add one in the DevSpace panel."
 	} else if len(shown) < len(listings) {
