@@ -12,11 +12,8 @@ WITH work AS (
 UPDATE executions SET work_id = (SELECT id FROM work) WHERE executions.id = @execution_id RETURNING work_id;
 
 -- name: TouchChatWork :exec
-UPDATE chat_work w SET active_at = now(), last_ending = coalesce(sqlc.narg(ending)::jsonb, w.last_ending)
-WHERE w.id = (SELECT e.work_id FROM executions e WHERE e.id = @execution_id);
-
--- name: NameChatWork :exec
-UPDATE chat_work w SET active_at = now(), task_ref = @task_ref, title = @title
+UPDATE chat_work w SET active_at = now(), last_ending = coalesce(sqlc.narg(ending)::jsonb, w.last_ending),
+    task_ref = coalesce(sqlc.narg(task_ref), w.task_ref), title = coalesce(sqlc.narg(title), w.title)
 WHERE w.id = (SELECT e.work_id FROM executions e WHERE e.id = @execution_id);
 
 -- name: CountChatWork :exec
@@ -52,7 +49,9 @@ SELECT id FROM executions WHERE work_id = @work_id::bigint ORDER BY ended_at DES
 -- name: CommandEndings :many
 SELECT session, ending FROM commands WHERE session = ANY(@sessions::bigint[]) AND ending IS NOT NULL;
 
--- name: DeleteOldChatWork :exec
+-- name: DeleteOldHistory :exec
+WITH events AS (DELETE FROM thread_events WHERE thread_events.created_at < @before),
+     notices AS (DELETE FROM chat_notices WHERE chat_notices.created_at < @before)
 DELETE FROM chat_work w
 WHERE w.active_at < @before AND NOT EXISTS (SELECT FROM executions e WHERE e.work_id = w.id);
 
@@ -76,6 +75,3 @@ SELECT id, message FROM chat_notices WHERE chat = $1 ORDER BY id;
 
 -- name: DeleteChatNotices :exec
 DELETE FROM chat_notices WHERE id = ANY(@ids::bigint[]);
-
--- name: DeleteOldChatNotices :exec
-DELETE FROM chat_notices WHERE created_at < @before;

@@ -26,10 +26,9 @@ INSERT INTO chats (key, execution_id) VALUES ($1, $2) ON CONFLICT (key) DO UPDAT
 UPDATE executions SET last_used_at = now() WHERE id = ANY(@ids::uuid[]);
 
 -- name: SetBriefing :exec
-UPDATE executions SET briefed = $2, seen = $3, last_used_at = now() WHERE id = $1;
-
--- name: SetTaskVersionSeen :exec
-UPDATE executions SET task_version_seen = $2 WHERE id = $1;
+UPDATE executions SET briefed = @briefed, seen = @seen, last_used_at = now(),
+    task_version_seen = coalesce(sqlc.narg(task_version_seen), task_version_seen)
+WHERE id = @id;
 
 -- name: AddSeen :exec
 UPDATE executions SET seen = seen || @seen::jsonb WHERE id = @id;

@@ -40,8 +40,5 @@ DELETE FROM executions WHERE thread_ref = $1;
 -- name: DeleteThread :exec
 DELETE FROM threads WHERE ref = $1;
 
--- name: DeleteOldThreadEvents :exec
-DELETE FROM thread_events WHERE created_at < @before;
-
 -- name: ChatsOfThread :many
 SELECT DISTINCT w.chat FROM executions e JOIN chat_work w ON w.id = e.work_id WHERE e.thread_ref = $1 AND e.ended_at IS NULL;

@@ -155,22 +155,15 @@ func (q *Queries) DeleteChatNotices(ctx context.Context, ids []int64) error {
 	return err
 }
 
-const deleteOldChatNotices = `-- name: DeleteOldChatNotices :exec
-DELETE FROM chat_notices WHERE created_at < $1
-`
-
-func (q *Queries) DeleteOldChatNotices(ctx context.Context, before time.Time) error {
-	_, err := q.db.Exec(ctx, deleteOldChatNotices, before)
-	return err
-}
-
-const deleteOldChatWork = `-- name: DeleteOldChatWork :exec
+const deleteOldHistory = `-- name: DeleteOldHistory :exec
+WITH events AS (DELETE FROM thread_events WHERE thread_events.created_at < $1),
+     notices AS (DELETE FROM chat_notices WHERE chat_notices.created_at < $1)
 DELETE FROM chat_work w
 WHERE w.active_at < $1 AND NOT EXISTS (SELECT FROM executions e WHERE e.work_id = w.id)
 `
 
-func (q *Queries) DeleteOldChatWork(ctx context.Context, before time.Time) error {
-	_, err := q.db.Exec(ctx, deleteOldChatWork, before)
+func (q *Queries) DeleteOldHistory(ctx context.Context, before time.Time) error {
+	_, err := q.db.Exec(ctx, deleteOldHistory, before)
 	return err
 }
 
@@ -265,22 +258,6 @@ func (q *Queries) ListChatWork(ctx context.Context, ids []int64) ([]ListChatWork
 	return items, nil
 }
 
-const nameChatWork = `-- name: NameChatWork :exec
-UPDATE chat_work w SET active_at = now(), task_ref = $1, title = $2
-WHERE w.id = (SELECT e.work_id FROM executions e WHERE e.id = $3)
-`
-
-type NameChatWorkParams struct {
-	TaskRef     *string
-	Title       string
-	ExecutionID string
-}
-
-func (q *Queries) NameChatWork(ctx context.Context, arg NameChatWorkParams) error {
-	_, err := q.db.Exec(ctx, nameChatWork, arg.TaskRef, arg.Title, arg.ExecutionID)
-	return err
-}
-
 const pageOfChatWork = `-- name: PageOfChatWork :many
 SELECT id FROM chat_work
 WHERE (active_at, id) < ($1::timestamptz, $2::bigint) AND $3::text IN ('', project_ref)
@@ -358,17 +335,25 @@ func (q *Queries) StartChatWork(ctx context.Context, arg StartChatWorkParams) (*
 }
 
 const touchChatWork = `-- name: TouchChatWork :exec
-UPDATE chat_work w SET active_at = now(), last_ending = coalesce($1::jsonb, w.last_ending)
-WHERE w.id = (SELECT e.work_id FROM executions e WHERE e.id = $2)
+UPDATE chat_work w SET active_at = now(), last_ending = coalesce($1::jsonb, w.last_ending),
+    task_ref = coalesce($2, w.task_ref), title = coalesce($3, w.title)
+WHERE w.id = (SELECT e.work_id FROM executions e WHERE e.id = $4)
 `
 
 type TouchChatWorkParams struct {
 	Ending      []byte
+	TaskRef     *string
+	Title       *string
 	ExecutionID string
 }
 
 func (q *Queries) TouchChatWork(ctx context.Context, arg TouchChatWorkParams) error {
-	_, err := q.db.Exec(ctx, touchChatWork, arg.Ending, arg.ExecutionID)
+	_, err := q.db.Exec(ctx, touchChatWork,
+		arg.Ending,
+		arg.TaskRef,
+		arg.Title,
+		arg.ExecutionID,
+	)
 	return err
 }
 

@@ -467,31 +467,25 @@ func (q *Queries) SelectExecution(ctx context.Context, arg SelectExecutionParams
 }
 
 const setBriefing = `-- name: SetBriefing :exec
-UPDATE executions SET briefed = $2, seen = $3, last_used_at = now() WHERE id = $1
+UPDATE executions SET briefed = $1, seen = $2, last_used_at = now(),
+    task_version_seen = coalesce($3, task_version_seen)
+WHERE id = $4
 `
 
 type SetBriefingParams struct {
-	ID      string
-	Briefed bool
-	Seen    []byte
+	Briefed         bool
+	Seen            []byte
+	TaskVersionSeen *int32
+	ID              string
 }
 
 func (q *Queries) SetBriefing(ctx context.Context, arg SetBriefingParams) error {
-	_, err := q.db.Exec(ctx, setBriefing, arg.ID, arg.Briefed, arg.Seen)
-	return err
-}
-
-const setTaskVersionSeen = `-- name: SetTaskVersionSeen :exec
-UPDATE executions SET task_version_seen = $2 WHERE id = $1
-`
-
-type SetTaskVersionSeenParams struct {
-	ID              string
-	TaskVersionSeen int32
-}
-
-func (q *Queries) SetTaskVersionSeen(ctx context.Context, arg SetTaskVersionSeenParams) error {
-	_, err := q.db.Exec(ctx, setTaskVersionSeen, arg.ID, arg.TaskVersionSeen)
+	_, err := q.db.Exec(ctx, setBriefing,
+		arg.Briefed,
+		arg.Seen,
+		arg.TaskVersionSeen,
+		arg.ID,
+	)
 	return err
 }
 

@@ -7,7 +7,6 @@ package store
 
 import (
 	"context"
-	"time"
 )
 
 const appendThreadEvent = `-- name: AppendThreadEvent :exec
@@ -90,15 +89,6 @@ DELETE FROM executions WHERE thread_ref = $1
 
 func (q *Queries) DeleteExecutionsOfThread(ctx context.Context, threadRef string) error {
 	_, err := q.db.Exec(ctx, deleteExecutionsOfThread, threadRef)
-	return err
-}
-
-const deleteOldThreadEvents = `-- name: DeleteOldThreadEvents :exec
-DELETE FROM thread_events WHERE created_at < $1
-`
-
-func (q *Queries) DeleteOldThreadEvents(ctx context.Context, before time.Time) error {
-	_, err := q.db.Exec(ctx, deleteOldThreadEvents, before)
 	return err
 }
 

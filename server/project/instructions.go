@@ -73,6 +73,7 @@ func deliverPage(
 			Advise("Call project_control with action hydrate and no cursor.")
 	}
 	var page Page
+	briefing := store.SetBriefingParams{ID: ex.ID, Seen: seen}
 	if first {
 		page.Project, page.Overview = overview(caller, ex, opened), opened.Overview
 		row, err := q.ThreadByRef(ctx, ex.ThreadRef)
@@ -83,10 +84,7 @@ func deliverPage(
 			return Page{}, err
 		}
 		if page.Task != nil {
-			shown := store.SetTaskVersionSeenParams{ID: ex.ID, TaskVersionSeen: page.Task.Version}
-			if err := q.SetTaskVersionSeen(ctx, shown); err != nil {
-				return Page{}, err
-			}
+			briefing.TaskVersionSeen = &page.Task.Version
 		}
 	}
 	texts, end, more := instructionPage(opened.Instructions, at.Offset, ex.Workspace.Room()-clip.JSONSize(page))
@@ -96,7 +94,8 @@ func deliverPage(
 	if !first && more {
 		return page, nil
 	}
-	return page, q.SetBriefing(ctx, store.SetBriefingParams{ID: ex.ID, Briefed: !more, Seen: seen})
+	briefing.Briefed = !more
+	return page, q.SetBriefing(ctx, briefing)
 }
 
 func overview(caller Caller, ex *Execution, opened api.OpenedProject) *Overview {

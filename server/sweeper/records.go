@@ -24,9 +24,7 @@ func (s *Sweeper) expireRecords(ctx context.Context) error {
 	return errors.Join(s.endExecutions(ctx, idle),
 		s.Queries.DeleteEndedExecutions(ctx, now.Add(-keepEnded)),
 		s.Queries.DeleteExpiredOperations(ctx, now.Add(-keepEnded)),
-		s.Queries.DeleteOldThreadEvents(ctx, now.Add(-keepHistory)),
-		s.Queries.DeleteOldChatNotices(ctx, now.Add(-keepHistory)),
-		s.Queries.DeleteOldChatWork(ctx, now.Add(-keepHistory)))
+		s.Queries.DeleteOldHistory(ctx, now.Add(-keepHistory)))
 }
 
 func (s *Sweeper) endExecutions(ctx context.Context, which func(*store.Queries) ([]string, error)) error {

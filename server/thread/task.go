@@ -146,8 +146,8 @@ func save(ctx context.Context, q *store.Queries, ex store.Execution, progress Pr
 	if err := AddCheckpoint(ctx, q, ex.ThreadRef, eventProgressSaved, saved); err != nil {
 		return saved, err
 	}
-	name := store.NameChatWorkParams{ExecutionID: ex.ID, TaskRef: &task.Ref, Title: progress.Title}
-	return saved, q.NameChatWork(ctx, name)
+	work := store.TouchChatWorkParams{ExecutionID: ex.ID, TaskRef: &task.Ref, Title: &progress.Title}
+	return saved, q.TouchChatWork(ctx, work)
 }
 
 // taskOf returns the execution's Task, or a new one at version 0.
