@@ -54,13 +54,6 @@ func (c checkout) workingDirectory(name string) (string, error) {
 	return resolved, dir.Close()
 }
 
-func (r *Runner) pollCommand(ctx context.Context, request api.PollRequest) (api.PollAnswer, error) {
-	if err := r.checkAccess(request.Workspace); err != nil {
-		return api.PollAnswer{}, err
-	}
-	return r.pollWithReport(ctx, request)
-}
-
 func (r *Runner) readOutput(ctx context.Context, request api.OutputRequest) (api.OutputPage, error) {
 	if err := r.checkAccess(request.Workspace); err != nil {
 		return api.OutputPage{}, err
@@ -86,8 +79,4 @@ func (r *Runner) interrupt(ctx context.Context, request api.InterruptRequest) (a
 		ws := request.Workspace
 		return r.processes.Interrupt(context.WithoutCancel(ctx), ws.Execution, ws.Policy.Limits.Grace, request.Inherited...)
 	})
-}
-
-func (r *Runner) listCommands(ctx context.Context, _ api.None) ([]api.LiveCommand, error) {
-	return r.withPreviews(ctx, r.processes.Live()), nil
 }

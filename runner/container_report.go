@@ -22,8 +22,11 @@ const (
 // answerWithin is a little more than the longest wait, and less than a tool call may take.
 const answerWithin = 41 * time.Second
 
-// pollWithReport is pollWithChanges, with a ContainerReport for a command in a container.
-func (r *Runner) pollWithReport(ctx context.Context, request api.PollRequest) (api.PollAnswer, error) {
+// pollCommand is pollWithChanges, with a ContainerReport for a command in a container.
+func (r *Runner) pollCommand(ctx context.Context, request api.PollRequest) (api.PollAnswer, error) {
+	if err := r.checkAccess(request.Workspace); err != nil {
+		return api.PollAnswer{}, err
+	}
 	ws, settings := request.Workspace, r.sandboxFor(request.Workspace.Policy.Sandbox)
 	if !r.engine.Refresh(ctx, ws.Execution, ws.Project, settings) {
 		return r.pollWithChanges(ctx, request)

@@ -130,8 +130,9 @@ func (r *Runner) dialPreview(ctx context.Context, request api.PortRequest) (io.R
 	return r.engine.Dial(ctx, ws.Execution, request.Port)
 }
 
-// withPreviews adds the ports on which the commands in containers listen.
-func (r *Runner) withPreviews(ctx context.Context, commands []api.LiveCommand) []api.LiveCommand {
+// listCommands returns the live commands, with the ports on which those in containers listen.
+func (r *Runner) listCommands(ctx context.Context, _ api.None) ([]api.LiveCommand, error) {
+	commands := r.processes.Live()
 	var all sync.WaitGroup
 	for i, command := range commands {
 		if r.engine.HasContainer(command.Execution) {
@@ -143,7 +144,7 @@ func (r *Runner) withPreviews(ctx context.Context, commands []api.LiveCommand) [
 		}
 	}
 	all.Wait()
-	return commands
+	return commands, nil
 }
 
 func (r *Runner) previewsOf(ctx context.Context, id api.CommandID) []api.Preview {

@@ -107,9 +107,9 @@ func TestAPortInUseIsNamed(t *testing.T) {
 	taken := httptest.NewServer(nil)
 	defer taken.Close()
 	_, port, _ := net.SplitHostPort(taken.Listener.Addr().String())
-	_, err := Listen(openConfig(t, map[string]string{"DEVSPACE_CONTROL_PORT": port}), false)
+	_, err := Listen(openConfig(t, map[string]string{"DEVSPACE_CONTROL_PORT": port}), false, func() {})
 	contains(t, fmt.Sprint(err), "DEVSPACE_CONTROL_HOST and DEVSPACE_CONTROL_PORT")
-	_, err = Listen(openConfig(t, map[string]string{"PORT": port, "DEVSPACE_CONTROL_PORT": freePort()}), true)
+	_, err = Listen(openConfig(t, map[string]string{"PORT": port, "DEVSPACE_CONTROL_PORT": freePort()}), true, func() {})
 	contains(t, fmt.Sprint(err), "check HOST and PORT")
 }
 

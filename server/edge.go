@@ -29,9 +29,8 @@ type Edge struct {
 	servers []*http.Server
 	calls   sync.WaitGroup
 
-	servesPublic  bool
-	stopRequested chan struct{}
-	requestStop   func()
+	servesPublic bool
+	requestStop  func()
 
 	mu              sync.RWMutex
 	app             *App
@@ -39,10 +38,9 @@ type Edge struct {
 	draining        bool
 }
 
-// Listen binds the control port and, if asked, the public one.
-func Listen(cfg *config.Live, public bool) (*Edge, error) {
-	e, settings := &Edge{config: cfg, servesPublic: public, stopRequested: make(chan struct{})}, cfg.Settings()
-	e.requestStop = sync.OnceFunc(func() { close(e.stopRequested) })
+// Listen binds the control port and, if asked, the public one. requestStop is called when the Owner asks to stop.
+func Listen(cfg *config.Live, public bool, requestStop func()) (*Edge, error) {
+	e, settings := &Edge{config: cfg, servesPublic: public, requestStop: requestStop}, cfg.Settings()
 	err := e.serve(settings.ControlHost, settings.ControlPort, "DEVSPACE_CONTROL_HOST and DEVSPACE_CONTROL_PORT",
 		localOnly(cfg.Settings, http.HandlerFunc(e.serveControl)))
 	if err == nil && public {

@@ -52,7 +52,7 @@ func startTestServer(t *testing.T) *testServer {
 	must(t, err)
 	t.Cleanup(func() { _ = log.Close() })
 	cfg := openConfigWithLog(t, map[string]string{"PORT": port, "DEVSPACE_CONTROL_PORT": controlPort}, log)
-	edge, err := Listen(cfg, true)
+	edge, err := Listen(cfg, true, func() {})
 	must(t, err)
 	app := NewApp(cfg, pool, "test")
 	t.Cleanup(app.Close)

@@ -53,9 +53,6 @@ type ChatStatus struct {
 	Running int64  `json:"running"`
 }
 
-// StopRequested is closed once the Owner has asked the server to stop.
-func (e *Edge) StopRequested() <-chan struct{} { return e.stopRequested }
-
 // answerCommand answers `devspace status` and `devspace stop`. refusal is admit's.
 func (e *Edge) answerCommand(w http.ResponseWriter, r *http.Request, refusal string) (answered bool) {
 	stop := r.Method == http.MethodPost && r.URL.Path == StopPath

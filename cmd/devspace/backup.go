@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"devspace/db"
 	"devspace/server/audit"
@@ -57,7 +56,7 @@ func backupCommand() *cobra.Command {
 
 func backupTarget(cmd *cobra.Command, settings *config.Settings, args []string) (string, error) {
 	if len(args) == 1 && args[0] == "-" {
-		if out, ok := cmd.OutOrStdout().(*os.File); ok && term.IsTerminal(int(out.Fd())) {
+		if isTerminal(cmd.OutOrStdout()) {
 			return "", errors.New("a terminal would damage the backup: redirect it, and give `docker compose exec` its -T flag")
 		}
 		return "-", nil

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
@@ -44,7 +42,7 @@ func eachPage(show func(api.FileRange) (api.DiffPage, error)) error {
 
 // printFileDiff spells out control characters for a terminal. A pipe gets the bytes, so that git apply can read them.
 func printFileDiff(cmd *cobra.Command, file api.FileDiff) {
-	if out, ok := cmd.OutOrStdout().(*os.File); ok && term.IsTerminal(int(out.Fd())) {
+	if isTerminal(cmd.OutOrStdout()) {
 		for line := range strings.Lines(file.Patch) {
 			printOut(cmd, "%s", clip.Visible(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")))
 		}

@@ -18,9 +18,11 @@ var errCancelled = errors.New("cancelled; nothing was changed")
 // prompter asks questions on a terminal.
 type prompter struct{ *term.Terminal }
 
-func onTerminal(cmd *cobra.Command) bool {
-	in, ok := cmd.InOrStdin().(*os.File)
-	return ok && term.IsTerminal(int(in.Fd()))
+func onTerminal(cmd *cobra.Command) bool { return isTerminal(cmd.InOrStdin()) }
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // withPrompter puts the terminal in raw mode while talk runs. Check onTerminal first.

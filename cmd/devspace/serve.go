@@ -52,20 +52,13 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 	if db.ServerRunning(settings.StateDir) {
 		return fmt.Errorf("another DevSpace server is using the state folder %s", settings.StateDir)
 	}
-	edge, err := server.Listen(cfg, public)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	edge, err := server.Listen(cfg, public, func() { stop(errStopped) })
 	if err != nil {
 		return err
 	}
 	defer edge.Close()
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	go func() {
-		select {
-		case <-edge.StopRequested():
-			stop(errStopped)
-		case <-ctx.Done():
-		}
-	}()
 	database, err := db.Open(ctx, databaseOptions(settings, log))
 	if err != nil && errors.Is(context.Cause(ctx), errStopped) {
 		return nil // after a failure, a service manager would start it again

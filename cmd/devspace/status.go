@@ -110,12 +110,7 @@ func stopServer(ctx context.Context, settings *config.Settings) error {
 	if err != nil && db.ServerRunning(settings.StateDir) {
 		return err
 	}
-	return awaitServerExit(ctx, settings)
-}
-
-func awaitServerExit(ctx context.Context, settings *config.Settings) error {
-	limit := stopTimeout + settings.Limits.Grace
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout+settings.Limits.Grace)
 	defer cancel()
 	for db.ServerRunning(settings.StateDir) {
 		if !backoff.Sleep(ctx, 50*time.Millisecond) {

@@ -3,14 +3,13 @@ package tools
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"runtime/debug"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"devspace/oauth"
 	"devspace/runner/api/clip"
+	"devspace/runner/api/panics"
 	"devspace/server/audit"
 	"devspace/server/live"
 )
@@ -25,7 +24,11 @@ func (s *Server) dispatch(ctx context.Context, t *tool, request mcp.CallToolRequ
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	c := s.begin(ctx, t, request)
-	answer, err := c.run(ctx, request.Params)
+	var answer reply
+	err := panics.Catch(func() (err error) {
+		answer, err = c.run(ctx, request.Params)
+		return err
+	})
 	var result *mcp.CallToolResult
 	if err == nil {
 		result = s.succeeded(c, c.withHandle(answer))
@@ -55,12 +58,7 @@ func (s *Server) begin(ctx context.Context, t *tool, request mcp.CallToolRequest
 // chatTag tells chats apart in the log and the panel.
 func (c *call) chatTag() string { return clip.Head(c.caller.Chat, 6) }
 
-func (c *call) run(ctx context.Context, params mcp.CallToolParams) (answer reply, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			answer, err = reply{}, fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
+func (c *call) run(ctx context.Context, params mcp.CallToolParams) (reply, error) {
 	encoded, isObject := params.RawArguments, true
 	if params.Arguments == nil {
 		encoded = json.RawMessage("{}")

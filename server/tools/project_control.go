@@ -53,30 +53,20 @@ type controlInput struct {
 func controlProject(ctx context.Context, c *call, in controlInput) (reply, error) {
 	c.setSubject(in.Action)
 	c.entry.Detail = in.Action
-	form := "action " + in.Action
+	fields, handle := []string(nil), interrupt
 	switch in.Action {
 	case "open":
 		in.CheckoutKind = cmp.Or(in.CheckoutKind, thread.InCheckout)
-		if err := c.allowOnly(form, "action", "operationId", "projectRef", "checkoutKind"); err != nil {
-			return reply{}, err
-		}
-		return selectProject(ctx, c, in)
+		fields, handle = []string{"projectRef", "checkoutKind"}, selectProject
 	case "resume":
-		if err := c.allowOnly(form, "action", "operationId", "taskRef!", "projectRef"); err != nil {
-			return reply{}, err
-		}
-		return selectProject(ctx, c, in)
+		fields, handle = []string{"taskRef!", "projectRef"}, selectProject
 	case "hydrate":
-		if err := c.allowOnly(form, "action", "cursor", "operationId"); err != nil {
-			return reply{}, err
-		}
-		return hydrate(ctx, c, in.Cursor)
-	default:
-		if err := c.allowOnly(form, "action", "operationId"); err != nil {
-			return reply{}, err
-		}
-		return interrupt(ctx, c, in)
+		fields, handle = []string{"cursor"}, hydrate
 	}
+	if err := c.allowOnly("action "+in.Action, append(fields, "action", "operationId")...); err != nil {
+		return reply{}, err
+	}
+	return handle(ctx, c, in)
 }
 
 func selectProject(ctx context.Context, c *call, in controlInput) (reply, error) {
@@ -101,16 +91,14 @@ func selectProject(ctx context.Context, c *call, in controlInput) (reply, error)
 	return replyWithPage(c, selection.Page, committed(in.OperationID, selection.Replayed), left...), nil
 }
 
-func hydrate(ctx context.Context, c *call, cursor string) (reply, error) {
+func hydrate(ctx context.Context, c *call, in controlInput) (reply, error) {
 	ex, err := c.selected(ctx)
 	if err != nil {
 		return reply{}, err
 	}
 	var at project.PagePosition
-	if cursor != "" {
-		if err := c.parseCursor(ex.ID, cursor, &at); err != nil {
-			return reply{}, err
-		}
+	if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
+		return reply{}, err
 	}
 	page, err := c.projects.Hydrate(ctx, c.caller, ex, at)
 	if err != nil {

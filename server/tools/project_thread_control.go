@@ -124,10 +124,8 @@ func threadActivity(ctx context.Context, c *call, in threadInput) (reply, error)
 		Thread string `json:"t"`
 		After  int64  `json:"a"`
 	}{Thread: in.ThreadRef}
-	if in.Cursor != "" {
-		if err := c.parseCursor(c.caller.Actor, in.Cursor, &at); err != nil {
-			return reply{}, err
-		}
+	if err := c.parseCursor(c.caller.Actor, in.Cursor, &at); err != nil {
+		return reply{}, err
 	}
 	switch {
 	case at.Thread == "":

@@ -109,10 +109,8 @@ func review(ctx context.Context, c *call, in reviewInput) (reply, error) {
 		return reply{}, err
 	}
 	var at reviewPosition
-	if in.Cursor != "" {
-		if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
-			return reply{}, err
-		}
+	if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
+		return reply{}, err
 	}
 	read, source, note := runnerPage(api.Review), cmp.Or(in.Source, sourceRepository), ""
 	if source == sourceHistory || at.LastID != 0 {

@@ -110,7 +110,6 @@ func (w *worktree) register(ctx context.Context) error {
 
 func (w *worktree) checkOut(ctx context.Context, ignored IgnoredFiles) error {
 	temp := w.tempDir()
-	_ = os.Remove(filepath.Join(w.Git, "index.lock")) // only a killed checkout can have left one
 	if err := writeLine(filepath.Join(temp, ".git"), "gitdir: "+w.Git); err != nil {
 		return err
 	}
@@ -118,12 +117,7 @@ func (w *worktree) checkOut(ctx context.Context, ignored IgnoredFiles) error {
 	if err != nil {
 		return err
 	}
-	// If only the folder was lost, the files come from the index, which may hold staged work.
-	args := []string{"checkout-index", "--all", "--force", "--index"}
-	if !fsutil.Exists(filepath.Join(w.Git, "index")) {
-		args = []string{"read-tree", "--reset", "-u", "HEAD"}
-	}
-	if _, err := repo.Output(ctx, args...); err != nil {
+	if err := writeFiles(ctx, repo); err != nil {
 		// On a full disk Git says only "unable to write file", so the cause is added here.
 		if space, measureErr := disk.Measure(temp); measureErr == nil && space.Full() {
 			err = errors.Join(unix.ENOSPC, err)
@@ -145,6 +139,15 @@ func (w *worktree) checkOut(ctx context.Context, ignored IgnoredFiles) error {
 		return err
 	}
 	return os.Rename(temp, w.dir)
+}
+
+// writeFiles checks out HEAD. If only the folder was lost, the files come from the index, which may hold staged work.
+func writeFiles(ctx context.Context, repo *git.Repository) error {
+	_ = os.Remove(filepath.Join(repo.Git, "index.lock")) // only a killed checkout can have left one
+	if fsutil.Exists(filepath.Join(repo.Git, "index")) {
+		return repo.Run(ctx, git.Command{Args: []string{"checkout-index", "--all", "--force", "--index"}})
+	}
+	return repo.Run(ctx, git.Command{Args: []string{"read-tree", "--reset", "-u", "HEAD"}})
 }
 
 // writeLine writes a file that holds one line, or none, with the modes that Git would give it.

@@ -77,12 +77,7 @@ func (w *worktree) fillSubmodule(ctx context.Context, gitDir, commit string, at 
 		return nil, nil // another submodule has the same name
 	}
 	repo.Lock = w.project.Lock
-	_ = os.Remove(filepath.Join(gitDir, "index.lock")) // only a killed checkout can have left one
-	args := []string{"checkout-index", "--all", "--force", "--index"}
-	if !fsutil.Exists(filepath.Join(gitDir, "index")) {
-		args = []string{"read-tree", "--reset", "-u", "HEAD"}
-	}
-	if _, err := repo.Output(ctx, args...); err != nil {
+	if err := writeFiles(ctx, repo); err != nil {
 		return nil, err
 	}
 	return repo, writeLine(filepath.Join(at.temp, ".git"), "gitdir: "+gitDir)
