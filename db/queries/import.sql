@@ -2,9 +2,6 @@
 INSERT INTO oauth_clients (id, name, redirect_uris, secret_hash, approved, created_at) VALUES ($1, $2, $3, $4, true, $5)
 ON CONFLICT (id) DO NOTHING;
 
--- name: ImportTask :exec
-INSERT INTO tasks (ref, project_ref, title, progress, status, version, updated_at) VALUES ($1, $2, $3, $4, $5, $6, $7);
-
 -- name: CountTasks :one
 SELECT count(*) FROM tasks WHERE project_ref = $1 AND status = $2;
 

@@ -8,7 +8,9 @@ SELECT * FROM tasks WHERE ref = $1;
 SELECT ref, title, version, updated_at FROM tasks WHERE project_ref = $1 AND status = 'resumable' ORDER BY updated_at DESC;
 
 -- name: SaveTask :exec
-INSERT INTO tasks (ref, project_ref, title, progress, status, version, worktree, updated_at) VALUES ($1, $2, $3, $4, $5, $6, $7, clock_timestamp())
+INSERT INTO tasks (ref, project_ref, title, progress, status, version, worktree, updated_at)
+VALUES (@ref, @project_ref, @title, @progress, @status, @version, @worktree,
+        coalesce(sqlc.narg(updated_at)::timestamptz, clock_timestamp()))
 ON CONFLICT (ref) DO UPDATE SET title = excluded.title, progress = excluded.progress, status = excluded.status,
     version = excluded.version, updated_at = excluded.updated_at;
 

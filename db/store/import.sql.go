@@ -86,33 +86,6 @@ func (q *Queries) ImportOAuthClient(ctx context.Context, arg ImportOAuthClientPa
 	return result.RowsAffected(), nil
 }
 
-const importTask = `-- name: ImportTask :exec
-INSERT INTO tasks (ref, project_ref, title, progress, status, version, updated_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
-`
-
-type ImportTaskParams struct {
-	Ref        string
-	ProjectRef string
-	Title      string
-	Progress   string
-	Status     string
-	Version    int32
-	UpdatedAt  time.Time
-}
-
-func (q *Queries) ImportTask(ctx context.Context, arg ImportTaskParams) error {
-	_, err := q.db.Exec(ctx, importTask,
-		arg.Ref,
-		arg.ProjectRef,
-		arg.Title,
-		arg.Progress,
-		arg.Status,
-		arg.Version,
-		arg.UpdatedAt,
-	)
-	return err
-}
-
 const lockImports = `-- name: LockImports :exec
 SELECT pg_advisory_xact_lock(hashtext('devspace import'), 0)
 `

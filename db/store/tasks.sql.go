@@ -122,7 +122,9 @@ func (q *Queries) ResumableTasks(ctx context.Context, projectRef string) ([]Resu
 }
 
 const saveTask = `-- name: SaveTask :exec
-INSERT INTO tasks (ref, project_ref, title, progress, status, version, worktree, updated_at) VALUES ($1, $2, $3, $4, $5, $6, $7, clock_timestamp())
+INSERT INTO tasks (ref, project_ref, title, progress, status, version, worktree, updated_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7,
+        coalesce($8::timestamptz, clock_timestamp()))
 ON CONFLICT (ref) DO UPDATE SET title = excluded.title, progress = excluded.progress, status = excluded.status,
     version = excluded.version, updated_at = excluded.updated_at
 `
@@ -135,6 +137,7 @@ type SaveTaskParams struct {
 	Status     string
 	Version    int32
 	Worktree   *string
+	UpdatedAt  *time.Time
 }
 
 func (q *Queries) SaveTask(ctx context.Context, arg SaveTaskParams) error {
@@ -146,6 +149,7 @@ func (q *Queries) SaveTask(ctx context.Context, arg SaveTaskParams) error {
 		arg.Status,
 		arg.Version,
 		arg.Worktree,
+		arg.UpdatedAt,
 	)
 	return err
 }

@@ -119,9 +119,9 @@ func (im *importer) addTask(ctx context.Context, t task) error {
 	}
 	// The ref follows from the record, which is how a second import knows it.
 	digest := sha256.Sum256([]byte(im.Runner + "\x00" + t.id))
-	added, err := thread.ImportTask(ctx, im.q, store.ImportTaskParams{
+	added, err := thread.ImportTask(ctx, im.q, store.SaveTaskParams{
 		Ref: fmt.Sprintf("task_%x", digest[:12]), ProjectRef: project, Title: t.title, Progress: t.progress,
-		Status: t.status, Version: int32(revision), UpdatedAt: updated,
+		Status: t.status, Version: int32(revision), UpdatedAt: &updated,
 	})
 	if refusal, ok := errors.AsType[*api.Error](err); ok {
 		return skip(refusal.Message)

@@ -190,7 +190,7 @@ func checkSave(ctx context.Context, q *store.Queries, task store.Task, progress 
 
 // ImportTask stores a Task that was saved elsewhere, unless its ref is known: that one may have been saved since.
 // A Task that breaks a limit gets an *api.Error.
-func ImportTask(ctx context.Context, q *store.Queries, task store.ImportTaskParams) (added bool, err error) {
+func ImportTask(ctx context.Context, q *store.Queries, task store.SaveTaskParams) (added bool, err error) {
 	if err := q.LockProject(ctx, task.ProjectRef); err != nil {
 		return false, fmt.Errorf("lock a Project: %w", err)
 	}
@@ -210,5 +210,5 @@ func ImportTask(ctx context.Context, q *store.Queries, task store.ImportTaskPara
 	case task.Status == TaskCompleted && count >= maxCompletedTasks:
 		return false, api.Errorf(api.TaskCapacity, "A Project keeps only %d completed Tasks.", maxCompletedTasks)
 	}
-	return true, q.ImportTask(ctx, task)
+	return true, q.SaveTask(ctx, task)
 }
