@@ -11,6 +11,7 @@ import (
 	"devspace/runner/files"
 	"devspace/runner/git"
 	"devspace/runner/instructions"
+	"devspace/runner/secret"
 )
 
 // checkout is a Project's folder, or its worktree's, open for one call.
@@ -27,6 +28,14 @@ func (r *Runner) dirOf(ws api.Workspace) string {
 		return r.worktrees.Dir(ws.Worktree)
 	}
 	return ws.Project
+}
+
+// secretsOf returns nil unless the call's grant hides secrets. The caller has checked access to the workspace.
+func (r *Runner) secretsOf(ws api.Workspace) *secret.Masker {
+	if !ws.HideSecrets {
+		return nil
+	}
+	return r.secrets.For(ws.Project, r.dirOf(ws))
 }
 
 // inCheckout checks access to a workspace, opens its folder, and calls use.

@@ -3,11 +3,15 @@ package runner
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"devspace/runner/api"
 	"devspace/runner/journal"
 	"devspace/runner/sandbox"
+	"devspace/runner/secret"
 )
 
 func (r *Runner) startCommand(ctx context.Context, request api.CommandRequest) (api.None, error) {
@@ -79,4 +83,13 @@ func (r *Runner) interrupt(ctx context.Context, request api.InterruptRequest) (a
 		ws := request.Workspace
 		return r.processes.Interrupt(context.WithoutCancel(ctx), ws.Execution, ws.Policy.Limits.Grace, request.Inherited...)
 	})
+}
+
+// refuseMarkers refuses a command that would get a marker where its author means the secret.
+func refuseMarkers(secrets *secret.Masker, request api.CommandRequest) *api.Error {
+	return cmp.Or(
+		secrets.Refuse("The command", strings.Join(append([]string{request.Program, request.Script}, request.Args...), " ")),
+		secrets.Refuse("environment", strings.Join(slices.Collect(maps.Values(request.Environment)), " ")),
+		secrets.Refuse("stdin", request.Stdin),
+	)
 }

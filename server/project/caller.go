@@ -5,7 +5,9 @@
 package project
 
 import (
+	"context"
 	"encoding/hex"
+	"fmt"
 	"slices"
 
 	"devspace/oauth"
@@ -69,6 +71,19 @@ func (c Caller) RequireScopes(scopes ...string) error {
 			return api.Errorf(api.InsufficientScope, "This connection was not given the scope %s.", scope).
 				With("requiredScopes", scopes)
 		}
+	}
+	return nil
+}
+
+// RequireUnpaused returns chat_paused if the Owner has paused the caller's chat.
+func (s *Service) RequireUnpaused(ctx context.Context, caller Caller) error {
+	if caller.Chat == "" {
+		return nil
+	}
+	if paused, err := s.Queries.ChatIsPaused(ctx, caller.Chat); err != nil {
+		return fmt.Errorf("checking whether the chat is paused: %w", err)
+	} else if paused {
+		return api.Errorf(api.ChatPaused, "The user has paused this chat in DevSpace, so it can change and run nothing.")
 	}
 	return nil
 }

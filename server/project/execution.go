@@ -55,6 +55,12 @@ func workspace(env *core.Env, project store.Project, execution, worktree string)
 	}
 }
 
+// OwnerWorkspace returns the Workspace for a call that the Owner makes about a Project or one of its worktrees.
+func (s *Service) OwnerWorkspace(project store.Project, worktree string) api.Workspace {
+	const noExecution = "00000000-0000-0000-0000-000000000000"
+	return workspace(s.Env, project, noExecution, worktree)
+}
+
 // EndedError tells a chat that its execution has ended.
 func EndedError() error {
 	return api.Errorf(api.ExecutionRequired, "This chat's work on its Project has ended, with its commands: "+

@@ -3,6 +3,7 @@ package project
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -244,4 +245,18 @@ func removeUnfinishedWorktree(ctx context.Context, env *core.Env, op operation.R
 		return api.Outcome{}, err
 	}
 	return api.Outcome{Phase: api.NotStarted}, nil
+}
+
+// startWork files a new execution under its chat's work on that checkout, which is what the Owner reviews.
+func startWork(ctx context.Context, q *store.Queries, caller Caller, ex *Execution) (err error) {
+	if ex.Worktree != nil {
+		if err := q.UseWorktree(ctx, store.UseWorktreeParams{ID: *ex.Worktree, ProjectRef: ex.ProjectRef}); err != nil {
+			return fmt.Errorf("recording a worktree: %w", err)
+		}
+	}
+	work := store.StartChatWorkParams{Chat: caller.Chat, ExecutionID: ex.ID}
+	if ex.WorkID, err = q.StartChatWork(ctx, work); err != nil {
+		return fmt.Errorf("recording a chat's work: %w", err)
+	}
+	return nil
 }
