@@ -39,7 +39,7 @@ linters:
         ledger:
           files: ["${base-path}/server/core/*.go", "${base-path}/server/operation/*.go", "!$test"]
           list-mode: lax
-          allow: [devspace/server/core, devspace/server/audit, devspace/server/config, devspace/server/hub]
+          allow: [devspace/server/core, devspace/server/audit, devspace/server/config, devspace/server/hub, devspace/server/notify]
           deny:
             - {pkg: devspace/server, desc: the ledger knows no particular effect; register a Kind instead}
         thread:
@@ -54,6 +54,12 @@ linters:
           allow: [devspace/server/core, devspace/server/hub, devspace/server/operation, devspace/server/thread]
           deny:
             - {pkg: devspace/server, desc: Projects and executions know only the ledger and Threads}
+        sweeper:
+          files: ["${base-path}/server/sweeper/*.go", "!$test"]
+          list-mode: lax
+          allow: [devspace/server/core, devspace/server/hub, devspace/server/project, devspace/server/command]
+          deny:
+            - {pkg: devspace/server, desc: the sweeper is given other packages' clean-ups as functions}
         supervisor:
           files: ["${base-path}/cmd/devspace-exec/**"]
           deny:
