@@ -146,8 +146,32 @@ func TestHistoryExpiresAfterAYear(t *testing.T) {
 	for n, age := range []string{"364 days", "366 days"} {
 		f.Exec("INSERT INTO thread_events VALUES ($1, $2, $3, '{}', now() - $3::text::interval)", ex.ThreadRef, n, age)
 		f.Exec("INSERT INTO chat_work (chat, project_ref, active_at) VALUES ($1, 'project_a', now() - $1::text::interval)", age)
+		f.Exec("INSERT INTO chat_notices (chat, message, created_at) VALUES ($1, '', now() - $1::text::interval)", age)
 	}
 	must(t, s.expireRecords(t.Context()))
+	f.Expect("364 days", "SELECT chat FROM chat_notices")
 	f.Expect("364 days", "SELECT type FROM thread_events")
 	f.Expect("364 days", "SELECT chat FROM chat_work")
+}
+
+func TestContainersAreRefreshedOnceForEachLiveExecution(t *testing.T) {
+	s, f, _ := newSweeper(t)
+	live, ended, gone := f.NewExecution().ID, f.NewExecution().ID, "0e0e0e0e-0e0e-4e0e-8e0e-0e0e0e0e0e0e"
+	f.Exec("UPDATE executions SET ended_at = now() WHERE id = $1", ended)
+	link.Handle(f.Runner, api.ListCommands, func(context.Context, api.None) (commands []api.LiveCommand, _ error) {
+		for _, execution := range []string{gone, live, ended, live} {
+			commands = append(commands, api.LiveCommand{CommandID: api.CommandID{Execution: execution}})
+		}
+		return commands, nil
+	})
+	must(t, s.refreshContainers(t.Context(), "laptop")) // an older runner lacks the call
+	refreshed := make(chan string, 10)
+	link.Handle(f.Runner, api.RefreshContainer, func(_ context.Context, ws api.Workspace) (api.None, error) {
+		refreshed <- ws.Execution
+		return api.None{}, nil
+	})
+	must(t, s.refreshContainers(t.Context(), "laptop"))
+	if len(refreshed) != 1 || <-refreshed != live {
+		t.Error("the runner was not asked to refresh exactly the live execution")
+	}
 }

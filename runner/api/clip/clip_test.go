@@ -56,3 +56,11 @@ func TestLabelMarksACut(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestCharactersCountsCharactersAndNotBytes(t *testing.T) {
+	for limit, want := range []string{"…", "é…", "é汉…", "é汉a", "é汉a"} {
+		if got := Characters("é汉a", limit); got != want {
+			t.Errorf("limit %d: got %q, want %q", limit, got, want)
+		}
+	}
+}
