@@ -150,10 +150,9 @@ func (r *Runner) listCommands(ctx context.Context, _ api.None) ([]api.LiveComman
 func (r *Runner) previewsOf(ctx context.Context, id api.CommandID) []api.Preview {
 	const most = 6
 	var previews []api.Preview
-	for _, port := range r.processes.Ports(ctx, id) {
-		if len(previews) < most {
-			previews = append(previews, api.Preview{Port: port})
-		}
+	ports := r.processes.Ports(ctx, id)
+	for _, port := range ports[:min(len(ports), most)] {
+		previews = append(previews, api.Preview{Port: port})
 	}
 	return previews
 }

@@ -17,11 +17,8 @@ func (c *call) makeCursor(owner string, position any) string {
 	return base64.RawURLEncoding.EncodeToString(append(payload, c.signCursor(owner, payload)...))
 }
 
-// parseCursor fills position from a cursor that this tool gave to this owner. Without a cursor it does nothing.
+// parseCursor fills position from a cursor that this tool gave to this owner.
 func (c *call) parseCursor(owner, cursor string, position any) error {
-	if cursor == "" {
-		return nil
-	}
 	signed, err := base64.RawURLEncoding.Strict().DecodeString(cursor)
 	if end := len(signed) - signatureBytes; err == nil && end > 0 &&
 		hmac.Equal(signed[end:], c.signCursor(owner, signed[:end])) && json.Unmarshal(signed[:end], position) == nil {

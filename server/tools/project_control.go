@@ -97,8 +97,10 @@ func hydrate(ctx context.Context, c *call, in controlInput) (reply, error) {
 		return reply{}, err
 	}
 	var at project.PagePosition
-	if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
-		return reply{}, err
+	if in.Cursor != "" {
+		if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
+			return reply{}, err
+		}
 	}
 	page, err := c.projects.Hydrate(ctx, c.caller, ex, at)
 	if err != nil {

@@ -124,8 +124,10 @@ func threadActivity(ctx context.Context, c *call, in threadInput) (reply, error)
 		Thread string `json:"t"`
 		After  int64  `json:"a"`
 	}{Thread: in.ThreadRef}
-	if err := c.parseCursor(c.caller.Actor, in.Cursor, &at); err != nil {
-		return reply{}, err
+	if in.Cursor != "" {
+		if err := c.parseCursor(c.caller.Actor, in.Cursor, &at); err != nil {
+			return reply{}, err
+		}
 	}
 	switch {
 	case at.Thread == "":

@@ -109,8 +109,10 @@ func review(ctx context.Context, c *call, in reviewInput) (reply, error) {
 		return reply{}, err
 	}
 	var at reviewPosition
-	if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
-		return reply{}, err
+	if in.Cursor != "" {
+		if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
+			return reply{}, err
+		}
 	}
 	read, source, note := runnerPage(api.Review), cmp.Or(in.Source, sourceRepository), ""
 	if source == sourceHistory || at.LastID != 0 {

@@ -77,8 +77,10 @@ func findSkills(ctx context.Context, c *call, in skillsInput) (reply, error) {
 		return reply{sentence: loadedSentence(skill), data: skillReply{skill}, neverCut: true}, err
 	}
 	at := skillsPosition{Query: in.Query, Limit: cmp.Or(in.Limit, defaultSkills)}
-	if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
-		return reply{}, err
+	if in.Cursor != "" {
+		if err := c.parseCursor(ex.ID, in.Cursor, &at); err != nil {
+			return reply{}, err
+		}
 	}
 	query := api.SkillQuery{Workspace: ex.Workspace, Query: at.Query, Offset: at.Offset, Limit: at.Limit}
 	// The cursor holds the query, so it can be larger than what is reserved for one.

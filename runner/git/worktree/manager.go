@@ -6,7 +6,6 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -66,9 +65,8 @@ func (m Manager) Remove(ctx context.Context, project, id string) error {
 		return nil
 	}
 	err = git.Explain(m.Log, err, api.WorktreeUnavailable, "The worktree cannot be removed")
-	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.WorktreeUnavailable {
-		const repair = "Repair the repository and close it again, or archive the Thread instead."
-		refusal.Advice = cmp.Or(refusal.Advice, repair)
+	if api.CodeOf(err) == api.WorktreeUnavailable {
+		return withAdvice(err, "Repair the repository and close it again, or archive the Thread instead.")
 	}
 	return err
 }
