@@ -31,11 +31,15 @@ func TestReplaceInOneFile(t *testing.T) {
 		"CR alone":        {"a\rb\r", "a\rb\rc\r", []rule{{Find: "^b$", With: "b\nc", Count: 1, Regex: true}}},
 		"groups": {"é=1, b=\r\n", "1_é$, _b$\r\n",
 			[]rule{{Find: `\b(?P<key>\w+)=(\d)?`, With: "$2_${key}$$", Count: 2, Regex: true}}},
-		"alternatives":  {"get getAll getter", "x x getter", []rule{{Find: "get|getAll", With: "x", Count: 2, Regex: true, Word: true}}},
-		"line ends":     {"a \r\n\r\nb\n", "a;\r\n;\r\nb;\n", []rule{{Find: `\s*$`, With: ";", Count: 3, Regex: true}}},
-		"a BOM":         {"\uFEFFa\n", "\uFEFFé\n", []rule{{Find: "^a", With: "é", Count: 1, Regex: true}}},
-		"UTF-16":        {"\xff\xfea\x00\n\x00", "\xff\xfe\xe9\x00\n\x00", []rule{{Find: "a", With: "é", Count: 1}}},
-		"invalid bytes": {"caf\xe9 a\n", "caf\xe9 b\n", []rule{{Find: " a", With: " b", Count: 1}}},
+		"alternatives": {"get getAll getter", "x x getter", []rule{{Find: "get|getAll", With: "x", Count: 2, Regex: true, Word: true}}},
+		"line ends":    {"a \r\n\r\nb\n", "a;\r\n;\r\nb;\n", []rule{{Find: `\s*$`, With: ";", Count: 3, Regex: true}}},
+		"a sigil":      {"$a $ab b$a", "x $ab bx", []rule{{Find: `\$a`, With: "x", Count: 2, Regex: true, Word: true}}},
+		"calls": {"f() gf() f(a)b", "h() gf() h(a)b",
+			[]rule{{Find: `f(\(\w*\))`, With: "h$1", Count: 2, Regex: true, Word: true}}},
+		"legacy bytes in a group": {"a=caf\xe9\n", "b=caf\xe9\n", []rule{{Find: "a(=.*)", With: "b$1", Count: 1, Regex: true}}},
+		"a BOM":                   {"\uFEFFa\n", "\uFEFFé\n", []rule{{Find: "^a", With: "é", Count: 1, Regex: true}}},
+		"UTF-16":                  {"\xff\xfea\x00\n\x00", "\xff\xfe\xe9\x00\n\x00", []rule{{Find: "a", With: "é", Count: 1}}},
+		"invalid bytes":           {"caf\xe9 a\n", "caf\xe9 b\n", []rule{{Find: " a", With: " b", Count: 1}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEditor(t, map[string]string{"f": c.before})
@@ -87,6 +91,7 @@ func TestABadReplacementChangesNothing(t *testing.T) {
 		"glob is not valid":              {Find: "two", Include: "{"},
 		"both replace[0] and replace[1]": {Find: "ne"},
 		"would hold two":                 {Find: "four", With: "é"},
+		"puts UTF-8":                     {Find: "caf(.)", With: "é$1", Regex: true},
 		"larger than 16 MiB":             {Find: "z", With: strings.Repeat("y", 64<<10), Count: 300},
 	} {
 		bad.Count = max(bad.Count, 1)
@@ -98,4 +103,22 @@ func TestABadReplacementChangesNothing(t *testing.T) {
 	e.write("sub/AGENTS.md", "Be careful.")
 	e.write("sub/f", "five")
 	e.refused(e.replace(rule{Find: "five", Count: 1}), api.InstructionsRequired, "instructions")
+}
+
+func TestReplaceUsesTheEncodingThatTheChatReadAFileIn(t *testing.T) {
+	const table = "\x95\\" // 表 in Shift-JIS, whose second byte is a backslash
+	e := newEditor(t, map[string]string{"old": table + " \\\n", "new": "表\n"})
+	slashes := rule{Find: `\`, With: "/", Count: 2}
+	e.refused(e.replace(slashes), api.InvalidPatch, "inside a character")
+
+	e.readWindow(api.FileWindow{Path: "old", Encoding: "shift_jis"})
+	slashes.Count = 1
+	e.must(e.replace(slashes))
+	e.holds("old", table+" /\n")
+	e.must(e.replace(rule{Find: "表", With: "表示", Count: 2}))
+	e.holds("old", table+"\x8e\xa6 /\n")
+
+	e.write("old", "表\n") // the user has converted it
+	e.must(e.replace(rule{Find: "表", With: "x", Count: 2}))
+	e.holds("old", "x\n")
 }

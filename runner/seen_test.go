@@ -164,3 +164,21 @@ func TestTheOldestVersionIsForgotten(t *testing.T) {
 	e.refused(e.patch("*** Delete File: a"), api.IfMatchRequired, `"a"`)
 	e.must(e.patch("*** Delete File: b\n*** Delete File: c"))
 }
+
+func TestALaterPageDoesNotVouchForAChangedStart(t *testing.T) {
+	e := newEditor(t, map[string]string{"f": "1\n2\n3\n", "same": "1\n2\n"})
+	e.readWindow(api.FileWindow{Path: "f", Limit: 1})
+	e.write("f", "the user's\n2\n3\n")
+	for _, offset := range []int{2, 3, 99} {
+		e.readWindow(api.FileWindow{Path: "f", Offset: offset, Limit: 1})
+		e.refused(e.patch("*** Add File: f\n+1\n+2\n+three"), api.IfMatchRequired, "a later page")
+	}
+	e.must(e.patch("*** Update File: f\n-3\n+three"))
+	e.holds("f", "the user's\n2\nthree\n")
+	e.read("f")
+	e.must(e.patch("*** Delete File: f"))
+
+	e.readWindow(api.FileWindow{Path: "same", Limit: 1})
+	e.readWindow(api.FileWindow{Path: "same", Offset: 2})
+	e.must(e.patch("*** Delete File: same"))
+}

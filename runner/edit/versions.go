@@ -89,7 +89,7 @@ func (t *target) checkGivenVersion(want string) *api.Error {
 		return nil
 	case want == "":
 		return t.conflict("already exists, but ifMatch is null for it").
-			Advise("Read it and give its version to change or replace it, or use another path.")
+			Advise("To change or replace it, read it and leave out ifMatch; otherwise use another path.")
 	case t.followed.before.Kind == folder || t.followed.before.Kind == special:
 		return refuse(t.name, "is not a regular file")
 	case t.hash() == "":
@@ -109,7 +109,7 @@ func (pl *planner) changedSinceSeen(t *target, current *entry) *api.Error {
 		Advise(`Leave it out of the patch, or call again with "*** Add File:" if it should exist.`)
 }
 
-func mustRead(names []string, format string) error {
+func mustRead(names []string, format string) *api.Error {
 	return api.Errorf(api.IfMatchRequired, format, patch.Quote(names[0])).
 		With("paths", names[:min(len(names), maxListedPaths)])
 }
@@ -128,7 +128,8 @@ func (pl *planner) checkNothingUnreadIsLost() error {
 		}
 	}
 	if len(lost) > 0 {
-		return mustRead(lost, "The patch deletes or replaces %s, of which this chat has seen only the lines of a search.")
+		return mustRead(lost, "The patch deletes or replaces %s, of which this chat has seen only the lines of a search "+
+			"or a later page.").Advise("Read each of these paths from its first line, then repeat the same call.")
 	}
 	return nil
 }

@@ -48,6 +48,7 @@ func (r *Root) grep(ctx context.Context, search api.Search, start resolved, out 
 	}
 	template := scanner{root: r, matcher: matcher, contextLines: search.Context, countOnly: new(atomic.Bool)}
 	template.seeksMarker = strings.Contains(strings.ReplaceAll(search.Pattern, `\`, ""), secret.MarkerName)
+	template.asRead = out.asRead
 	if search.Output == api.OutputFiles {
 		template.countOnly.Store(true)
 		defer out.listCounts()
@@ -145,10 +146,10 @@ func patternError(err error) error {
 }
 
 // MatchingFiles returns the files in which a grep finds a line, in path order, each once and with links resolved.
-// It fails rather than leave one out.
+// A file is searched in the encoding that the chat read it in. It fails rather than leave one out.
 func (r *Root) MatchingFiles(ctx context.Context, search api.Search) ([]string, error) {
 	search.Operation, search.Output = api.Grep, api.OutputFiles
-	var out result
+	out := result{asRead: true}
 	if err := r.search(ctx, search, &out); err != nil {
 		return nil, r.withSuggestions(search.Path, r.explain(search.Path, err))
 	}

@@ -39,6 +39,7 @@ type result struct {
 	sizes          []int // the JSON size of each line, with its line break
 	full           bool  // a line did not fit the limit or the room
 	incomplete     bool  // an error or the deadline kept the search from seeing everything
+	asRead         bool  // a grep decodes each file as the chat last read it
 	// counts has each file that a grep matched. Counting goes on after the result is full.
 	counts []fileCount
 }

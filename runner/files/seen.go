@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devspace/runner/api"
+	"devspace/runner/files/charset"
 	"devspace/runner/seen"
 )
 
@@ -18,7 +19,12 @@ func (r *Root) RememberRead(window api.FileWindow, item api.FileItem) {
 	switch {
 	case err != nil:
 	case item.Version != nil:
-		r.Seen.Set(resolved, seen.Version{Hash: item.Version.ContentHash, Encoding: window.Encoding})
+		now := seen.Version{Hash: item.Version.ContentHash, Encoding: window.Encoding}
+		// A later page must not vouch for earlier ones, which the chat saw in another version or not at all.
+		if last, known := r.Seen.Get(resolved); known && window.Offset > 1 {
+			now.Partial = last.Partial || last.Hash != now.Hash
+		}
+		r.Seen.Set(resolved, now)
 	case item.Error != nil && item.Error.Code == api.NotFound:
 		r.Seen.Forget(resolved)
 	}
@@ -51,6 +57,20 @@ func (s *scanner) matchedFile() *matchedFile {
 		s.file.stamp = stampOf(s.fd)
 	}
 	return new(s.file)
+}
+
+// charset returns the encoding of the file being searched, or nil if none is declared.
+func (s *scanner) charset() *charset.Charset {
+	label := ""
+	if s.asRead {
+		if last, _ := s.root.Seen.Get(s.file.target); last.Encoding != "" {
+			if hash, _ := s.root.hashUnchanged(*s.matchedFile()); hash == last.Hash {
+				label = last.Encoding
+			}
+		}
+	}
+	declared, _ := s.root.Charset(s.file.target, label) // the read checked the label
+	return declared
 }
 
 // rememberShown records in Seen the files that these lines of a grep came from. They are hashed only now, because a

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 	"unicode/utf8"
@@ -60,13 +61,35 @@ func (t Text) Apply(path string, splices []Splice) ([]byte, error) {
 		from := at
 		advance(s.Start)
 		copyText(from, at)
-		if legacy && utf8.ValidString(s.With) && strings.ContainsFunc(s.With, beyondASCII) {
-			return nil, invalid("The replacement puts UTF-8 into %s, which is in another encoding, so it would hold two.",
-				Quote(path)).With("path", path).Advise(legacyAdvice)
+		if legacy {
+			if err := t.checkUndeclared(path, line+1, s); err != nil {
+				return nil, err
+			}
 		}
 		out.WriteString(strings.ReplaceAll(s.With, "\n", cmp.Or(doc.end(line), doc.end(line-1), "\n")))
 		advance(s.End)
 	}
 	copyText(at, len(doc.text))
 	return doc.encodeEdited(path, out.String(), copied)
+}
+
+// checkUndeclared refuses a splice that may damage a file in a legacy encoding that nobody has named.
+func (t Text) checkUndeclared(path string, line int, s Splice) error {
+	old := t.Bytes[s.Start:s.End]
+	// What a regex group copies from the match is not new, though it may pass for UTF-8.
+	isNew := func(r rune) bool { return beyondASCII(r) && !bytes.ContainsRune(old, r) }
+	if strings.ContainsFunc(s.With, isNew) {
+		return invalid("The replacement puts UTF-8 into %s, which is in another encoding, so it would hold two.",
+			Quote(path)).With("path", path).Advise(legacyAdvice)
+	}
+	if t.maySplitCharacter(s.Start) || t.maySplitCharacter(s.End) {
+		return invalid("%s is not UTF-8, and the match on line %d may start or end inside a character.", Quote(path), line).
+			With("path", path).Advise("Read the file with its encoding, such as windows-1252 or shift_jis, and call again.")
+	}
+	return nil
+}
+
+// maySplitCharacter knows that in Shift-JIS, GBK and Big5 a character's second byte may be any from "@" upwards.
+func (t Text) maySplitCharacter(at int) bool {
+	return at > 0 && at < len(t.Bytes) && t.Bytes[at-1] >= utf8.RuneSelf && t.Bytes[at] >= '@'
 }

@@ -60,7 +60,7 @@ func compile(index int, replacement api.Replacement) (*rule, error) {
 	var err error
 	// It is first compiled as it came, so that an error quotes what the model wrote.
 	if r.matcher, err = match.Compile(r.Find, false, false); err == nil && r.Word {
-		r.Find = `\b(?:` + r.Find + `)\b`
+		r.Find = match.WholeWords(r.Find)
 		r.matcher, err = match.Compile(r.Find, false, false)
 	}
 	if bad, ok := errors.AsType[*syntax.Error](err); ok {

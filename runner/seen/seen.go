@@ -14,7 +14,8 @@ const Capacity = 50_000
 // Version is what an execution knows of one file.
 type Version struct {
 	Hash string
-	// Partial is set if only a search showed the file. That is enough for hunks, but not to delete or replace it.
+	// Partial is set if only a search or a later page showed this version.
+	// That is enough for hunks, but not to delete or replace it.
 	Partial bool
 	// Encoding is the label that the read gave, if any. A patch that gives none uses it.
 	Encoding string

@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"regexp/syntax"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -50,4 +51,36 @@ func SplitsWord(text []byte, at int) bool {
 	before, _ := utf8.DecodeLastRune(text[:at])
 	after, _ := utf8.DecodeRune(text[at:])
 	return isWord(before) && assertionsBetween(before, after)&syntax.EmptyWordBoundary == 0
+}
+
+// WholeWords keeps a valid pattern from starting or ending inside a word. An end that is punctuation never does,
+// and a \b there would demand a word beside it.
+func WholeWords(pattern string) string {
+	tree, err := syntax.Parse(pattern, syntax.Perl)
+	boundary := func(last bool) string {
+		if err == nil && isPunctuationAt(tree, last) {
+			return ""
+		}
+		return `\b`
+	}
+	return boundary(false) + "(?:" + pattern + ")" + boundary(true)
+}
+
+// isPunctuationAt reports whether the first or the last character of every match is plainly no part of a word.
+func isPunctuationAt(re *syntax.Regexp, last bool) bool {
+	end := func(length int) int {
+		if last {
+			return length - 1
+		}
+		return 0
+	}
+	switch re.Op {
+	case syntax.OpLiteral:
+		return !isWord(re.Rune[end(len(re.Rune))])
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		return isPunctuationAt(re.Sub[end(len(re.Sub))], last)
+	case syntax.OpAlternate:
+		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !isPunctuationAt(sub, last) })
+	}
+	return false
 }
