@@ -151,7 +151,7 @@ func (r *Runner) pollWithChanges(ctx context.Context, request api.PollRequest) (
 	}
 	if answer.StepChanges = changes; clip.JSONSize(answer) > ws.Room() && request.WillConfirm {
 		// The output was not marked as shown, so it can be taken again with less room.
-		request.Wait, request.Workspace.AnswerBytes = 0, ws.Room()-clip.JSONSize(changes)
+		request.Wait, request.Workspace.AnswerBytes = 0, max(ws.Room()-clip.JSONSize(changes), 1)
 		answer, err = r.processes.Poll(ctx, request)
 		answer.StepChanges = changes
 	}

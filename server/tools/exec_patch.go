@@ -7,7 +7,7 @@ import (
 	"devspace/server/command"
 )
 
-// minOutputRoom is what a command's snapshot may take beside even the longest list of effects, which is never cut.
+// minOutputRoom is what a command's snapshot may take beside a list of effects that fills the result, and is never cut.
 const minOutputRoom = 4000
 
 type patchedSnapshotReply struct {
@@ -28,11 +28,13 @@ func patchThenStart(
 	}
 	outcome, sentence := outcomeOf(done.Result), patchSentence(done.Result)
 	room := ex.Workspace.Room()
-	ex.Workspace.AnswerBytes = max(room-resultSize(sentence, outcome), min(room, minOutputRoom))
+	if ex.Workspace.AnswerBytes = room - resultSize(sentence, outcome); ex.Workspace.AnswerBytes <= 0 {
+		ex.Workspace.AnswerBytes = min(room, minOutputRoom)
+	}
 	polled, err := start("command")
 	if err != nil {
 		return reply{data: outcome, partial: true, alreadyDone: "The patch was applied and stands: repeating this call " +
-			"with its operationId, also with another command, does not patch again. As for the command:"}, err
+			"with its operationId does not patch again, but under a new one, leave the patch out. As for the command:"}, err
 	}
 	op := committed(in.OperationID, polled.Replayed)
 	if done.Replayed && !polled.Replayed {

@@ -90,6 +90,11 @@ func TestEveryErrorsTextHoldsWhatIsNeededToRecover(t *testing.T) {
 		return more
 	}
 
+	only := s.latestChat().ID
+	s.cli("chats", "pause", only)
+	expect(c, api.ChatPaused, "exec_command", shellArgs("true"), "only they can unpause it", "not_started")
+	s.cli("chats", "unpause", only)
+
 	expect(c, api.InvalidInput, "read_files", args{"file": "f"}, `"file"`, "files, projectRef")
 	expect(c, api.InvalidCursor, "skills", args{"cursor": "made-up"}, "without a cursor")
 	expect(c, api.PathDenied, "apply_patch", addArgs(".git/x", "x"), ".git/x", "not_started")

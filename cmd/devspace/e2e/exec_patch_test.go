@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -80,5 +81,25 @@ func TestACommandRunsOnlyAfterItsPatch(t *testing.T) {
 	c.finish(c.ok("exec_command", call))
 	if f, marks := s.alpha.read("f"), s.alpha.read("marks"); f != "start\npatched\n" || marks != f {
 		t.Errorf("the file holds %q, and the command saw %q", f, marks)
+	}
+	call["command"] = "true"
+	if r := c.fails("operation_id_conflict", "exec_command", call); !strings.Contains(r.sentence, "leave the patch out") {
+		t.Errorf("advice to use a new operationId must not lead to a second patch: %s", r)
+	}
+}
+
+func TestOutputGivesWayToEffectsThatAlmostFillTheResult(t *testing.T) {
+	t.Parallel()
+	c := startServer(t).openAlpha()
+	var body strings.Builder
+	for i := range 178 {
+		fmt.Fprintf(&body, "*** Add File: file-%03d\n+x\n", i)
+	}
+	call := withPatch(strings.TrimSpace(body.String()), "seq 20000")
+	c.finish(c.ok("exec_command", call))
+	r := c.ok("exec_command", call)
+	size := len(compact([]any{r.sentence, r.data}))
+	if size > 32_000 || r.text("effects.files.177.path") == "" || !strings.HasSuffix(r.text("output.text"), "20000\n") {
+		t.Errorf("%d bytes: %.300s", size, r)
 	}
 }

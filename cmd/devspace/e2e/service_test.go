@@ -234,7 +234,7 @@ func TestPanelAllowsARedirectImportsAndStops(t *testing.T) {
 
 	b.press("#original button")
 	b.See("#toast", "Imported 1 Task and 1 client", "Connect again")
-	b.Click("#toast > button") // it covers the end of the page
+	b.Click("#toast > button")                                                            // it covers the end of the page
 	b.ExpectConsole("status of 503", "ERR_CONNECTION", "ERR_EMPTY_RESPONSE", "WebSocket") // the page outlives its server
 	b.pressAndConfirm("#stop-server button")
 	eventually(t, "the server to stop", func() bool { return !s.running() })
