@@ -83,8 +83,9 @@ func (t Text) checkUndeclared(path string, line int, s Splice) error {
 			Quote(path)).With("path", path).Advise(legacyAdvice)
 	}
 	if t.maySplitCharacter(s.Start) || t.maySplitCharacter(s.End) {
-		return invalid("%s is not UTF-8, and the match on line %d may start or end inside a character.", Quote(path), line).
-			With("path", path).Advise("Read the file with its encoding, such as windows-1252 or shift_jis, and call again.")
+		return invalid("%s is not UTF-8, and the match on line %d may start or end inside a character.",
+			Quote(path), line).With("path", path).
+			Advise("Read the file with its encoding, such as windows-1252 or shift_jis, and call again.")
 	}
 	return nil
 }

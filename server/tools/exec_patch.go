@@ -34,7 +34,8 @@ func patchThenStart(
 	polled, err := start("command")
 	if err != nil {
 		return reply{data: outcome, partial: true, alreadyDone: "The patch was applied and stands: repeating this call " +
-			"with its operationId does not patch again, but under a new one, leave the patch out. As for the command:"}, err
+			"with its operationId does not patch again, but under a new one, leave the patch out. " +
+			"As for the command:"}, err
 	}
 	op := committed(in.OperationID, polled.Replayed)
 	if done.Replayed && !polled.Replayed {
