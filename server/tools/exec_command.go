@@ -29,7 +29,7 @@ var execCommand = &tool{
 	name: "exec_command", title: "Run a command", destructive: true, openWorld: true,
 	scopes: []string{oauth.ScopeRead, oauth.ScopeWrite, oauth.ScopeExecute},
 	description: "Run a command in the Project, after an edit if you give patch or replace. If the edit fails, " +
-		"nothing runs. Join related steps with &&, such as format, build and test. Unless the Project's isolation is " +
+		"nothing runs. Join related steps with &&, such as build and test. Unless the Project's isolation is " +
 		"container, it has the full file and network authority of the runner's user. The call waits for the exit; if " +
 		"status is still running, poll read_process_output. Start a server in the foreground, with waitFor set to " +
 		"its ready line, or a short waitMs if it prints none: it keeps running and blocks nothing. Long output keeps " +

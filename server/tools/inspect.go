@@ -25,7 +25,7 @@ var inspect = &tool{
 			"glob: such as src/**/*.{ts,tsx}; without a slash it matches names at any depth. "+
 			"symbol: name or Type.name.", maxNameBytes),
 		"include":        name("For grep and symbol: only files that match these globs, such as *.go,!*_test.go."),
-		"context":        number("Lines around each match.", 0, 20),
+		"context":        number("Lines around each match; a few are enough to patch.", 0, 20),
 		"ignoreCase":     boolean("For grep."),
 		"literal":        boolean("grep's pattern is plain text."),
 		"output":         oneOf("files: grep gives each file's count, most first.", api.OutputLines, api.OutputFiles),
