@@ -59,6 +59,7 @@ func inCheckout[Out any](r *Runner, ws api.Workspace, use func(checkout) (Out, e
 		return out, cannotOpen(ws, err)
 	}
 	defer c.Close()
+	defer r.checkpoints.Foreground()()
 	c.Seen, c.Secrets = r.seen.Of(ws.Execution), r.secretsOf(ws)
 	// The disk may have been unmounted since the first check. From here on, the open folder keeps it busy.
 	if err := r.mounts.check(ws.Project); err != nil {

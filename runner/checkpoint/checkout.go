@@ -135,6 +135,7 @@ func (c *checkout) scan(request scanRequest, finish func(scanResult, error)) {
 	started := c.next()
 	scan := manifest.Scan{
 		Blobs: s.blobs, Previous: c.tree, AllowContent: s.allowContent, MaxEntries: s.maxEntries, Hurry: request.hurry,
+		Yield: s.yielder(request.hurry),
 	}
 	for _, w := range c.watched() {
 		scan.Rules = append(scan.Rules, w.rules)

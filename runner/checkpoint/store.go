@@ -52,6 +52,7 @@ type Store struct {
 	ctx                    context.Context
 	cancel                 context.CancelFunc
 	wantFlush, wantCollect chan struct{}
+	calls                  calls
 	collecting             sync.Mutex
 
 	mu         sync.Mutex
@@ -59,10 +60,10 @@ type Store struct {
 	background sync.WaitGroup
 
 	// Tests change these.
-	now                func() time.Time
-	measure            func(path string) (disk.Space, error)
-	beginWait, maxWait time.Duration
-	maxEntries         int
+	now                          func() time.Time
+	measure                      func(path string) (disk.Space, error)
+	beginWait, maxWait, maxYield time.Duration
+	maxEntries                   int
 }
 
 // Open opens or makes the store in dir, which only the runner's user can then read.
@@ -82,6 +83,7 @@ func open(dir string, log *slog.Logger) (*Store, error) {
 		wantFlush: make(chan struct{}, 1), wantCollect: make(chan struct{}, 1),
 		now: time.Now, measure: disk.Measure,
 		beginWait: 3500 * time.Millisecond, maxWait: 4500 * time.Millisecond, maxEntries: 250_000,
+		maxYield: maxYield,
 	}
 	s.quota.Store(unlimited)
 	err := cmp.Or(os.MkdirAll(filepath.Join(dir, "logs"), 0o700), os.Chmod(dir, 0o700))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"devspace/runner/api"
+	"devspace/runner/checkpoint/blob"
 )
 
 const commit = "git init -q; git add -A; git commit -qm first; "
@@ -276,4 +277,25 @@ func TestManyChatsAtOnce(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTheFirstCheckpointWaitsForCallsButNotForEver(t *testing.T) {
+	w := newWorld(t, "echo 1 > a; echo 2 > b")
+	w.store.maxYield = time.Hour
+	defer w.store.Foreground()()
+	w.store.Prepare(w.root)
+	for w.store.blobs.Size() == 0 {
+		time.Sleep(time.Millisecond)
+	}
+	time.Sleep(3 * quietAfter)
+	w.equal(w.store.blobs.Has(blob.Sum([]byte("2\n"))), false)
+	w.runs("rm b", "deleted b")
+
+	w.sh("echo 3 > c; echo 4 > d")
+	w.restart()
+	w.store.maxYield = quietAfter
+	defer w.store.Foreground()()
+	w.store.Prepare(w.root)
+	w.store.background.Wait()
+	w.equal(w.store.blobs.Has(blob.Sum([]byte("4\n"))), true)
 }

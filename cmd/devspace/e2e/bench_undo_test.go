@@ -10,31 +10,29 @@ import (
 	"time"
 )
 
-// BenchmarkReadsBesideAFirstCheckpoint times reads for half a second after Go's source tree is first opened,
-// and then for as long again once its checkpoint is ready. Each round has a new server.
+// BenchmarkReadsBesideAFirstCheckpoint times the first 50 reads after Go's source tree is opened on a new server,
+// in turn with checkpoints on and off.
 func BenchmarkReadsBesideAFirstCheckpoint(b *testing.B) {
 	goroot, err := exec.Command("go", "env", "GOROOT").Output()
 	must(b, err)
 	root := scratch(b)
 	must(b, os.CopyFS(filepath.Join(root, "alpha"), os.DirFS(filepath.Join(strings.TrimSpace(string(goroot)), "src"))))
-	var during, after []float64
+	times := map[string][]float64{}
 	for b.Loop() {
-		s := startServer(b, "DEVSPACE_ALLOWED_ROOTS="+root)
-		c := s.approve(b, []string{"alpha"}).chat()
-		c.open("alpha")
-		read := func(times *[]float64) {
-			for end := time.Now().Add(time.Second / 2); time.Now().Before(end); {
+		for name, quota := range map[string]string{"on": "", "off": "0"} {
+			s := startServer(b, "DEVSPACE_ALLOWED_ROOTS="+root, "DEVSPACE_CHECKPOINT_BYTES="+quota)
+			c := s.approve(b, []string{"alpha"}).chat()
+			c.open("alpha")
+			for range 50 {
 				began := time.Now()
 				c.quick("read_files", readArgs("container/list/list.go"))
-				*times = append(*times, time.Since(began).Seconds()*1000)
+				times[name] = append(times[name], time.Since(began).Seconds()*1000)
 			}
+			s.stop()
 		}
-		read(&during)
-		eventually(b, "the first checkpoint", func() bool { return c.quick("exec_command", shellArgs("true")).text("unwatched") == "" })
-		read(&after)
-		s.stop()
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(slices.Sorted(slices.Values(during))[len(during)/2], "during-ms")
-	b.ReportMetric(slices.Sorted(slices.Values(after))[len(after)/2], "after-ms")
+	for name, all := range times {
+		b.ReportMetric(slices.Sorted(slices.Values(all))[len(all)/2], name+"-ms")
+	}
 }

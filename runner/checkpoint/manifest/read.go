@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -83,7 +82,7 @@ func (s *scanner) readBatch(r *reader, b batch) {
 		if s.ctx.Err() != nil {
 			return
 		} else if !s.hurried() {
-			runtime.Gosched()
+			s.Yield()
 		}
 	}
 	s.mu.Lock()

@@ -47,6 +47,8 @@ type Scan struct {
 	MaxEntries                 int
 	// Until Hurry is closed, one goroutine does the reading. A nil Hurry is closed from the start.
 	Hurry <-chan struct{}
+	// Yield is called between folders and between files until then.
+	Yield func()
 	// afterRead lets tests write to a file while it is being read.
 	afterRead func()
 }
@@ -261,6 +263,8 @@ func (s *scanner) enter(parent int, path string, e, was *entry) {
 			return
 		default:
 		}
+	} else {
+		s.Yield()
 	}
 	walk()
 }
