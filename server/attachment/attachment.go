@@ -82,13 +82,16 @@ func check(hosts []string, u *url.URL, how string) error {
 		return api.Errorf(api.InvalidInput, "The attachment %s %.100q, but only https without a user name is fetched.",
 			how, u.Scheme+"://"+u.Host).Advise("Ask the user to copy the file into the Project.")
 	}
+	// An IPv6 address may end in a zone of any text, so it could pass for a name under a wildcard.
+	isName := !strings.Contains(host, ":")
 	if slices.ContainsFunc(hosts, func(listed string) bool {
 		name, port, err := net.SplitHostPort(listed)
 		if err != nil {
 			name, port = listed, defaultPort
 		}
 		suffix, isWildcard := strings.CutPrefix(name, "*")
-		return port == cmp.Or(u.Port(), defaultPort) && (host == name || isWildcard && strings.HasSuffix(host, suffix))
+		return port == cmp.Or(u.Port(), defaultPort) &&
+			(host == name || isWildcard && isName && strings.HasSuffix(host, suffix))
 	}) {
 		return nil
 	}

@@ -26,6 +26,7 @@ func TestWhichURLsMayBeFetched(t *testing.T) {
 		"http://files.example/": false, "https://files.example:8443/": false, "https://other.example/": false,
 		"https://cdn.example/": false, "https://mycdn.example/": false, "https://files.example.test/": false,
 		"https://user@files.example/": false, "http://127.0.0.1:9001/": false, "ftp://files.example/": false,
+		"http://[::1%25.cdn.example]/": false, "https://[::1%25.cdn.example]/": false,
 	} {
 		u, err := url.Parse(address)
 		if err != nil {
