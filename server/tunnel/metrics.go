@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/url"
 	"time"
 
 	"devspace/runner/api"
@@ -28,12 +30,9 @@ type state struct {
 
 // Diagnose returns a warning if cloudflared is running without a connection, and else nothing.
 func Diagnose(ctx context.Context, settings *config.Settings) []api.Finding {
-	if settings.TunnelMetricsURL == "" {
+	if settings.TunnelMetricsURL == "" || !resolvesQuickly(ctx, settings.TunnelMetricsURL) {
 		return nil
 	}
-	// Where cloudflared is absent, looking up its name may be slow.
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
 	if state, err := readState(ctx, settings.TunnelMetricsURL); err != nil || state.connected {
 		return nil
 	}
@@ -41,6 +40,18 @@ func Diagnose(ctx context.Context, settings *config.Settings) []api.Finding {
 		Check: "tunnel", Health: api.Warning, Detail: "cloudflared is running, but is not connected to Cloudflare.",
 		Remedy: "Connecting takes a few seconds. If this stays: " + ConnectRemedy,
 	}}
+}
+
+// resolvesQuickly reports whether a URL's host is known. Where cloudflared is absent, looking up its name may be
+// slow. Only the look-up has this short limit, since on a busy machine cloudflared's answer may be slow too.
+func resolvesQuickly(ctx context.Context, address string) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	parsed, err := url.Parse(address)
+	if err == nil {
+		_, err = net.DefaultResolver.LookupHost(ctx, parsed.Hostname())
+	}
+	return err == nil
 }
 
 func readState(ctx context.Context, metricsURL string) (state, error) {
@@ -80,10 +91,10 @@ func Probe(ctx context.Context, settings *config.Settings) error {
 }
 
 // get follows no redirect.
-func get(ctx context.Context, transport http.RoundTripper, url string) (status int, body []byte, err error) {
+func get(ctx context.Context, transport http.RoundTripper, address string) (status int, body []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return 0, nil, err
 	}

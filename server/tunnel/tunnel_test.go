@@ -162,3 +162,18 @@ func TestARestartKeepsTheOriginAndAPublicURLWins(t *testing.T) {
 	w.poll(`{"hostname": "two.example"}`)
 	w.want(t, "https://mine.example")
 }
+
+func TestDiagnoseWaitsForASlowCloudflared(t *testing.T) {
+	t.Parallel()
+	metrics := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/ready" {
+			time.Sleep(1100 * time.Millisecond)
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		_, _ = io.WriteString(w, "{}")
+	}))
+	defer metrics.Close()
+	if findings := Diagnose(t.Context(), &config.Settings{TunnelMetricsURL: metrics.URL}); len(findings) != 1 {
+		t.Errorf("the missing connection should be named: %v", findings)
+	}
+}
