@@ -30,12 +30,14 @@ func ServerRunning(stateDir string) bool {
 }
 
 // StateFiles names what this package keeps in a state folder, apart from backups.
-// database is "" unless a private Postgres has run there.
-func StateFiles(stateDir string) (database string, locks []string) {
-	if folder := (Options{StateDir: stateDir}).privateFolder(); folder.HasRun() {
-		database = string(folder)
+// database is "" unless a private Postgres has run there, since a folder of that name may be the user's own.
+func StateFiles(stateDir string) (database string, others []string) {
+	lock := filepath.Join(stateDir, postgresLock)
+	if _, err := os.Lstat(lock); err == nil {
+		files := Options{StateDir: stateDir}.privateFolder().Files()
+		database, others = files[0], files[1:]
 	}
-	return database, []string{filepath.Join(stateDir, postgresLock), filepath.Join(stateDir, serverLock)}
+	return database, append(others, lock, filepath.Join(stateDir, serverLock))
 }
 
 // lockFile locks a file in the state folder until Close. It retries for as long as keepTrying returns true.

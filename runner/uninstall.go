@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"devspace/runner/files"
 	"devspace/runner/git/worktree"
@@ -17,6 +16,12 @@ type Uninstall struct {
 	Options
 	// Roots are searched for repositories whose worktree has lost its folder.
 	Roots []string
+}
+
+// ownEntries are what a runner keeps in its folder, apart from worktrees. Anything else there is the user's.
+// The names by which Present knows the folder come last, so that an uninstall that was cut short can be repeated.
+var ownEntries = []string{
+	checkpointsDir, "commands", "git", "mounts", "reviews", "sandbox", "attached", "journal", "lock", "pairing.json",
 }
 
 // Present reports whether Dir is a runner's folder. A folder of the user's that has its name is not.
@@ -71,12 +76,11 @@ func (u Uninstall) Run(ctx context.Context) (kept []worktree.Installed, err erro
 }
 
 func (u Uninstall) removeState() error {
-	entries, err := os.ReadDir(u.Dir)
-	problems := []error{err, u.manager().RemoveHome()}
-	for _, entry := range slices.DeleteFunc(entries, func(e os.DirEntry) bool { return e.Name() == "worktrees" }) {
-		problems = append(problems, os.RemoveAll(filepath.Join(u.Dir, entry.Name())))
+	problems := []error{u.manager().RemoveHome()}
+	for _, name := range ownEntries {
+		problems = append(problems, os.RemoveAll(filepath.Join(u.Dir, name)))
 	}
-	_ = os.Remove(u.Dir) // it stays while it holds a worktree
+	_ = os.Remove(u.Dir) // it stays while it holds a worktree, or a file of the user's
 	if err := errors.Join(problems...); err != nil {
 		return fmt.Errorf("remove the runner's state: %w", err)
 	}

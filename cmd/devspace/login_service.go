@@ -119,12 +119,13 @@ func runEach(ctx context.Context, commands [][]string) error {
 }
 
 func systemdUnit(name string, argv, environment []string) string {
-	// systemd reads C escapes in quotes, % as a specifier and, in a command line, $ as a variable.
+	// systemd reads C escapes in quotes, % as a specifier and, in an argument, $ as a variable.
+	// In the program's own path, $ is plain text.
 	quote := func(text string) string { return strings.ReplaceAll(strconv.Quote(text), "%", "%%") }
 	var unit strings.Builder
-	unit.WriteString("[Unit]\nDescription=DevSpace " + name + "\n\n[Service]\nExecStart=")
-	for _, word := range argv {
-		unit.WriteString(strings.ReplaceAll(quote(word), "$", "$$") + " ")
+	unit.WriteString("[Unit]\nDescription=DevSpace " + name + "\n\n[Service]\nExecStart=" + quote(argv[0]))
+	for _, word := range argv[1:] {
+		unit.WriteString(" " + strings.ReplaceAll(quote(word), "$", "$$"))
 	}
 	for _, entry := range environment {
 		unit.WriteString("\nEnvironment=" + quote(entry))

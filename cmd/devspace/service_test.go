@@ -18,6 +18,39 @@ func (o testOwner) fakeProgram(name, script string) {
 	o.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 }
 
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func TestASystemdUnitDoublesADollarOnlyInArguments(t *testing.T) {
+	unit := systemdUnit(runnerService, []string{"/my $bin/5%/devspace", "--root", "/my $code/5%"}, nil)
+	if want := `ExecStart="/my $bin/5%%/devspace" "--root" "/my $$code/5%%"` + "\n"; !strings.Contains(unit, want) {
+		t.Errorf("no %q in\n%s", want, unit)
+	}
+}
+
+func TestUninstallKeepsTheUsersFilesInSharedFolders(t *testing.T) {
+	o := newOwner(t)
+	t.Setenv("DEVSPACE_CONFIG_DIR", o.home)
+	t.Setenv("DEVSPACE_STATE_DIR", o.home)
+	users := []string{
+		"config.json", "auth.json", "runner/run.sh", "runner/worktrees/my_notes.txt", "postgres/data/PG_VERSION", "postgres/postgres.log",
+	}
+	for _, name := range append(users, "runner/pairing.json") {
+		o.check(disk.WriteFile(filepath.Join(o.home, name), []byte(`{"theme": "dark"}`), 0o600))
+	}
+	o.runs("uninstall --yes", `"theme" is not DevSpace's`, "is uninstalled")
+	for _, name := range users {
+		if !isFile(name) {
+			t.Errorf("%s was removed", name)
+		}
+	}
+	if left, _ := filepath.Glob("runner/*"); len(left) != 2 {
+		t.Errorf("the runner's folder holds %q", left)
+	}
+}
+
 func TestAServiceFileOnEachSystem(t *testing.T) {
 	o := newOwner(t)
 	o.fakeProgram("systemctl", `echo "$@" >> calls`)
@@ -65,6 +98,10 @@ func TestUninstallRemovesTheServicesAndLeavesTheOriginalsFiles(t *testing.T) {
 	o.runs("uninstall --yes", service.path, "which the original DevSpace uses too")
 	if service.installed() || !isFile(original) || !isFile(".devspace/auth.json") {
 		t.Error("the wrong files were removed")
+	}
+	t.Setenv("DEVSPACE_STATE_DIR", filepath.Join(o.home, "elsewhere"))
+	if o.runs("uninstall --yes"); !isFile(".devspace/auth.json") {
+		t.Error("with a state folder of our own, the original's password was removed")
 	}
 	o.check(os.Remove(original))
 	o.runs("uninstall --yes")

@@ -21,8 +21,9 @@ import (
 	"devspace/server/original"
 )
 
-const composeUninstall = "to remove a compose stack, run `docker compose down`, then " +
-	"`docker compose run --rm --no-deps runner devspace uninstall`, and last `docker compose down -v`"
+const composeUninstall = "to remove a compose stack, run `docker compose stop runner`, then, with your DEVSPACE_ROOT, " +
+	"`docker compose run --rm --no-deps runner devspace uninstall`, " +
+	"and last `docker compose --profile tunnel --profile funnel down -v`"
 
 func uninstallCommand() *cobra.Command {
 	var yes bool
@@ -69,6 +70,8 @@ type uninstallPlan struct {
 	services []loginService
 	runners  []runner.Uninstall
 	paths    []string
+	// folders are removed if that leaves them empty.
+	folders []string
 
 	// removed and kept describe the plan.
 	removed, kept []string
@@ -108,14 +111,11 @@ func (p *uninstallPlan) addRunner(ctx context.Context, dir string) error {
 		Dir: dir, Hidden: p.settings.HiddenPaths, InContainer: p.settings.Runner.InContainer,
 		Log: slog.New(slog.DiscardHandler),
 	}}
-	// A folder that was deleted by hand may have left locked worktrees in the repositories.
-	_, err := os.Lstat(dir)
-	deleted := errors.Is(err, fs.ErrNotExist)
-	if !deleted && !u.Present() {
-		return nil
-	}
 	worktrees, err := u.Worktrees(ctx)
-	if err != nil || deleted && !slices.ContainsFunc(worktrees, worktree.Installed.Locked) {
+	// Locks outlive a folder that was deleted by hand, and an uninstall that could not see their repository.
+	if !u.Present() && !slices.ContainsFunc(worktrees, worktree.Installed.Locked) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	p.runners = append(p.runners, u)
@@ -140,12 +140,16 @@ func (p *uninstallPlan) addServerFiles() {
 			}
 		}
 	}
-	database, locks := db.StateFiles(s.StateDir)
+	database, others := db.StateFiles(s.StateDir)
 	add(database, "the database, with its grants, Tasks and audit trail (`devspace backup` saves it)")
+	if database != "" {
+		p.folders = append(p.folders, filepath.Dir(database))
+	}
+	p.folders = append(p.folders, db.BackupFolder(s.StateDir), s.StateDir, s.ConfigDir)
 	for _, backup := range slices.Concat(db.Backups(s.StateDir, db.PreMigration), db.Backups(s.StateDir, db.PreRestore)) {
 		add(backup, "an automatic backup")
 	}
-	for _, path := range append(locks, s.TunnelFile()) {
+	for _, path := range append(others, s.TunnelFile()) {
 		add(path, "")
 	}
 	if s.DatabaseURL != "" {
@@ -154,20 +158,36 @@ func (p *uninstallPlan) addServerFiles() {
 	for _, backup := range db.Backups(s.StateDir, db.Manual) {
 		p.kept = append(p.kept, backup+": a backup of yours")
 	}
-	if file := filepath.Join(s.StateDir, original.FileName); isFile(file) {
+	if file := originalSharing(s); file != "" {
 		p.kept = append(p.kept, file+" and the files in "+s.ConfigDir+", which the original DevSpace uses too")
 		return
 	}
-	add(filepath.Join(s.ConfigDir, config.ConfigFile), "the settings")
-	add(filepath.Join(s.ConfigDir, config.AuthFile), "the master key and the Owner password's hash")
+	for _, file := range [][2]string{
+		{config.AuthFile, "the Owner password's hash, and the master key, which the grants in a backup need"},
+		{config.ConfigFile, "the settings"},
+	} {
+		// Both names are common, so in a shared folder the file may be another program's.
+		path := filepath.Join(s.ConfigDir, file[0])
+		if foreign, err := config.Process.ForeignKeys(file[0]); err != nil {
+			p.kept = append(p.kept, fmt.Sprintf("%s, which may not be DevSpace's: %v", path, err))
+		} else if len(foreign) > 0 {
+			p.kept = append(p.kept, fmt.Sprintf("%s: its key %.80q is not DevSpace's", path, foreign[0]))
+		} else {
+			add(path, file[1])
+		}
+	}
 	if _, err := os.Stat(s.Context.ConfigSkillDir); err == nil {
 		p.kept = append(p.kept, s.Context.ConfigSkillDir+": your Skills")
 	}
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+// originalSharing returns the original DevSpace's database if that program uses our config folder, or else "".
+func originalSharing(s *config.Settings) string {
+	home := config.Process("HOME")
+	if usual, _ := config.Vars(map[string]string{"HOME": home}).Dir(); s.ConfigDir != usual {
+		home = "" // only a database in our own state folder counts
+	}
+	return original.Find(s.StateDir, home)
 }
 
 // run removes the settings last, so that it can be run again after a failure.
@@ -193,18 +213,35 @@ func (p *uninstallPlan) run(cmd *cobra.Command) error {
 			return err
 		}
 	}
-	for _, dir := range []string{db.BackupFolder(p.settings.StateDir), p.settings.StateDir, p.settings.ConfigDir} {
+	for _, dir := range p.folders {
 		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
 			_ = os.Remove(dir) // it stays unless it is empty
 		}
 	}
 	printOut(cmd, "DevSpace is uninstalled.")
-	printList(cmd, "These are ordinary, unlocked Git worktrees now:", describeKept(kept))
+	p.reportKept(cmd, kept)
+	return nil
+}
+
+func (p *uninstallPlan) reportKept(cmd *cobra.Command, kept []worktree.Installed) {
+	var unlocked, unreached []worktree.Installed
+	for _, w := range kept {
+		if w.Registration == "" {
+			unreached = append(unreached, w)
+		} else {
+			unlocked = append(unlocked, w)
+		}
+	}
+	remedy := "If their repository was moved or is not mounted, run `git worktree unlock PATH` in it"
+	if p.settings.Runner.InContainer {
+		remedy = "Run this again with the DEVSPACE_ROOT that holds their repository"
+	}
+	printList(cmd, "These are ordinary, unlocked Git worktrees now:", describeKept(unlocked))
+	printList(cmd, "These may still be locked. "+remedy+":", describeKept(unreached))
 	if len(kept) > 0 && p.settings.Runner.InContainer {
 		printErr(cmd, "Warning: they are in the volume runner-state, which `docker compose down -v` deletes. "+
 			"Commit their work first, in `docker compose run --rm --no-deps runner bash`.")
 	}
-	return nil
 }
 
 func describeKept(worktrees []worktree.Installed) (lines []string) {

@@ -52,6 +52,7 @@ var tuning = []string{
 type Folder string
 
 func (f Folder) data() string    { return filepath.Join(string(f), "data") }
+func (f Folder) newData() string { return f.data() + ".new" }
 func (f Folder) pidFile() string { return filepath.Join(f.data(), "postmaster.pid") }
 func (f Folder) logPath() string { return filepath.Join(string(f), "postgres.log") }
 
@@ -61,11 +62,8 @@ func (f Folder) Exists() bool {
 	return !errors.Is(err, os.ErrNotExist)
 }
 
-// HasRun says whether this package has started a Postgres here, and so whether the folder is its own.
-func (f Folder) HasRun() bool {
-	_, err := os.Stat(f.logPath())
-	return err == nil && f.Exists()
-}
+// Files names what this package keeps in the folder, the data first.
+func (f Folder) Files() []string { return []string{f.data(), f.newData(), f.logPath()} }
 
 // URL names the database. A client that does not use Dial needs a short path.
 func (f Folder) URL() string {
@@ -216,7 +214,7 @@ func (f Folder) chooseAccount() (*syscall.Credential, error) {
 
 // initialize builds the data folder under another name, so that a crash leaves no half of one.
 func (f Folder) initialize(ctx context.Context, launch launcher) error {
-	temp := f.data() + ".new"
+	temp := f.newData()
 	if err := os.RemoveAll(temp); err != nil {
 		return err
 	}

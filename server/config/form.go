@@ -146,3 +146,17 @@ func (s *Settings) Document() map[string]any {
 	root[projectsKey] = projects
 	return root
 }
+
+// ForeignKeys returns the keys of ConfigFile or AuthFile that DevSpace does not read.
+func (e Env) ForeignKeys(name string) ([]string, error) {
+	d, err := e.read(name)
+	if err != nil {
+		return nil, err
+	}
+	if name == AuthFile {
+		delete(d.Root, hashField)
+		delete(d.Root, masterKeyField)
+		delete(d.Root, derivationField)
+	}
+	return unknownKeys(d.Root, ""), nil
+}

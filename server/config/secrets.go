@@ -24,9 +24,10 @@ const (
 )
 
 const (
-	hashField      = "ownerPasswordHash"
-	masterKeyField = "masterKey"
-	keyBytes       = 32
+	hashField       = "ownerPasswordHash"
+	masterKeyField  = "masterKey"
+	derivationField = "keyDerivation"
+	keyBytes        = 32
 )
 
 // ErrNoMasterKey means that DevSpace has never been started or set up with this config folder.
@@ -148,7 +149,7 @@ func (e Env) editSecrets(change func(*jsonfile.Document) error) error {
 	return jsonfile.Edit(filepath.Join(dir, AuthFile), func(d *jsonfile.Document) error {
 		if _, err := e.masterKey(d); errors.Is(err, ErrNoMasterKey) {
 			d.Root[masterKeyField] = base64.RawURLEncoding.EncodeToString(random(keyBytes))
-			d.Root["keyDerivation"] = "hkdf-v1"
+			d.Root[derivationField] = "hkdf-v1"
 		}
 		return change(d)
 	})

@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"bytes"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -101,6 +103,51 @@ func TestComposeFromTheFirstStart(t *testing.T) {
 		t.Errorf("a password was printed again:\n%s", log)
 	}
 	s.approve(t, []string{"alpha"})
+
+	t.Log("import")
+	s.importOriginal(c)
+
+	t.Log("uninstall")
+	s.uninstall()
+}
+
+// importOriginal runs the import of docs/reference/operations.md.
+func (s *stack) importOriginal(c *chat) {
+	dir := newFolder(s.t, s.home, "original").dir
+	writeOriginalIn(s.t, dir, s.alpha.dir)
+	archive, err := exec.Command("tar", "-C", dir, "-cf", "-", "devspace.sqlite").Output()
+	must(s.t, err)
+	importing := s.command("exec", "-T", "server", "devspace", "import", "-")
+	importing.Stdin = bytes.NewReader(archive)
+	said, err := outputOf(importing)
+	must(s.t, err)
+	wantText(s.t, said, "Tasks: 1 imported", "Clients: 1 imported", "the runner compose")
+	wantText(s.t, c.ok("list_projects", args{"projectRef": "alpha"}).text("projects.0.tasks.0.title"), "Old")
+}
+
+// uninstall releases the worktrees as docs/reference/operations.md says, at first with the root forgotten.
+func (s *stack) uninstall() {
+	s.alpha.commitAll()
+	s.giveToUser()
+	g := s.approve(s.t, []string{"alpha"})
+	clean, dirty := g.chat(), g.chat()
+	cleanBranch := clean.openWorktree("alpha").text("project.branch")
+	dirtyBranch := dirty.openWorktree("alpha").text("project.branch")
+	dirty.run("echo work >new")
+
+	s.compose("stop", "runner")
+	uninstall := strings.Fields("run --rm -T --no-deps runner devspace uninstall --yes")
+	s.set("DEVSPACE_ROOT=")
+	wantText(s.t, s.compose(uninstall...), "may still be locked", "DEVSPACE_ROOT")
+	s.set("DEVSPACE_ROOT=" + s.root)
+	wantText(s.t, s.compose(uninstall...), "a clean worktree", "unlocked Git worktrees")
+	s.compose("--profile", "tunnel", "--profile", "funnel", "down", "-v")
+
+	list := s.alpha.git("worktree", "list")
+	if strings.Contains(list, "locked") || strings.Contains(list, cleanBranch) || !strings.Contains(list, dirtyBranch) {
+		s.t.Errorf("the worktrees are:\n%s", list)
+	}
+	wantText(s.t, s.alpha.git("branch"), cleanBranch, dirtyBranch)
 }
 
 func TestComposeBareUpOnAnOldDatabase(t *testing.T) {

@@ -169,16 +169,38 @@ func TestUninstallUnlocksTheWorktreesOfADeletedStateFolder(t *testing.T) {
 	}
 }
 
+func TestUninstallCanBeRepeatedOnceARepositoryIsBack(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.useFakeServiceManager()
+	s.alpha.write("a", "1\n")
+	s.alpha.commitAll()
+	s.approve(t, []string{"alpha"}).chat().openWorktree("alpha")
+	s.stop()
+	away := filepath.Join(s.home, "unmounted")
+	must(t, os.Rename(s.alpha.dir, away))
+	wantAll(t, s.cli("uninstall", "--yes"), "may still be locked")
+	must(t, os.Rename(away, s.alpha.dir))
+	s.cli("uninstall", "--yes")
+	if list := s.alpha.git("worktree", "list"); strings.Count(list, "\n") != 1 {
+		t.Errorf("the worktrees are:\n%s", list)
+	}
+}
+
 const originalClient = "devspace-00000000-0000-4000-8000-000000000001"
 
 // writeOriginal puts a database of the original DevSpace in the state folder, with one Task of alpha's.
 func (s *server) writeOriginal() string {
+	return writeOriginalIn(s.t, filepath.Join(s.home, "state"), s.alpha.dir)
+}
+
+func writeOriginalIn(t testing.TB, dir, project string) string {
 	const when = "'2026-08-01T10:00:00.000Z'"
-	file := filepath.Join(s.home, "state", "devspace.sqlite")
-	must(s.t, exec.Command("sqlite3", file, `CREATE TABLE devspace_schema_migrations AS SELECT 25 version;
+	file := filepath.Join(dir, "devspace.sqlite")
+	must(t, exec.Command("sqlite3", file, `CREATE TABLE devspace_schema_migrations AS SELECT 25 version;
 		CREATE TABLE project_handoffs AS SELECT '1' handoff_id, 'a' project_fingerprint, 'Old' title, 'Half done' progress,
 			'resumable' status, 3 revision, `+when+` updated_at;
-		CREATE TABLE project_executions AS SELECT 'a' project_fingerprint, '`+s.alpha.dir+`' canonical_source_root;
+		CREATE TABLE project_executions AS SELECT 'a' project_fingerprint, '`+project+`' canonical_source_root;
 		CREATE TABLE oauth_clients AS SELECT '`+originalClient+`' client_id, '{"redirect_uris":["`+oauthtest.Callback+`"]}' client_json, 1 issued_at;
 		CREATE TABLE oauth_grants AS SELECT client_id FROM oauth_clients;
 		CREATE TABLE audit_events AS SELECT 1 id, `+when+` ts, 'e' event, '' tool, '' error_code, '' details_json`).Run())

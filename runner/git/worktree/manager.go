@@ -25,6 +25,12 @@ import (
 	"devspace/runner/git/internal/fsutil"
 )
 
+// Besides worktrees and scratch folders, Home holds the locks, and worktrees that are being made or removed.
+const (
+	locksName  = ".locks"
+	tempSuffix = ".tmp"
+)
+
 // Manager keeps worktrees in the folder Home, whose path is absolute and has no links.
 type Manager struct {
 	Home string
@@ -119,7 +125,7 @@ func (m Manager) withLock(ctx context.Context, project, id string, act func(*wor
 // lock waits until no other call, and no Git that outlived a crashed call, works on the repository's worktrees.
 // It returns the locked file for Git to inherit, which the flock module does not offer.
 func (m Manager) lock(ctx context.Context, common string) (*os.File, error) {
-	folder := filepath.Join(m.Home, ".locks")
+	folder := filepath.Join(m.Home, locksName)
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, err
 	}
@@ -141,7 +147,7 @@ func (m Manager) lock(ctx context.Context, common string) (*os.File, error) {
 
 // tempGitDir and tempDir are the names of the registration and the folder while they are built or deleted.
 func (w *worktree) tempGitDir() string { return filepath.Join(w.Common, filepath.Base(w.Git)+".tmp") }
-func (w *worktree) tempDir() string    { return w.dir + ".tmp" }
+func (w *worktree) tempDir() string    { return w.dir + tempSuffix }
 
 func (w *worktree) removeLeftovers() error {
 	// A killed Git leaves the branch's lock file behind. While the worktree is missing, no live Git can own it.

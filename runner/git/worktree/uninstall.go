@@ -47,7 +47,7 @@ func (m Manager) Survey(ctx context.Context, projects []string) ([]Installed, er
 		delete(registered, id)
 		// The worktree stands in for its Project. Locate accepts its .git file only if the repository points back.
 		if folders, err := git.Locate(ctx, installed.Dir, ""); err != nil || folders != folders.Worktree(id) {
-			installed.Keep = "its repository no longer knows it, so its files may be the only copy"
+			installed.Keep = "no repository that knows it was found, so its files may be the only copy"
 		} else {
 			installed.Registration, installed.Branch = folders.Git, folders.Branch(ctx)
 			installed.Keep = reasonToKeep(m.withLock(ctx, installed.Dir, id, func(w *worktree) error {
@@ -113,13 +113,15 @@ func reasonToKeep(err error) string {
 	return ""
 }
 
-// RemoveHome deletes Home, except for the worktrees that are left in it.
+// RemoveHome deletes Home, except for the worktrees that are left in it and for what the user put there.
 func (m Manager) RemoveHome() error {
 	entries, _ := os.ReadDir(m.Home)
 	var problems []error
 	for _, entry := range entries {
-		if git.CheckID(entry.Name()) != nil {
-			problems = append(problems, removeTree(m.Dir(entry.Name())))
+		name := entry.Name()
+		id, temporary := strings.CutSuffix(name, tempSuffix)
+		if name == locksName || name == fsutil.ScratchName || temporary && git.CheckID(id) == nil {
+			problems = append(problems, removeTree(m.Dir(name)))
 		}
 	}
 	_ = os.Remove(m.Home) // it stays unless it is empty
