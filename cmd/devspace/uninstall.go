@@ -21,8 +21,8 @@ import (
 	"devspace/server/original"
 )
 
-const composeUninstall = "to remove a compose stack, run `docker compose stop runner`, then, with your DEVSPACE_ROOT, " +
-	"`docker compose run --rm --no-deps runner devspace uninstall`, " +
+const composeUninstall = "to remove a compose stack, run `docker compose stop runner`, then, " +
+	"with your DEVSPACE_ROOT, `docker compose run --rm --no-deps runner devspace uninstall`, " +
 	"and last `docker compose --profile tunnel --profile funnel down -v`"
 
 func uninstallCommand() *cobra.Command {
