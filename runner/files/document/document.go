@@ -10,6 +10,7 @@ import (
 	"io"
 	"math"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -54,19 +55,31 @@ var errEnough = errors.New("enough text")
 // running limits the extractions that run at once, and so their memory.
 var running = make(chan struct{}, 2)
 
-// KindOf returns the kind of a file, given its name and its first bytes, or "" if it is no document.
-// Plain text under a document's name, such as an LFS pointer, is none.
+// KindOf returns the kind of a file, given its name and its first SniffBytes, or "" if it is no document.
+// Plain text under a document's name, such as an LFS pointer or a test's stub, is none.
 func KindOf(name string, start []byte) Kind {
 	start = start[:min(len(start), SniffBytes)]
-	extension, binary := strings.ToLower(path.Ext(name)), bytes.IndexByte(start, 0) >= 0
-	switch header := []byte("%PDF-"); {
-	case extension == ".pdf" && (binary || bytes.Contains(start[:min(len(start), 1024)], header)),
-		binary && bytes.HasPrefix(start, header):
+	// The NULs of UTF-16 do not make it binary.
+	isUTF16 := bytes.HasPrefix(start, []byte("\xFF\xFE")) || bytes.HasPrefix(start, []byte("\xFE\xFF"))
+	extension, binary := strings.ToLower(path.Ext(name)), !isUTF16 && bytes.IndexByte(start, 0) >= 0
+	switch {
+	case extension == ".pdf" && (binary || isPlainPDF(start)), binary && bytes.HasPrefix(start, []byte(pdfHeader)):
 		return PDF
 	case binary && slices.Contains([]string{".docx", ".docm", ".dotx", ".dotm"}, extension):
 		return Word
 	}
 	return ""
+}
+
+const pdfHeader = "%PDF-"
+
+var pdfObject = regexp.MustCompile(`\d\s+\d+\s+obj\b`)
+
+// isPlainPDF reports whether a start without a NUL is that of a PDF, and not text that only has its header.
+// A PDF keeps its text in streams, so a whole file without one has nothing to extract.
+func isPlainPDF(start []byte) bool {
+	return bytes.Contains(start[:min(len(start), 1024)], []byte(pdfHeader)) && pdfObject.Match(start) &&
+		(len(start) == SniffBytes || bytes.Contains(start, []byte("stream")))
 }
 
 // Text is what was extracted from a document, in lines that end with LF.

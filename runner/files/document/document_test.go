@@ -22,8 +22,8 @@ func TestKindOf(t *testing.T) {
 		name, start string
 		want        document.Kind
 	}{
-		{"a.PDF", "%PDF-1.7\n", document.PDF},
-		{"a.pdf", "\r\n%PDF-1.7\n", document.PDF},
+		{"a.PDF", "%PDF-1.7\n1 0 obj <<>> stream", document.PDF},
+		{"a.pdf", "\r\n%PDF-1.7\n" + strings.Repeat("1 0 obj 1 endobj\n", 500), document.PDF},
 		{"a.pdf", "\x00\x00", document.PDF},
 		{"download", "%PDF-1.7\n\x00", document.PDF},
 		{"a.pdf", "version https://git-lfs.github.com/spec/v1\n", ""},
