@@ -13,6 +13,7 @@ import (
 	"devspace/runner/api/clip"
 	"devspace/runner/api/panics"
 	"devspace/runner/checkpoint"
+	"devspace/runner/files"
 	"devspace/runner/link"
 	"devspace/runner/process"
 	"devspace/runner/undo"
@@ -45,7 +46,15 @@ func (r *Runner) diffSteps(_ context.Context, request api.DiffRequest) (api.Diff
 	if err := r.checkAccess(request.Workspace); err != nil {
 		return api.DiffPage{}, err
 	}
-	return r.undo.Diff(r.dirOf(request.Workspace), request)
+	dir := r.dirOf(request.Workspace)
+	// The folder only gives the files' encodings, and the steps outlive it.
+	root, err := files.Open(dir, r.options.Hidden)
+	if err != nil {
+		return r.undo.Diff(dir, nil, request)
+	}
+	defer root.Close()
+	root.Seen = r.seen.Of(request.Workspace.Execution)
+	return r.undo.Diff(dir, root, request)
 }
 
 func (r *Runner) reviewSteps(_ context.Context, request api.ReviewRequest) (api.ReviewPage, error) {

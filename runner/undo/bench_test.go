@@ -55,7 +55,7 @@ func BenchmarkTwoThousandFiles(b *testing.B) {
 	}
 	s := New(store, j)
 	firstPage := func() {
-		page, err := s.Diff(dir, api.DiffRequest{Workspace: ws})
+		page, err := s.Diff(dir, root, api.DiffRequest{Workspace: ws})
 		if must(err); page.Summary.Additions != 6000 {
 			b.Fatal(page.Summary)
 		}

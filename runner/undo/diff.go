@@ -10,6 +10,7 @@ import (
 	"devspace/runner/api/paths"
 	"devspace/runner/checkpoint"
 	"devspace/runner/checkpoint/blob"
+	"devspace/runner/files"
 	"devspace/runner/textdiff"
 )
 
@@ -44,8 +45,8 @@ func (s *Service) netChanges(dir, chat, step string, under []string) ([]changedF
 	return changed, explain(err)
 }
 
-// Diff returns a page of the net diff of a chat's steps on the checkout dir.
-func (s *Service) Diff(dir string, request api.DiffRequest) (api.DiffPage, error) {
+// Diff returns a page of the net diff of a chat's steps on the checkout dir. root is nil if that is gone.
+func (s *Service) Diff(dir string, root *files.Root, request api.DiffRequest) (api.DiffPage, error) {
 	var under []string
 	if request.Path != "" {
 		under = []string{request.Path}
@@ -53,6 +54,9 @@ func (s *Service) Diff(dir string, request api.DiffRequest) (api.DiffPage, error
 	changed, err := s.netChanges(dir, request.Workspace.Chat, request.Step, under)
 	if err != nil {
 		return api.DiffPage{}, err
+	}
+	if root != nil {
+		decodeAsRead(root, changed)
 	}
 	return s.page(changed, request.FileRange)
 }

@@ -8,7 +8,6 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/paths"
-	"devspace/runner/checkpoint"
 	"devspace/runner/files"
 	"devspace/runner/textdiff"
 )
@@ -34,6 +33,7 @@ func (s *Service) Review(root *files.Root, request api.ReviewRequest) (page api.
 			page.MissingPaths = append(page.MissingPaths, request.Paths[i])
 		}
 	}
+	decodeAsRead(root, changed)
 	context := *cmp.Or(request.Context, new(textdiff.DefaultContext))
 	var out strings.Builder
 	notShown := 0
@@ -50,7 +50,7 @@ func (s *Service) Review(root *files.Root, request api.ReviewRequest) (page api.
 		if !show && len(*list) == most {
 			continue
 		}
-		file, _, err := s.describe(inDeclaredEncoding(root, c), show, context)
+		file, _, err := s.describe(c, show, context)
 		if err != nil {
 			return page, "", err
 		}
@@ -68,19 +68,6 @@ func (s *Service) Review(root *files.Root, request api.ReviewRequest) (page api.
 	err = s.addTotals(&totals, changed)
 	page.Summary, page.Notes = totals.Summary, s.reviewNotes(root.Dir(), request.Workspace.Chat, totals)
 	return page, out.String(), err
-}
-
-// inDeclaredEncoding makes a file load as read_files shows it, if .gitattributes gives it a legacy encoding.
-func inDeclaredEncoding(root *files.Root, c changedFile) changedFile {
-	declared, _ := root.Charset(c.Path, "") // only a label can be bad
-	if load := c.load; declared != nil {
-		c.load = func() (before, after checkpoint.Version, err error) {
-			before, after, err = load()
-			before.Content, after.Content = declared.Decode(before.Content), declared.Decode(after.Content)
-			return before, after, err
-		}
-	}
-	return c
 }
 
 // reviewNotes says what a net diff lacks.
