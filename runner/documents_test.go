@@ -111,3 +111,35 @@ func TestANotebookReadsWithoutItsPlotsAndCanBePatched(t *testing.T) {
 	e.must(e.patch("*** Update File: a.ipynb\n@@\n-{\"source\": [\"last()\"]}]\n+{\"source\": [\"end()\"]}]"))
 	e.holds("a.ipynb", strings.Replace(long, "last()", "end()", 1))
 }
+
+func TestACutLineIsNotWrittenBackToANotebook(t *testing.T) {
+	notebook := `{"image/png": "` + strings.Repeat("iVBORw0KGgo+", 200) + `"}` + "\n"
+	e := newEditor(t, map[string]string{"a.ipynb": notebook})
+	shown := strings.TrimSpace(*e.read("a.ipynb").Content)
+	for _, body := range []string{
+		"*** Add File: a.ipynb\n+" + shown, "*** Update File: a.ipynb\n+" + shown,
+		"*** Add File: copy.ipynb\n+" + strings.Replace(shown, "…", `\u2026`, 1),
+	} {
+		e.refused(e.patch(body), api.InvalidPatch, "that data would be lost")
+	}
+	e.holds("a.ipynb", notebook)
+	e.must(e.patch("*** Add File: notes.md\n+" + shown))
+}
+
+func TestTextUnderADocumentsNameStaysText(t *testing.T) {
+	texts := map[string]string{
+		"plain.pdf": "old\n", "plain.docx": "old\n", "note.pdf": "A PDF starts with %PDF-1.4.\nold\n",
+		"stub.pdf": "%PDF-1.4\n1 0 obj <<>> endobj\nold\n%%EOF\n",
+		"wide.pdf": "\xFF\xFEo\x00l\x00d\x00\n\x00", "wide.docx": "\xFE\xFF\x00o\x00l\x00d\x00\n",
+	}
+	e := newEditor(t, texts)
+	if found := *e.grep(api.Search{Pattern: "^old$"}).Result; strings.Count(found, ": old") != len(texts) {
+		t.Errorf("grep found %q", found)
+	}
+	for name := range texts {
+		e.must(e.patch("*** Update File: " + name + "\n-old\n+new"))
+		if item := e.read(name); item.Content == nil || !strings.Contains(*item.Content, "new\n") {
+			t.Errorf("%s reads as %+v (%v)", name, item, item.Error)
+		}
+	}
+}

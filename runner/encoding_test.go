@@ -109,3 +109,35 @@ func TestAHiddenSecretStaysInALegacyFile(t *testing.T) {
 	e.must(e.patch("*** Update File: f\n-old\n+è"))
 	e.holds("f", "\xe9\n"+key+"\xe8\nlast\n")
 }
+
+func TestAPatchsEncodingStaysOutOfAFileInAnother(t *testing.T) {
+	const hello = "\xc4\xe3\xba\xc3\n"
+	e := newEditor(t, map[string]string{"f": hello})
+	e.reads("f", "gbk", "你好\n", "gbk")
+	e.refused(e.patchIn("sjis", "*** Update File: f\n+表"), api.InvalidPatch, "read or declared as gbk")
+	e.must(e.patchIn("gb18030", "*** Update File: f\n+你好"))
+	e.must(e.patchIn("sjis", "*** Update File: f\n+plain"))
+	e.must(e.patch("*** Update File: f\n+你好"))
+	e.holds("f", hello+hello+"plain\n"+hello)
+}
+
+func TestDiffsUseTheEncodingThatTheChatReadAFileIn(t *testing.T) {
+	e := newChat(t, map[string]string{"f": "caf\xe9\n"})
+	e.reads("f", "latin1", "café\n", "windows-1252")
+	e.must(e.patch("*** Update File: f\n-café\n+cafè"))
+	review, err := e.runner.reviewSteps(t.Context(), api.ReviewRequest{Workspace: e.ws})
+	e.must(err)
+	diff, err := e.runner.diffSteps(t.Context(), api.DiffRequest{Workspace: e.ws})
+	e.must(err)
+	preview, err := e.runner.previewUndo(t.Context(), api.PreviewRequest{Workspace: e.ws})
+	e.must(err)
+	const start = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1,1 +1,1 @@\n"
+	e.same([]string{review.Patch, diff.Files[0].Patch, preview.Files[0].Patch},
+		[]string{start + "-café\n+cafè\n", start + "-café\n+cafè\n", start + "-cafè\n+café\n"})
+	e.same([]int{review.Summary.Additions, diff.Summary.Additions}, []int{1, 1})
+
+	e.commandAs("convert", func() { e.write("f", "cafè\n") })
+	review, err = e.runner.reviewSteps(t.Context(), api.ReviewRequest{Workspace: e.ws})
+	e.must(err)
+	e.same(review.Patch, start+"-café\n+cafè\n")
+}

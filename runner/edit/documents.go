@@ -29,3 +29,13 @@ func (pl *planner) keepDocument(e *entry, name string, content []byte) error {
 	}
 	return RefuseDocument(e.path, name, old)
 }
+
+// keepEncodedData refuses to write a notebook's line back as a read showed it, with its encoded data cut out.
+func (pl *planner) keepEncodedData(e *entry, name string, content []byte) error {
+	if !document.IsNotebook(e.path) || document.CountCuts(content) <= document.CountCuts(pl.contents[e.before.Hash]) {
+		return nil
+	}
+	return api.Errorf(api.InvalidPatch, "%s would hold %q, which a read shows in place of a notebook's encoded data, "+
+		"so that data would be lost.", patch.Quote(name), document.CutMark).With("path", name).
+		Advise("Change the other lines with hunks that leave the cut ones out, or leave the whole output out.")
+}

@@ -185,7 +185,7 @@ func (pl *planner) write(e *entry, f patch.File, content []byte) error {
 	if len(content) > MaxFileBytes {
 		return refuse(f.Path, "would be larger than 16 MiB, the most that a patch writes")
 	}
-	if err := pl.keepDocument(e, f.Path, content); err != nil {
+	if err := cmp.Or(pl.keepDocument(e, f.Path, content), pl.keepEncodedData(e, f.Path, content)); err != nil {
 		return err
 	}
 	if f.Executable != nil {
@@ -193,7 +193,8 @@ func (pl *planner) write(e *entry, f patch.File, content []byte) error {
 			e.after.Mode |= e.after.Mode & 0o444 >> 2
 		}
 	}
-	if pl.encoding != "" && !utf8.Valid(content) {
+	// An edit of a file whose encoding is known has been checked against that one, so it stays.
+	if pl.encoding != "" && !utf8.Valid(content) && (f.Operation == patch.Add || !pl.knownCharset(e).Applies(nil)) {
 		e.encoding = pl.encoding
 	}
 	e.after.Hash, e.written = files.Hash(content), true
@@ -239,7 +240,8 @@ func (pl *planner) update(f patch.File, t *target, how patch.Options) (e *entry,
 		}
 		f.Charset = pl.charsetOf(e)
 		if content, report, err = f.Edit(content, how); err == nil {
-			err = pl.checkNotUTF8(e, t.name, pl.contents[e.after.Hash], content)
+			old := pl.contents[e.after.Hash]
+			err = cmp.Or(pl.checkNotUTF8(e, t.name, old, content), pl.checkNotOtherLegacy(e, t.name, old, content))
 		}
 		if err != nil {
 			return nil, report, err

@@ -11,7 +11,9 @@ import (
 )
 
 // CutMark stands where a notebook's encoded data was cut.
-const CutMark = "…[encoded data cut]"
+const CutMark = "…" + cutWords
+
+const cutWords = "[encoded data cut]"
 
 const (
 	// A run of base64 is cut to keptBytes if it is at least encodedBytes long.
@@ -23,6 +25,9 @@ const (
 
 // IsNotebook reports whether a name is that of a Jupyter notebook.
 func IsNotebook(name string) bool { return strings.EqualFold(path.Ext(name), ".ipynb") }
+
+// CountCuts returns how many CutMarks a text has, however its JSON spells their first character.
+func CountCuts(text []byte) int { return bytes.Count(text, []byte(cutWords)) }
 
 // CutEncoded returns a notebook's text with long runs of base64 cut short. The rest stays as it is,
 // on the same lines, so that a patch can be written from it.
