@@ -52,7 +52,7 @@ func check(f *file) *Problem {
 		return checkShell(f)
 	case f.language == YAML || f.language == TOML:
 		return checkSettings(f)
-	case f.language == Go && len(f.text) <= maxTreeBytes:
+	case f.language == Go && len(f.text) <= maxTreeBytes && !tooDeepForGo(f.text):
 		return checkGo(f)
 	}
 	if l := lex(f); l.err == nil {

@@ -13,6 +13,7 @@ func TestBroken(t *testing.T) {
 		{"a.go", "", "package a\n\nfunc f() {\n\tx := \n}\n", 5},
 		{"a.go", "", "package a\n//line other.y:90\nvar = 1\n", 3},
 		{"a.go", "package a\nfunc f( {\n", "package a\nfunc g( {\n", 0},
+		{"a.go", "", "package a\nvar a = " + strings.Repeat("(", 110_000), 2},
 		{"a.json", `{"a": 1}`, "{\n\"a\": 1,\n}", 3},
 		{"a.json", `{"a": 1}`, "{\n// why\n\"a\": 1}", 2},
 		{"a.json", "", "{\n// why\n\"a\": 1,}", 0},

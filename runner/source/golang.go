@@ -69,6 +69,22 @@ func (f *finder) goSpec(keyword string, start, name, last int) {
 	}
 }
 
+// maxGoDepth is the deepest nesting that go/parser is given. Its own limit comes after some 200 MB of stack.
+const maxGoDepth = 5000
+
+// tooDeepForGo also counts the brackets in strings, so it is only an estimate.
+func tooDeepForGo(text string) bool {
+	depth := 0
+	for i := 0; i < len(text) && depth <= maxGoDepth; i++ {
+		if isOpener(text[i]) {
+			depth++
+		} else if isCloser(text[i]) {
+			depth = max(depth-1, 0)
+		}
+	}
+	return depth > maxGoDepth
+}
+
 func checkGo(f *file) *Problem {
 	_, err := parser.ParseFile(gotoken.NewFileSet(), "", f.text, parser.SkipObjectResolution)
 	list, _ := errors.AsType[scanner.ErrorList](err)

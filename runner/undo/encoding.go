@@ -22,7 +22,8 @@ func decodeAsRead(root *files.Root, changed []changedFile) {
 		}
 		decode := func(raw []byte) []byte {
 			// A command may have converted the file to or from UTF-8.
-			if utf8.Valid(raw) && utf8.RuneCount(raw) < len(raw) && last.Encoding != "" && files.Hash(raw) != last.Hash {
+			isUTF8 := utf8.Valid(raw) && utf8.RuneCount(raw) < len(raw)
+			if isUTF8 && last.Encoding != "" && files.Hash(raw) != last.Hash {
 				return raw
 			}
 			return declared.Decode(raw)
