@@ -87,11 +87,7 @@ func TestComposeInContainerMode(t *testing.T) {
 		"GIT_AUTHOR_NAME=Owner", "GIT_AUTHOR_EMAIL=o@example.com", "GIT_COMMITTER_NAME=Owner", "GIT_COMMITTER_EMAIL=o@example.com")
 	s.up()
 	s.awaitRunner(c)
-	outliveRunnerCrash(c, s.alpha, "127.0.0.1:8099", func() { s.compose("kill", "runner") }, func() {
-		s.compose("start", "runner")
-		// The listed host is on the runner's own loopback.
-		s.compose("exec", "-d", "runner", "timeout", "300", "python3", "-m", "http.server", "-b", "127.0.0.1", "-d", "/opt", "8099")
-	})
+	s.recoverFromRunnerCrash(c)
 	wantUsers(t, s.alpha, ".git/index", ".git/refs/heads/main")
 
 	t.Log("an open network")
@@ -105,4 +101,34 @@ func TestComposeInContainerMode(t *testing.T) {
 	if got := c.run(strings.Join(probes, ";")); got != strings.Repeat("closed\n", len(probes)) {
 		t.Errorf("Postgres and the control port are, from a sandbox: %q", got)
 	}
+}
+
+// recoverFromRunnerCrash checks commits, the proxy and previews before and after the runner's container is killed.
+// Running commands end with that container, so unlike with a host runner they must be started again.
+func (s *stack) recoverFromRunnerCrash(c *chat) {
+	t := s.t
+	t.Helper()
+	s.alpha.write("page.txt", "served")
+	useNetwork := func() (address string) {
+		// The listed host is on the runner's own loopback.
+		s.compose("exec", "-d", "runner", "timeout", "300", "python3", "-m", "http.server", "-b", "127.0.0.1", "-d", "/opt", "8099")
+		c.run(`until curl -fso /dev/null --noproxy "" http://127.0.0.1:8099; do sleep 0.2; done`)
+		address = c.awaitPreview(c.start("python3 -m http.server 8123 --bind 127.0.0.1"))
+		if _, body := fetchPreview(t, address+"page.txt"); body != "served" {
+			t.Errorf("the preview gave %q", body)
+		}
+		return address
+	}
+	before := useNetwork()
+	c.start(`until [ -e go ]; do sleep 0.1; done; git add page.txt; git commit -qm "Not polled"; touch committed; sleep 300`)
+	s.alpha.write("go", "")
+	eventually(t, "the commit in the container", func() bool { return s.alpha.exists("committed") })
+	s.compose("kill", "runner")
+	s.up()
+	eventually(t, "the commit to arrive", func() bool { return s.alpha.git("log", "-1", "--format=%an: %s") == "Owner: Not polled\n" })
+	s.awaitRunner(c)
+	if after := useNetwork(); after != before {
+		t.Errorf("the preview moved from %s to %s", before, after)
+	}
+	c.ok("project_control", args{"action": "interrupt", "operationId": newID()})
 }
