@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // The README's one command, from a fresh clone to a fixed bug. The db and tunnel images are built from the clone.
@@ -128,7 +129,8 @@ func (out terminal) await(pattern string) string {
 	out.t.Helper()
 	var match []string
 	wanted := regexp.MustCompile(pattern)
-	eventually(out.t, "output that matches "+pattern, func() bool {
+	// The first output comes only after two images have been built and the whole stack has started.
+	within(out.t, 10*time.Minute, "output that matches "+pattern, func() bool {
 		select {
 		case <-out.ended:
 			out.t.Fatal("the command has ended")
