@@ -61,6 +61,9 @@ func (u Uninstall) Run(ctx context.Context) (kept []worktree.Installed, err erro
 		return nil, err
 	}
 	defer lock.Close()
+	if err := r.commits.DeliverAll(ctx); err != nil {
+		return nil, err
+	}
 	worktrees, err := u.Worktrees(ctx)
 	if err != nil {
 		return nil, err

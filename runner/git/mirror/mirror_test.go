@@ -186,7 +186,9 @@ func TestANewSubmoduleIsRefusedUntilItIsTakenOut(t *testing.T) {
 	contains(t, w.command("git commit -qm Link; git rm -q --cached nested"), `"nested" would become a submodule`)
 	equal(t, w.user("git ls-files nested; git log --all --format=%s"), "Start")
 	equal(t, api.CodeOf(w.CheckDelivered(t.Context())), api.WorktreeDirty)
+	contains(t, fmt.Sprint(w.store.DeliverAll(t.Context())), "give them up by deleting")
 	equal(t, w.command("git commit -q --amend --allow-empty -m Plain"), "")
+	must(t, w.store.DeliverAll(t.Context()))
 	equal(t, w.user("git log --format=%s"), "Plain\nStart")
 }
 
