@@ -87,9 +87,20 @@ type hunk struct {
 	lines      []int
 }
 
-// overlaps reports whether two hunks touch the same line, or insert at the same place.
+// overlaps reports whether two hunks touch the same line, insert at the same place, or would double some lines.
 func (h hunk) overlaps(other hunk) bool {
-	return h.start < other.end && other.start < h.end || h.start == other.start && h.end == other.end
+	return h.start < other.end && other.start < h.end || h.start == other.start && h.end == other.end ||
+		h.repeats(other) || other.repeats(h)
+}
+
+// repeats reports whether h only inserts lines, which the hunk next to it already has on that side.
+func (h hunk) repeats(other hunk) bool {
+	spare := len(other.lines) - len(h.lines)
+	if h.start != h.end || spare < 0 {
+		return false
+	}
+	return h.start == other.start && slices.Equal(h.lines, other.lines[:len(h.lines)]) ||
+		h.start == other.end && slices.Equal(h.lines, other.lines[spare:])
 }
 
 func combine(base, ours, theirs []int) (merged []int, clean bool) {

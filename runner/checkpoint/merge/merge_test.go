@@ -19,6 +19,8 @@ func TestLines(t *testing.T) {
 		"the same line":          {"a b c ", "1 b c ", "2 b C ", "1 b C ", true},
 		"insertions at one spot": {"a b ", "a 1 b ", "a 2 b ", "a 1 b ", true},
 		"insertion before edit":  {"a b ", "a B ", "a 1 b ", "a 1 B ", false},
+		"inserted before edit":   {"a b ", "a 1 B ", "a 1 b ", "a 1 B ", true},
+		"inserted after edit":    {"a b ", "A 1 b ", "a 1 b ", "A 1 b ", true},
 		"insertion in removal":   {"a b c d ", "a b 1 c d ", "a d ", "a b 1 c d ", true},
 		"repeated lines":         {"a } b } c } ", "A } b } c } ", "a } B } C } ", "A } B } C } ", false},
 		"no final newline":       {"a b c", "A b c", "a b C", "A b C", false},
