@@ -104,6 +104,10 @@ func (r *Runner) watched(ctx context.Context, c checkout, request api.CommandReq
 		return start()
 	}
 	origin := undo.Origin(ws, request.Attempt, api.CommandStep)
+	if r.checkpoints.IsUndone(c.Dir(), origin.Chat, origin.ID) {
+		return api.Errorf(api.RevertConflict, "This call's patch has been taken back since, so its command was not run.").
+			Advise("To patch and run again, use a new operationId.")
+	}
 	origin.Command, origin.Label = api.CommandID{Execution: ws.Execution, Session: request.Session}, process.Label(request)
 	r.checkpoints.SetQuota(ws.Policy.Limits.CheckpointBytes)
 	r.checkpoints.Begin(context.WithoutCancel(ctx), c.Root, origin)

@@ -36,6 +36,19 @@ func (s *Store) Steps(dir, chat string) (listed []api.Step, expired bool) {
 	return listed, expired
 }
 
+// IsUndone reports whether a chat has a step with this id, and it has been taken back.
+func (s *Store) IsUndone(dir, chat, id string) bool {
+	c := s.checkout(dir)
+	c.mu.Lock()
+	exists := c.steps[stepKey{chat, id}] != nil
+	c.mu.Unlock()
+	if !exists {
+		return false
+	}
+	steps, _ := s.Steps(dir, chat)
+	return slices.ContainsFunc(steps, func(st api.Step) bool { return st.ID == id && st.UndoneBy != "" })
+}
+
 // tookBack reports whether an undo covered all of an earlier step that is not before its From.
 func (st *step) tookBack(earlier *step) bool {
 	if st.Undid.Step != "" {

@@ -32,7 +32,9 @@ func patchThenStart(
 		ex.Workspace.AnswerBytes = min(room, minOutputRoom)
 	}
 	polled, err := start("command")
-	if err != nil {
+	if api.CodeOf(err) == api.RevertConflict {
+		return reply{}, err // the patch no longer stands
+	} else if err != nil {
 		return reply{data: outcome, partial: true, alreadyDone: "The patch was applied and stands: repeating this call " +
 			"with its operationId does not patch again, but under a new one, leave the patch out. " +
 			"As for the command:"}, err

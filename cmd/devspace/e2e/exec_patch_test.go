@@ -103,3 +103,20 @@ func TestOutputGivesWayToEffectsThatAlmostFillTheResult(t *testing.T) {
 		t.Errorf("%d bytes: %.300s", size, r)
 	}
 }
+
+func TestACommandDoesNotRunAfterItsPatchWasTakenBack(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	c := s.openAlpha()
+	call := withPatch("*** Add File: f\n+patched", "touch ../marks")
+	call["workingDirectory"] = "later"
+	if r := c.call("exec_command", call); !r.isError || !s.alpha.exists("f") {
+		t.Fatalf("a command that cannot start gave %s", r)
+	}
+	c.ok("apply_patch", args{"operationId": newID(), "revert": call["operationId"]})
+	s.alpha.write("later/g", "")
+	r := c.fails("revert_conflict", "exec_command", call)
+	if s.alpha.exists("marks") || strings.Contains(r.sentence, "stands") {
+		t.Errorf("the retry gave %s", r)
+	}
+}
