@@ -90,7 +90,8 @@ func (m *marker) mark() (map[blob.Hash]bool, error) {
 	limit = min(limit, s.capacity()/32*31)
 	slices.SortFunc(steps, func(a, b ownedStep) int { return b.Ended.Compare(a.Ended) })
 	expired := map[*checkout][]*step{}
-	for _, st := range steps {
+	newest := slices.IndexFunc(steps, func(st ownedStep) bool { return len(st.Parts) > 0 })
+	for i, st := range steps {
 		if m.nearlyFull && m.bytes > limit || s.now().Sub(st.Ended) > keepSteps {
 			expired[st.checkout] = append(expired[st.checkout], st.step)
 			continue
@@ -99,8 +100,8 @@ func (m *marker) mark() (map[blob.Hash]bool, error) {
 		if err != nil {
 			return nil, err
 		}
-		// The step that goes over the limit goes too, unless it is the newest of all.
-		if m.bytes += stepOverhead; m.nearlyFull && m.bytes > limit && st != steps[0] {
+		// The step that goes over the limit goes too, unless it is the newest that changed anything.
+		if m.bytes += stepOverhead; m.nearlyFull && m.bytes > limit && i != newest {
 			expired[st.checkout] = append(expired[st.checkout], st.step)
 			for _, hash := range added {
 				delete(m.live, hash)

@@ -12,6 +12,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/paths"
+	"devspace/runner/checkpoint/blob"
 	"devspace/runner/checkpoint/gitdir"
 	"devspace/runner/checkpoint/manifest"
 	"devspace/runner/files"
@@ -34,6 +35,8 @@ type Plan struct {
 	// NotRestored are the paths that stay as they are: those with no copy, ignored folders that were removed,
 	// ignored files that have been edited since, and renames that the file system cannot tell from no change.
 	NotRestored []string
+	// Kept counts the new files in NotRestored, which stay because they may be the last copy of something.
+	Kept int
 	// Shared are the paths whose shared changes stay, because no single step was named.
 	Shared []string
 	// Unwatched are the ids of the selected steps that were not fully watched, oldest first.
@@ -53,11 +56,7 @@ func (s *Store) PlanUndo(root *files.Root, chat string, which api.Selection) (*P
 		return nil, err
 	}
 	p := &planner{store: s, root: root, targets: map[string]target{}}
-	p.hidden = root.Hidden()
-	// The Git folder may be elsewhere in the checkout, with .git a link to it.
-	if gitDir, err := root.Resolve(".git"); err == nil && gitDir != "." {
-		p.hidden = append(p.hidden, gitDir)
-	}
+	p.hidden = append(root.Hidden(), manifest.GitFolders(root)...)
 	head := gitdir.Head(root.Dir())
 	for _, st := range steps {
 		p.HeadMoved = p.HeadMoved || st.Head != head && (len(st.Parts) > 0 || which.Step != "")
@@ -73,7 +72,7 @@ func (s *Store) PlanUndo(root *files.Root, chat string, which api.Selection) (*P
 	if err != nil {
 		return nil, err
 	}
-	p.aliases = aliases(root, changes)
+	p.aliases, p.lastCopies = aliases(root, changes), s.lastCopies(root.Dir(), steps, changes)
 	for name, history := range byPath(changes) {
 		if which.Path != "" && !paths.Within(name, which.Path) {
 			if !paths.Within(which.Path, name) {
@@ -124,6 +123,8 @@ type planner struct {
 	aliases map[string]bool
 	hidden  []string
 	bytes   int
+	// lastCopies are the contents that the undo must not remove.
+	lastCopies map[blob.Hash]bool
 }
 
 // target is a path that the undo changes.
@@ -160,7 +161,9 @@ func (p *planner) add(name string, history []change) {
 		}
 		t.want = want
 	}
-	if !t.want.Same(t.now.State) && t.now.Known() {
+	if t.want.Kind == Absent && t.now.Kind.HasContent() && p.isLastCopy(history) {
+		p.NotRestored, p.Kept = append(p.NotRestored, name), p.Kept+1
+	} else if !t.want.Same(t.now.State) && t.now.Known() {
 		p.targets[name] = t
 		p.bytes += len(t.now.content)
 	}

@@ -138,3 +138,51 @@ func TestARenameThatOnlyChangesCaseLosesNothing(t *testing.T) {
 	w.sh("[ -e readme ] || ln README readme") // as a file system that ignores case has it
 	w.equal(*w.plan(api.Selection{}), Plan{NotRestored: []string{"README", "readme"}})
 }
+
+func TestUndoKeepsTheLastCopyOfWhatCannotComeBack(t *testing.T) {
+	const start = `echo data/ > .gitignore; mkdir data .git; echo rows > data/a; echo ref > .git/HEAD; echo 1 > f
+		touch -t 202001010000 data/a .git/HEAD f; `
+	for name, c := range map[string]struct {
+		first, second, notRestored string
+	}{
+		"an ignored folder moved":  {"mv data old", "", "data old/a"},
+		"and made again":           {"mv data old; mkdir data", "", "old/a"},
+		"and moved once more":      {"mv data old", "mv old older", "data older/a"},
+		"a repository moved":       {"mv .git old", "", ".git old/HEAD"},
+		"a repository made again":  {"mv .git old; mkdir .git", "", "old/HEAD"},
+		"a large file packed":      {"gzip -c huge > huge.gz; rm huge", "", "huge huge.gz"},
+		"a move beside a clean-up": {"rm -r data; mv f g; echo 2 > made", "", "data"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, start+"dd if=/dev/null of=huge bs=1024 seek=17000")
+			w.run(c.first)
+			w.run(c.second)
+			_, plan := w.undo(api.Selection{})
+			w.equal(strings.Join(plan.NotRestored, " "), c.notRestored)
+			w.equal(w.read("f")+w.read("g")+w.read("made"), "1\n")
+			if kept := plan.NotRestored[len(plan.NotRestored)-1]; kept != "data" {
+				w.equal(readVersion(w.dir+"/"+kept).Kind, Regular)
+			}
+		})
+	}
+}
+
+func TestAGitFolderThatDotGitNamesIsLeftAlone(t *testing.T) {
+	w := newWorld(t, "git init -q --separate-git-dir .bare .; echo 1 > f")
+	w.runs("echo 2 > f; git add f; git commit -qm first", "modified f")
+	w.undo(api.Selection{})
+	w.sh("git cat-file -e HEAD:f")
+}
+
+func TestALargeStepOutlivesLaterStepsThatChangedNothing(t *testing.T) {
+	w := newWorld(t, random("f", 910))
+	w.quota = 1 << 20
+	w.restart()
+	before := w.snapshot()
+	w.runs("rm f", "deleted f")
+	w.runs("true", "")
+	w.equal(w.store.nearlyFull(), true)
+	w.must(w.store.collect())
+	w.undo(api.Selection{})
+	w.holds(before)
+}

@@ -168,7 +168,8 @@ func (said *notes) count(n int, noun, format string) {
 // limits words what a plan leaves as it is.
 func limits(plan *checkpoint.Plan) api.UndoLimits {
 	var said notes
-	said.count(len(plan.NotRestored), "path", "Not restored: %s with no copy, or ignored and changed again.")
+	said.count(len(plan.NotRestored)-plan.Kept, "path", "Not restored: %s with no copy, or ignored and changed again.")
+	said.count(plan.Kept, "new file", "Not removed: %s that may be all that is left of something with no copy.")
 	said.count(len(plan.Shared), "file", "Changes to %s stay, because they may be someone else's: undo their step by itself.")
 	said.count(len(plan.Unwatched), "command", "Changes by %s may stay, because not all of them were watched.")
 	said.count(len(plan.Running), "running command", "Changes by %s stay.")

@@ -126,11 +126,7 @@ func Empty(blobs *blob.Store) (*Tree, error) {
 }
 
 func (s *scanner) findHidden(root int) {
-	s.hidden = s.Root.Hidden()
-	// The Git folder may be elsewhere in the checkout, with .git a link to it.
-	if gitDir, err := s.Root.Resolve(".git"); err == nil && gitDir != ".git" && gitDir != "." {
-		s.hidden = append(s.hidden, gitDir)
-	}
+	s.hidden = append(s.Root.Hidden(), GitFolders(s.Root)...)
 	for _, name := range s.hidden {
 		var stat unix.Stat_t
 		if lstat(root, name, &stat) == nil {
@@ -171,6 +167,9 @@ func (s *scanner) walk(fd int, dir string, e, old *entry) error {
 		}
 		child.Kind = Unknown
 		if isReserved(child.name) {
+			if child.name == ".git" && lstat(fd, child.name, &stat) == nil {
+				child.stamp.inode = stat.Ino
+			}
 			continue
 		}
 		if !watchesAll && !s.watches(join(dir, child.name), false) && !s.watches(join(dir, child.name), true) {
@@ -236,7 +235,7 @@ func (s *scanner) reuse(e, was *entry) bool {
 func (s *scanner) enter(parent int, path string, e, was *entry) {
 	if !s.watches(path, true) {
 		// Writes in an ignored folder must not make its parent's listing look changed.
-		e.stamp, e.settled = stamp{}, false
+		e.stamp, e.settled = stamp{inode: e.stamp.inode}, false
 		return
 	}
 	fd, err := -1, error(unix.ENAMETOOLONG)

@@ -126,7 +126,7 @@ func (t *Tree) Lookup(path string) State {
 }
 
 // Compare returns the changes from one tree to another, leaving out what either did not look at.
-// A folder that was not entered and is now gone is a change from Unknown.
+// A .git or a folder that was not entered, and is now gone or replaced, is a change from Unknown.
 func Compare(before, after *Tree) []Change {
 	return compare(nil, "", before.root.listing, after.root.listing)
 }
@@ -145,10 +145,14 @@ func compare(changes []Change, dir string, before, after *listing) []Change {
 		if takeLeft {
 			a, name, left = &left[0], left[0].name, left[1:]
 		}
+		replaced := a.stamp.inode != 0 && a.stamp.inode != b.stamp.inode
 		if a.Kind == Unknown || b.Kind == Unknown {
+			if name == ".git" && replaced {
+				changes = append(changes, Change{Path: join(dir, name), Before: State{Kind: Unknown}})
+			}
 			continue
 		}
-		if differ(a, b) {
+		if differ(a, b) || a.notEntered() && replaced {
 			change := Change{Path: join(dir, name), Before: a.state(), After: b.state()}
 			if a.notEntered() {
 				change.Before = State{Kind: Unknown}
