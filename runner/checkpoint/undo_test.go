@@ -186,3 +186,11 @@ func TestALargeStepOutlivesLaterStepsThatChangedNothing(t *testing.T) {
 	w.undo(api.Selection{})
 	w.holds(before)
 }
+
+func TestAnIgnoredFileThatMovesWithItsFolderStaysUnlisted(t *testing.T) {
+	w := newWorld(t, "mkdir app; echo .env > app/.gitignore; echo KEY=1 > app/.env")
+	before := w.snapshot()
+	w.runs("mv app web", "deleted app/.gitignore, added web/.gitignore")
+	w.undo(api.Selection{})
+	w.holds(before)
+}

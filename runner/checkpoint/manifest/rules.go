@@ -149,5 +149,25 @@ func (r *Rules) Filter(changes []Change) []Change {
 			kept = append(kept, c)
 		}
 	}
+	unlistMoved(kept)
 	return kept
+}
+
+// unlistMoved keeps an ignored file unlisted when it has moved with its folder, where the old rules do not reach.
+func unlistMoved(changes []Change) {
+	type file struct {
+		name string
+		hash blob.Hash
+	}
+	gone := map[file]bool{}
+	for _, c := range changes {
+		if c.Unlisted && !c.Before.Hash.IsZero() && c.After.Kind == Absent {
+			gone[file{path.Base(c.Path), c.Before.Hash}] = true
+		}
+	}
+	for i, c := range changes {
+		if c.Before.Kind == Absent && gone[file{path.Base(c.Path), c.After.Hash}] {
+			changes[i].Unlisted = true
+		}
+	}
 }
