@@ -84,15 +84,20 @@ func (f folder) read(name string) ([]byte, time.Time, error) {
 	return content, info.ModTime(), err
 }
 
-// readLine returns the first line of a small file, or "".
-func (f folder) readLine(name string) string {
+// readStart returns the first bytes of a file, or "".
+func (f folder) readStart(name string, limit int64) string {
 	file, _, err := f.open(name)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 2048))
-	line, _, _ := strings.Cut(string(start), "\n")
+	start, _ := io.ReadAll(io.LimitReader(file, limit))
+	return string(start)
+}
+
+// readLine returns the first line of a small file, or "".
+func (f folder) readLine(name string) string {
+	line, _, _ := strings.Cut(f.readStart(name, 2048), "\n")
 	return line
 }
 

@@ -99,7 +99,11 @@ func (m *Mirror) Exists() bool { return fsutil.Exists(m.statePath()) }
 // Prepare syncs before a command. It fails only if there is no usable folder: with any
 // other problem the command must run, since it may be the one that puts it right.
 func (m *Mirror) Prepare(ctx context.Context) error {
-	err := m.Sync(ctx)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), syncTimeout)
+	defer cancel()
+	m.syncing.Lock()
+	defer m.syncing.Unlock()
+	err := m.sync(ctx)
 	if m.Exists() {
 		now := time.Now()
 		return os.Chtimes(m.statePath(), now, now)
@@ -174,6 +178,20 @@ func (m *Mirror) CheckDelivered(ctx context.Context) error {
 func (m *Mirror) Remove() error {
 	m.syncing.Lock()
 	defer m.syncing.Unlock()
+	return m.remove()
+}
+
+// removeIfUnused asks under the lock, since a command may be starting at this moment.
+func (m *Mirror) removeIfUnused() error {
+	m.syncing.Lock()
+	defer m.syncing.Unlock()
+	if info, err := os.Stat(m.statePath()); err == nil && time.Since(info.ModTime()) > keepUnused {
+		return m.remove()
+	}
+	return nil
+}
+
+func (m *Mirror) remove() error {
 	if !fsutil.Exists(m.dir) {
 		return nil
 	}
@@ -194,13 +212,12 @@ func (s *Store) Sweep(ctx context.Context) {
 	fsutil.SweepScratch(s.Home)
 	entries, _ := os.ReadDir(s.Home) // absent until the first mirror
 	for _, entry := range entries {
-		info, err := os.Stat(filepath.Join(s.Home, entry.Name(), stateName))
-		if err != nil || ctx.Err() != nil {
+		if !fsutil.Exists(filepath.Join(s.Home, entry.Name(), stateName)) || ctx.Err() != nil {
 			continue
 		}
 		m := s.load(entry.Name(), Checkout{})
-		if m != nil && m.CheckDelivered(ctx) == nil && time.Since(info.ModTime()) > keepUnused {
-			if err := m.Remove(); err != nil {
+		if m != nil && m.CheckDelivered(ctx) == nil {
+			if err := m.removeIfUnused(); err != nil {
 				s.Log.Warn("could not remove an unused Git folder", "error", err)
 			}
 		}

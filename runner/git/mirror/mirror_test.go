@@ -243,6 +243,7 @@ func TestTheUsersLockDelaysACommit(t *testing.T) {
 func TestOnlyAnUnusedMirrorWithNothingWaitingIsRemoved(t *testing.T) {
 	w := newWorld(t)
 	sweepLater := func() bool {
+		w.store.Sweep(t.Context()) // a sweep that has something to deliver counts as a use
 		long := time.Now().Add(-keepUnused - time.Hour)
 		must(t, os.Chtimes(w.statePath(), long, long))
 		w.store.Sweep(t.Context())

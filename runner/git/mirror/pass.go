@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ type pass struct {
 	privateIndex, realIndex index
 	// inUse holds the branches that must not move, because another checkout or a rebase is on them.
 	inUse map[string]bool
+	// rebasing is the branch that a rebase in the container is on, if any.
+	rebasing string
 }
 
 func (m *Mirror) syncOnce(ctx context.Context) error {
@@ -84,7 +87,35 @@ func (p *pass) open(ctx context.Context, folders git.Folders) (err error) {
 	for _, name := range []string{"index.lock", "HEAD.lock", "packed-refs.lock"} {
 		p.private.removeOwnLock(name)
 	}
-	return errors.Join(p.private.chown("."), p.setUp())
+	return errors.Join(p.private.chown("."), p.setUp(ctx), p.refuseLinks())
+}
+
+// refuseLinks checks the real folders that Git writes to, since it follows a link there to any file of
+// the host. A command may have made the repository, and a stash's message is text of its choice.
+func (p *pass) refuseLinks() error {
+	check := func(name string, entry fs.DirEntry) error {
+		if entry.Type()&fs.ModeSymlink == 0 {
+			return nil
+		}
+		return git.UnusableError(fmt.Sprintf("%.100q in the user's .git is a link; ask the user to remove it", name))
+	}
+	folders := []folder{p.common}
+	if p.repo.Git != p.repo.Common {
+		folders = append(folders, p.own)
+	}
+	for _, f := range folders {
+		for _, dir := range []string{"refs", "logs", "reftable"} {
+			if err := f.walk(dir, check); err != nil {
+				return err
+			}
+		}
+	}
+	// An object is renamed into place, so only the folders that hold them matter.
+	entries, err := fs.ReadDir(p.common.FS(), "objects")
+	for _, entry := range entries {
+		err = cmp.Or(err, check("objects/"+entry.Name(), entry))
+	}
+	return err
 }
 
 func (p *pass) close() {
@@ -103,6 +134,7 @@ func (p *pass) read(ctx context.Context) (err error) {
 	if p.realIndex, err = copyIndex(p.own, filepath.Join(p.scratch, "real-index")); err != nil {
 		return err
 	}
+	p.rebasing = cmp.Or(p.private.readLine("rebase-merge/head-name"), p.private.readLine("rebase-apply/head-name"))
 	if p.inside, err = p.readPrivate(); err != nil {
 		return err
 	}
@@ -132,7 +164,7 @@ func (p *pass) read(ctx context.Context) (err error) {
 }
 
 // correctBase keeps what a command did not do from counting as the container's change:
-// the writes of a sync that was cut short, and a HEAD or an index that is missing.
+// the writes of a sync that was cut short, an overtaken rebase's undoing of them, and a missing HEAD or index.
 func (p *pass) correctBase() {
 	base := p.state.Base.clone()
 	if next := p.state.Next; next != nil {
@@ -152,6 +184,9 @@ func (p *pass) correctBase() {
 		if next.Index == p.inside.Index {
 			base.Index = next.Index
 		}
+	}
+	if name := p.state.Overtaken; name != "" && p.inside.Refs[name] != base.Refs[name] {
+		delete(base.Refs, name) // so that it counts as changed on both sides
 	}
 	if p.inside.Head == "" && base.Head != "" {
 		p.notes.add("HEAD is the user's again, because it was missing or named no valid branch.")

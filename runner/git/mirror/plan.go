@@ -166,7 +166,10 @@ type refNames map[string]bool
 func newRefNames(refs refMap) refNames {
 	names := refNames{}
 	for name := range refs {
-		if !strings.HasPrefix(name, remotePrefix) {
+		if short, remote := strings.CutPrefix(name, remotePrefix); remote {
+			// Git prefers a branch or tag named origin/main to the remote's.
+			names[strings.ToLower(git.BranchPrefix+short)] = true
+		} else {
 			names.add(name)
 		}
 	}

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"devspace/runner/git"
 	"devspace/runner/git/internal/fsutil"
 )
 
@@ -24,37 +26,58 @@ const (
 // them so that a required one, such as git-crypt's, fails instead of committing plain text.
 var copiedSettings = regexp.MustCompile(`^((user|author|committer)\.(name|email)` +
 	`|core\.(filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol|safecrlf|sparsecheckout|sparsecheckoutcone)` +
-	`|core\.hookspath|pull\.(rebase|ff)|merge\.(ff|conflictstyle)|rebase\.(autosquash|autostash)` +
+	`|core\.(hookspath|excludesfile)|pull\.(rebase|ff)|merge\.(ff|conflictstyle)|rebase\.(autosquash|autostash)` +
 	`|remote\..+\.(url|fetch)|branch\..+\.(remote|merge)|submodule\..+\.(url|active)` +
 	`|filter\..+\.(clean|smudge|process|required))$`)
 
+// urlLogin matches the name and password in a URL. A repository's config can include another repository's.
+var urlLogin = regexp.MustCompile(`^(?i)(https?://)[^/]*@`)
+
 // setUp writes the parts of the private folder that are not synced, and repairs them if a command removed them.
-func (p *pass) setUp() error {
-	var problems []error
+func (p *pass) setUp(ctx context.Context) error {
+	ignored, err := p.usersIgnoreRules(ctx)
+	problems := []error{err}
 	for _, name := range []string{"refs/heads", "refs/tags", "objects/pack", "hooks", "modules"} {
 		problems = append(problems, p.private.makeDir(name))
 	}
 	if _, err := p.private.Lstat("config"); err != nil {
 		problems = append(problems, p.private.writeText("config", firstConfig(p.repo.Settings["extensions.objectformat"])))
 	}
-	read := func(path string) string { return fsutil.ReadStart(path, fsutil.MaxFileBytes) }
-	ignored := read(cmp.Or(expandHome(p.repo.Settings["core.excludesfile"]), userConfigPath("ignore")))
+	read := func(from folder, name string) string { return from.readStart(name, fsutil.MaxFileBytes) }
 	for name, text := range map[string]string{
 		alternatesName:         p.store.RealPath(p.repo.Common) + "/objects\n",
 		settingsName:           settingsFile(p.repo.Settings),
-		"info/exclude":         ignored + "\n" + read(p.repo.Common+"/info/exclude"),
-		"info/attributes":      read(p.repo.Common + "/info/attributes"),
-		"info/sparse-checkout": read(p.repo.Git + "/info/sparse-checkout"),
+		"info/exclude":         ignored + "\n" + read(p.common, "info/exclude"),
+		"info/attributes":      read(p.common, "info/attributes"),
+		"info/sparse-checkout": read(p.own, "info/sparse-checkout"),
 	} {
 		problems = append(problems, p.private.writeText(name, text))
 	}
 	// Even an empty file of this name makes a repository shallow.
-	if shallow := read(p.repo.Common + "/shallow"); shallow != "" {
+	if shallow := read(p.common, "shallow"); shallow != "" {
 		problems = append(problems, p.private.writeText("shallow", shallow))
 	} else {
 		problems = append(problems, p.private.RemoveAll("shallow"))
 	}
 	return errors.Join(problems...)
+}
+
+// usersIgnoreRules reads the ignore file of the user's own settings. One that the repository names could be
+// any file of the host, so only its name is passed on, for the container's Git to look up.
+func (p *pass) usersIgnoreRules(ctx context.Context) (string, error) {
+	name, set := p.repo.Settings["core.excludesfile"]
+	if set {
+		plain := git.Repository{Folders: p.repo.Folders, WorkTree: p.repo.WorkTree}
+		answer, err := plain.Output(ctx, "config", "--show-scope", "-z", "--get", "core.excludesfile")
+		if err != nil {
+			return "", fmt.Errorf("find who set core.excludesFile: %w", err)
+		}
+		var scope string
+		if scope, name, _ = strings.Cut(strings.TrimSuffix(answer, "\x00"), "\x00"); scope == "local" || scope == "worktree" {
+			return "", nil
+		}
+	}
+	return fsutil.ReadStart(cmp.Or(expandHome(name), userConfigPath("ignore")), fsutil.MaxFileBytes), nil
 }
 
 func firstConfig(objectFormat string) string {
@@ -91,7 +114,8 @@ func settingsFile(settings map[string]string) string {
 		if first < last {
 			section += ` "` + escape(key[first+1:last]) + `"`
 		}
-		fmt.Fprintf(&text, "[%s]\n\t%s = \"%s\"\n", section, key[last+1:], escape(settings[key]))
+		value := urlLogin.ReplaceAllString(settings[key], "$1")
+		fmt.Fprintf(&text, "[%s]\n\t%s = \"%s\"\n", section, key[last+1:], escape(value))
 	}
 	return text.String()
 }

@@ -18,7 +18,8 @@ import (
 // shows any change. That lets most commands pass without starting Git.
 
 func stampPrivate(dir string) string {
-	return stamp(dir, "HEAD", "index", "index.lock", "packed-refs", "logs/refs/stash", "config", alternatesName)
+	return stamp(dir, "HEAD", "index", "index.lock", "packed-refs", "logs/refs/stash", "config", alternatesName,
+		"rebase-merge/head-name", "rebase-apply/head-name")
 }
 
 func stampReal(folders git.Folders) string {

@@ -49,6 +49,12 @@ func (p *pass) deliverStashes(ctx context.Context, stashes []stash) error {
 		if slices.Contains(p.state.Stashes, s.id) {
 			continue
 		}
+		// Git cannot list or pop any entry of a stash whose newest is no commit.
+		if commit, err := p.repo.CommitID(ctx, s.id); err != nil {
+			return fmt.Errorf("check the container's stash: %w", err)
+		} else if commit != s.id {
+			continue
+		}
 		theirs, err := p.realStashes(ctx)
 		if err == nil && findStash(theirs, s.id) < 0 {
 			err = p.updateRefs(ctx, "", "-m", s.message, stashRef, s.id)

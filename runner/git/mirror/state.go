@@ -71,6 +71,9 @@ type state struct {
 	Base side
 	// Next is what was being written to the private folder, if that was cut short.
 	Next *side `json:",omitempty"`
+	// Overtaken is a branch that the user moved during a rebase of it in the container. The user cannot see that
+	// rebase, and aborting it would take their commits off the branch, so no move is delivered until it has ended.
+	Overtaken string `json:",omitempty"`
 	// Stashes are the private folder's stash entries that have been added to the user's.
 	Stashes []string `json:",omitempty"`
 	// The stamps from before the last whole sync. While both still hold, there is nothing to do.

@@ -21,6 +21,13 @@ func (p *pass) updatePrivate(ctx context.Context) error {
 			to.Refs[name] = from.Refs[name] // what the container fetched stays until the user fetches
 		}
 	}
+	if name := p.rebasing; from.Refs[name] != to.Refs[name] {
+		p.state.Overtaken = name
+		p.notes.add("The user moved %.80q during your rebase of it. End that rebase with git rebase --quit, "+
+			"in a command of its own.", shortName(name))
+	} else if name != p.state.Overtaken {
+		p.state.Overtaken = ""
+	}
 	if from.Head != to.Head || from.Index != to.Index || !maps.Equal(from.Refs, to.Refs) {
 		// The first state is saved only once the folder is whole. No container has seen it until then.
 		if p.state.Next = &to; p.Exists() {
