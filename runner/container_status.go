@@ -29,16 +29,24 @@ func (r *Runner) describeSandbox(ctx context.Context, query api.SandboxQuery) (a
 		return status, cannotOpen(api.Workspace{}, err)
 	}
 	defer root.Close()
-	status.SuggestedImage = devcontainerImage(root)
+	status.SuggestedImage, status.HostFolders = devcontainerImage(root), installedFolders(root)
+	return status, nil
+}
+
+// installedFolders returns the usual private folders that have content. A link is left out, since no volume can cover it.
+func installedFolders(root *os.Root) (found []string) {
 	for _, name := range api.UsualPrivateFolders {
+		if info, err := root.Lstat(name); err != nil || !info.IsDir() {
+			continue
+		}
 		if folder, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0); err == nil {
 			if names, _ := folder.Readdirnames(1); len(names) > 0 {
-				status.HostFolders = append(status.HostFolders, name)
+				found = append(found, name)
 			}
 			_ = folder.Close()
 		}
 	}
-	return status, nil
+	return found
 }
 
 // devcontainerImage returns the image that a Project's devcontainer.json names, or "". Nothing else in it is used.

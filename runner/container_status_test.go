@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 )
 
@@ -27,5 +29,17 @@ func TestOnlyTheImageOfADevcontainerFileIsSuggested(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", content, got, want)
 		}
 		_ = root.Close()
+	}
+}
+
+func TestALinkIsNotOfferedAsAPrivateFolder(t *testing.T) {
+	root, err := os.OpenRoot(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer root.Close()
+	err = errors.Join(root.MkdirAll("node_modules/left", 0o700), root.MkdirAll("env/bin", 0o700), root.Symlink("env", ".venv"))
+	if got := installedFolders(root); err != nil || !slices.Equal(got, []string{"node_modules"}) {
+		t.Errorf("got %q and %v", got, err)
 	}
 }

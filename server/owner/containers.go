@@ -23,6 +23,8 @@ func (s *Service) DescribeSandbox(ctx context.Context, project store.Project, pu
 		err = api.Errorf(api.SandboxUnavailable,
 			"The runner %q is of an earlier release. Update it to choose here.", project.Runner)
 	}
+	// The built-in runner has no settings of its own, and so cannot know this.
+	status.Forced = status.Forced || s.Settings().Policy(project.Runner, "").Sandbox.Mode == api.ModeContainer
 	return status, err
 }
 

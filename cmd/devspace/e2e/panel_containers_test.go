@@ -75,3 +75,12 @@ func TestThePanelChoosesWhereAProjectsCommandsRun(t *testing.T) {
 		t.Errorf("the audit trail lacks the choice:\n%s", trail)
 	}
 }
+
+func TestThePanelOffersNoWayOutOfAServersContainerMode(t *testing.T) {
+	browsertest.Parallel(t)
+	s := newContainerServer(t, "DEVSPACE_EXEC_MODE=container")
+	s.start()
+	c, panel := s.openAlpha(), signedInPanel(t, s)
+	panel.visit("/projects/" + c.ref("alpha"))
+	panel.See("#choice-own", "puts every Project in a container")
+}

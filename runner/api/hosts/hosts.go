@@ -68,7 +68,7 @@ func (t Target) String() string {
 
 // Entry returns the narrowest usual entry that allows the target.
 func (t Target) Entry() string {
-	if isWebPort(t.Port) {
+	if isWebPort(t.Port) && t.Host != Packages { // alone, that name would allow every registry
 		return t.Host
 	}
 	return t.String()

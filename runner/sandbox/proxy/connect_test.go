@@ -17,6 +17,7 @@ func TestWhatIsResolvedDialledAndBlocked(t *testing.T) {
 	for _, c := range []struct{ target, answers, want string }{
 		{"example.com:443", "93.184.216.34", "resolve example.com, dial 93.184.216.34:443"},
 		{"other.example:443", "93.184.216.34", "block other.example, refused"},
+		{"packages:443", "93.184.216.34", "block packages:443, refused"},
 		{"example.com:22", "93.184.216.34", "block example.com:22, refused"},
 		{"example.com:443", "127.0.0.1", "resolve example.com, block 127.0.0.1, refused"},
 		{"example.com:443", "::ffff:192.168.1.1", "resolve example.com, block 192.168.1.1, refused"},
