@@ -30,7 +30,9 @@ var tokenKinds = []*tokenKind{
 	kind(30, "", "npm_", "hf_", "gsk_", "dop_v1_", "shpat_", "sbp_", "lin_api_", "ntn_"),
 	kind(40, "_-", "pypi-AgE", "hvs."),    // PyPI, Vault
 	kind(24, "_-", "dckr_pat_", "tskey-"), // Docker Hub, Tailscale
-	kind(60, "_-.", "SG.", "eyJhbGci"),    // SendGrid, JSON Web Tokens
+	kind(60, "_-.", "SG."),                // SendGrid
+	// JSON Web Tokens, whose header starts with alg, typ or kid.
+	kind(60, "_-.", "eyJhbGci", "eyJ0eXAi", "eyJraWQi"),
 	kind(50, "", "AGE-SECRET-KEY-1"),
 }
 
@@ -38,9 +40,16 @@ func isLetter(b byte) bool       { return b|0x20 >= 'a' && b|0x20 <= 'z' }
 func isDigit(b byte) bool        { return b >= '0' && b <= '9' }
 func isAlphanumeric(b byte) bool { return isLetter(b) || isDigit(b) }
 
-// startsWord reports whether text[at] begins a word. The letter of an escape such as \n is no part of one.
+// startsWord reports whether text[at] begins a word. The end of an escape is no part of one:
+// \n in a string, %3D in a URL, or a colour code in a log file.
 func startsWord(text []byte, at int) bool {
-	return at == 0 || !isAlphanumeric(text[at-1]) || at > 1 && text[at-2] == '\\'
+	if at == 0 || !isAlphanumeric(text[at-1]) || at > 1 && text[at-2] == '\\' || at > 2 && text[at-3] == '%' {
+		return true
+	}
+	const longestCode = 32
+	before := text[max(at-longestCode, 0):at]
+	code := bytes.LastIndexByte(before, escape)
+	return code >= 0 && len(colourCode.Find(before[code:])) == len(before)-code
 }
 
 // body returns the characters at the start of text that a token of this kind may have.
