@@ -21,6 +21,10 @@ const (
 	sourceHistory    = "apply_patch_history"
 )
 
+// chatStartCursor is how the change card asks for the first page of source chat.
+// A call with a cursor takes none of the notices that wait for the model.
+const chatStartCursor = "chat"
+
 const (
 	// minHistoryRoom is the smallest page of the patch history that is worth a call.
 	minHistoryRoom = 2_000
@@ -86,6 +90,9 @@ type reviewInput struct {
 }
 
 func review(ctx context.Context, c *call, in reviewInput) (reply, error) {
+	if in.Cursor == chatStartCursor && c.allowOnly("cursor", "cursor") == nil {
+		in = reviewInput{Source: sourceChat}
+	}
 	if in.Path != "" {
 		in.Paths = append(in.Paths, in.Path)
 	}

@@ -214,4 +214,27 @@ function renderChanges(data, {source: asked, path, base, summaryOnly}) {
   return [header, list.node, footer, ...omissions(data), outcome];
 }
 
-connect("devspace-changes", renderChanges);
+// renderCard also offers the net diff of the chat, which the panel shows, beside a diff of the repository.
+function renderCard(data, input) {
+  const changes = renderChanges(data, input);
+  if (data.source !== "repository") return changes;
+  const outcome = el("div", {role: "status"});
+  const show = (nodes) => fill(main, nodes).querySelector("h1").focus();
+  const back = button("", "Back to the repository's changes", () => show(first));
+  const forth = button("", "Show only this chat's changes", async () => {
+    fill(outcome);
+    try {
+      show([...renderChanges(await callTool("show_changes", {cursor: "chat"}), {}), el("div.row", back)]);
+    } catch (error) {
+      if (["host_session_required", "project_execution_required"].includes(error.code)) {
+        await askModel(outcome, "Show me this chat's changes", "show_changes", {source: "chat"});
+      } else {
+        fill(outcome, errorNotice(error.message));
+      }
+    }
+  });
+  const first = [...changes, el("div.row", forth), outcome];
+  return first;
+}
+
+connect("devspace-changes", renderCard);

@@ -79,6 +79,34 @@ func TestChangeCardShowsTheRepository(t *testing.T) {
 	c.showCard(tab, c, "show_changes", args{"source": "repository"}).See("[role=alert]", "Git")
 }
 
+func TestChangeCardReachesTheChatsNetDiff(t *testing.T) {
+	browsertest.Parallel(t)
+	s := startServer(t)
+	s.alpha.write("kept", "text\n")
+	s.alpha.commitAll()
+	s.alpha.write("mine", "the user's\n")
+	c := s.openAlpha()
+	c.ok("apply_patch", addArgs("theirs", "the chat's"))
+	tab := browsertest.Open(t)
+	card := c.showCard(tab, c, "show_changes", args{})
+	card.See("header", "Uncommitted changes", "2 files")
+	s.cli("chats", "pause", "1")
+	card.Click("button", "only this chat's")
+	card.See("header", "Changes by this chat", "1 file")
+	card.want(card.diffOf("theirs"), "@@ -0,0 +1 @@\n|1|+|the chat's")
+	card.Look("card-changes-chat")
+	card.Click("button", "Back")
+	card.See("header", "Uncommitted changes", "2 files")
+	if told := c.ok("list_projects", nil).text("notices.0"); !strings.Contains(told, "paused") {
+		t.Errorf("the card took the model's notice, which got %q", told)
+	}
+
+	card = c.showCard(tab, c.withoutSession(), "show_changes", args{})
+	card.Click("button", "only this chat's")
+	_, input := card.lastSaid(1)
+	card.want(fmt.Sprint(input), "map[source:chat]")
+}
+
 func TestChangeCardShowsPatchesAsSent(t *testing.T) {
 	browsertest.Parallel(t)
 	s := startServer(t)
