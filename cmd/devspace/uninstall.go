@@ -149,7 +149,7 @@ func (p *uninstallPlan) addServerFiles() {
 	for _, backup := range slices.Concat(db.Backups(s.StateDir, db.PreMigration), db.Backups(s.StateDir, db.PreRestore)) {
 		add(backup, "an automatic backup")
 	}
-	for _, path := range append(others, s.TunnelFile()) {
+	for _, path := range append(others, s.TunnelFile(), s.SessionsFile()) {
 		add(path, "")
 	}
 	if s.DatabaseURL != "" {

@@ -3,8 +3,10 @@ package admin
 import (
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -101,7 +103,7 @@ func TestWithoutPostgresThePanelSaysSoAndClaimsNothing(t *testing.T) {
 func TestSessionsAndLinksEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		epoch := "first"
-		s := newSessions(func() string { return epoch })
+		s := newSessions(func() string { return epoch }, t.TempDir()+"/sessions", slog.Default())
 		for life, begin := range map[time.Duration]func() credential{
 			LinkLife:   func() credential { return linkCredential(s.newLink()) },
 			sessionTTL: func() credential { return sessionCredential(s.begin(epoch)) },
@@ -120,6 +122,37 @@ func TestSessionsAndLinksEnd(t *testing.T) {
 		}
 		if s.newLink(); len(s.live) != 1 {
 			t.Errorf("%d credentials are held, of which one is valid", len(s.live))
+		}
+	})
+}
+
+func TestOnlyLiveSessionsOutlastARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		file, epoch := t.TempDir()+"/sessions", "first"
+		restart := func() *sessions { return newSessions(func() string { return epoch }, file, slog.Default()) }
+		for name, end := range map[string]func(*sessions, credential){
+			"signing out":     func(s *sessions, c credential) { s.end(c) },
+			"Stop everything": func(s *sessions, _ credential) { s.endAllBut(credential{}) },
+			"12 hours":        func(*sessions, credential) { time.Sleep(time.Hour) },
+			"a damaged file":  func(*sessions, credential) { _ = os.WriteFile(file, []byte(`[{"hash": "`), 0o600) },
+			"a password that was changed back": func(*sessions, credential) {
+				epoch = "second"
+				restart()
+				epoch = "first"
+			},
+		} {
+			cookie, key := restart().begin(epoch)
+			if stored, _ := os.ReadFile(file); strings.Contains(string(stored), cookie) || strings.Contains(string(stored), key) {
+				t.Errorf("the file holds a half of the session: %s", stored)
+			}
+			time.Sleep(sessionTTL - time.Hour)
+			s, c := restart(), sessionCredential(cookie, key)
+			if !s.valid(c) {
+				t.Errorf("before %s: a restart ended the session", name)
+			}
+			if end(s, c); restart().valid(c) {
+				t.Errorf("the session outlasted %s", name)
+			}
 		}
 	})
 }

@@ -56,11 +56,12 @@ type Panel struct {
 	sessions  *sessions
 }
 
-// New makes a Panel with nobody signed in.
+// New makes a Panel with the sessions of the last run.
 func New(options Options) *Panel {
+	epoch := func() string { return options.Config.Secrets().Epoch }
 	return &Panel{
 		Options: options, queries: store.New(options.Pool), passwords: oauth.NewPasswordGuard(),
-		sessions: newSessions(func() string { return options.Config.Secrets().Epoch }),
+		sessions: newSessions(epoch, options.Config.Settings().SessionsFile(), options.Config.Logger()),
 	}
 }
 

@@ -3,6 +3,7 @@ package admin
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"log/slog"
 	"maps"
 	"sync"
 	"time"
@@ -26,9 +27,11 @@ func sessionCredential(cookie, key string) credential {
 
 func linkCredential(token string) credential { return sha256.Sum256([]byte("link " + token)) }
 
-// sessions holds the live sessions and unused links. They end with the process, and with the Owner password.
+// sessions holds the live sessions and unused links. They outlast a restart, and end with the Owner password.
 type sessions struct {
 	epoch func() string
+	file  string
+	log   *slog.Logger
 
 	mu   sync.Mutex
 	live map[credential]validity
@@ -41,8 +44,10 @@ type validity struct {
 
 func (v validity) validIn(epoch string) bool { return v.epoch == epoch && time.Now().Before(v.until) }
 
-func newSessions(epoch func() string) *sessions {
-	return &sessions{epoch: epoch, live: map[credential]validity{}}
+func newSessions(epoch func() string, file string, log *slog.Logger) *sessions {
+	s := &sessions{epoch: epoch, file: file, log: log, live: map[credential]validity{}}
+	s.load()
+	return s
 }
 
 // begin starts a session that lasts while the Owner password's epoch is the given one.
@@ -65,6 +70,7 @@ func (s *sessions) add(c credential, epoch string, life time.Duration) {
 	maps.DeleteFunc(s.live, func(_ credential, v validity) bool { return !v.validIn(current) })
 	// Round drops the monotonic clock, which stands still while a laptop sleeps.
 	s.live[c] = validity{epoch, time.Now().Add(life).Round(0)}
+	s.save()
 }
 
 func (s *sessions) valid(c credential) bool {
@@ -77,12 +83,17 @@ func (s *sessions) valid(c credential) bool {
 func (s *sessions) end(c credential) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer delete(s.live, c)
-	return s.live[c].validIn(s.epoch())
+	v, held := s.live[c]
+	if held {
+		delete(s.live, c)
+		s.save()
+	}
+	return v.validIn(s.epoch())
 }
 
 func (s *sessions) endAllBut(kept credential) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.live, func(c credential, _ validity) bool { return c != kept })
+	s.save()
 }

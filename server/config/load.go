@@ -220,3 +220,6 @@ func (s *Settings) followsTunnel() bool {
 
 // TunnelFile holds TunnelOrigin, for every process to read.
 func (s *Settings) TunnelFile() string { return filepath.Join(s.StateDir, "tunnel-origin") }
+
+// SessionsFile holds the hashes of the panel's sessions.
+func (s *Settings) SessionsFile() string { return filepath.Join(s.StateDir, "panel-sessions.json") }

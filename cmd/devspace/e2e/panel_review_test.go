@@ -128,7 +128,7 @@ func TestPanelReviewsAnHoursWork(t *testing.T) {
 	b.Go("about:blank")
 	s.stop()
 	s.start()
-	b.Go(s.panelLink())
+	b.visit("/")
 	b.See(".chats li", "Remove items", "merged")
 	b.press(".chats a", "Fix cart total")
 	b.press(".tabs a", "Timeline")
