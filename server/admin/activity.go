@@ -31,6 +31,7 @@ var upgrader = websocket.Upgrader{Subprotocols: []string{"devspace"}}
 // update is one websocket message to the browser, about tool calls or about one command.
 type update struct {
 	Calls   []live.Call      `json:"calls,omitempty"`
+	Titles  []chatTitle      `json:"titles,omitempty"`
 	Session int64            `json:"session,omitempty"`
 	Command *command         `json:"command,omitempty"`
 	Output  *api.OutputChunk `json:"output,omitempty"`
@@ -47,6 +48,7 @@ type command struct {
 	Runner  string `json:"runner"`
 	Project string `json:"project"`
 	Chat    string `json:"chat"`
+	Work    int64  `json:"work,omitempty"`
 }
 
 // watcher serves one browser. It polls the feed and the output files and is never
@@ -79,6 +81,7 @@ func (p *Panel) serveLive(w http.ResponseWriter, r *http.Request) {
 		watch.workers.Go(func() { watch.followAlerts(ctx) })
 	} else {
 		watch.workers.Go(func() { watch.followCalls(ctx) })
+		watch.workers.Go(func() { watch.followTitles(ctx) })
 	}
 	follow(ctx)
 
@@ -154,8 +157,12 @@ func (w *watcher) followCommand(ctx context.Context, c command) {
 	lookup, cancel := context.WithTimeout(ctx, probeTimeout)
 	origin, _ := w.queries.ExecutionOrigin(lookup, c.Execution) // without Postgres, the command is shown all the same
 	cancel()
-	c.Project, c.Chat = origin.Path, clip.Head(origin.Chat, chatTagBytes)
-	w.send(ctx, update{Session: c.Session, Command: &c})
+	c.Project, c.Chat, c.Work = origin.Path, clip.Head(origin.Chat, chatTagBytes), origin.WorkID
+	first := update{Session: c.Session, Command: &c}
+	if c.Work != 0 {
+		first.Titles = w.titlesOf(ctx, c.Work)
+	}
+	w.send(ctx, first)
 	for request := (api.WatchRequest{CommandID: c.CommandID}); ; request.Wait = outputWait {
 		chunk, err := hub.Call(ctx, w.Owner.Hub, c.Runner, api.WatchOutput, request)
 		if err != nil {

@@ -15,13 +15,16 @@ const (
 
 // Look checks that the page made no element of Markup, labels its controls, follows the preferred
 // colour scheme and fits a narrow window. It leaves the page wide and light.
-// When SCREENSHOTS names a folder, it saves there name-light.png, name-dark.png and name-narrow.png.
+// When SCREENSHOTS names a folder, it saves there name-light.png and name-dark.png, and both with -narrow.
 func (b *Tab) Look(name string) {
 	b.t.Helper()
 	b.Want("document.images.length", "0")
 	b.Want(visible("input, select, textarea")+".filter(e => !e.labels.length && !e.ariaLabel).map(e => e.outerHTML)", "")
 	const colour = "getComputedStyle(document.body).color"
-	b.view(name+"-narrow", "dark", narrow)
+	if os.Getenv("SCREENSHOTS") != "" {
+		b.view(name+"-light-narrow", "light", narrow)
+	}
+	b.view(name+"-dark-narrow", "dark", narrow)
 	b.view(name+"-dark", "dark", wide)
 	dark := b.Eval(colour)
 	b.view(name+"-light", "light", wide)

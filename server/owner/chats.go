@@ -85,7 +85,7 @@ func (s *Service) Chat(ctx context.Context, id int64) (Chat, error) {
 
 // StoredChat is Chat without asking a runner.
 func (s *Service) StoredChat(ctx context.Context, id int64) (Chat, error) {
-	return onlyChat(s.storedChats(ctx, []int64{id}))
+	return onlyChat(s.StoredChats(ctx, []int64{id}))
 }
 
 func onlyChat(chats []Chat, err error) (Chat, error) {
@@ -96,7 +96,7 @@ func onlyChat(chats []Chat, err error) (Chat, error) {
 }
 
 func (s *Service) currentChats(ctx context.Context, ids []int64, patience time.Duration) ([]Chat, error) {
-	chats, err := s.storedChats(ctx, ids)
+	chats, err := s.StoredChats(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (s *Service) currentChats(ctx context.Context, ids []int64, patience time.D
 	listed := make(chan []api.LiveCommand, 1)
 	go func(chats []Chat) { listed <- s.liveCommands(waiting, chats) }(chats)
 	if s.refresh(waiting, chats) {
-		chats, err = s.storedChats(ctx, ids)
+		chats, err = s.StoredChats(ctx, ids)
 	}
 	commands := <-listed
 	for i := range chats {
@@ -134,7 +134,8 @@ func (c *Chat) setCommands(all []api.LiveCommand) {
 	}
 }
 
-func (s *Service) storedChats(ctx context.Context, ids []int64) ([]Chat, error) {
+// StoredChats returns those of the chats that are on record, the last active first, without asking a runner.
+func (s *Service) StoredChats(ctx context.Context, ids []int64) ([]Chat, error) {
 	rows, err := s.Queries.ListChatWork(ctx, ids)
 	if err != nil {
 		return nil, fmt.Errorf("reading chats: %w", err)
@@ -181,6 +182,9 @@ func (s *Service) workspace(c Chat) api.Workspace {
 	ws.Chat = c.row.ChatWork.Chat
 	return ws
 }
+
+// Key is the same for all of one chat's work.
+func (c Chat) Key() string { return c.row.ChatWork.Chat }
 
 // Uncounted means that its totals may leave out all that it did: its runner has not given any, or kept no steps yet.
 func (c Chat) Uncounted() bool { return c.PredatesSteps || c.row.ChatWork.CountedAt.Unix() == 0 }

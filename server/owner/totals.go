@@ -42,7 +42,7 @@ func (s *Service) CountChats(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("finding the chats to count: %w", err)
 	}
-	chats, err := s.storedChats(ctx, ids)
+	chats, err := s.StoredChats(ctx, ids)
 	for _, chat := range chats {
 		s.refresh(ctx, []Chat{chat})
 	}

@@ -25,10 +25,30 @@ function setBadge(badge, text, tone = '') {
 // Steps of the golden angle keep the chats' colours far apart.
 const hues = new Map();
 
-function tagChat(element, chat) {
-  setTexts(element, {chat});
+// A call outside any Project has only its chat's tag, and one from before a restart only its page's id.
+const titlesByWork = new Map(), titlesByTag = new Map();
+
+function nameChat(element) {
+  const {dataset} = element, known = titlesByWork.get(dataset.work) ?? titlesByTag.get(dataset.chat);
+  const chat = dataset.chat ||= known?.chat ?? '', badge = element.querySelector('.chat');
+  const title = spellOut(known?.title ?? (chat && 'New chat'));
+  if (badge.textContent !== title) badge.textContent = badge.title = title;
   if (!hues.has(chat)) hues.set(chat, 300 + hues.size * 137.5);
-  element.querySelector('.chat').style.setProperty('--hue', hues.get(chat));
+  badge.style.setProperty('--hue', hues.get(chat));
+  if (dataset.work) badge.href = `/chats/${dataset.work}?tab=timeline`;
+}
+
+function tagChat(element, {chat, work = ''}) {
+  Object.assign(element.dataset, {chat, work});
+  nameChat(element);
+}
+
+function showTitles(titles) {
+  for (const known of titles) {
+    titlesByWork.set(String(known.work), known);
+    titlesByTag.set(known.chat, known);
+  }
+  document.querySelectorAll('#calls > li, #commands > .command').forEach(nameChat);
 }
 
 function showCall(call) {
@@ -43,18 +63,18 @@ function showCall(call) {
     time: clock(call.time), tool: call.tool, project: folderName(call.project), subject: call.subject, message: call.message,
     duration: call.outcome && duration,
   });
-  tagChat(row, row.dataset.chat = call.chat);
-  row.dataset.project = folderName(call.project);
+  tagChat(row, call);
   setBadge(row.querySelector('[data-text=outcome]'), call.ending || call.outcome || 'working',
     call.failed ? 'danger' : {'': 'warning', ok: 'ok'}[call.outcome] ?? 'danger');
-  Object.assign(row.querySelector('a'), {href: `/chats/${call.work}?tab=timeline`, hidden: !call.work});
 }
 
 function filterCalls() {
   const select = byId('chat'), rows = [...byId('calls').children];
-  for (const {dataset: {chat, project}} of rows.toReversed().filter(row => row.dataset.chat)) {
-    const option = [...select.options].find(known => known.value === chat) ?? select.appendChild(new Option(chat, chat));
-    if (project && option.text !== `${chat} · ${project}`) option.text = `${chat} · ${project}`;
+  const names = new Map(rows.toReversed().map(row => [row.dataset.chat, row.querySelector('.chat').textContent]));
+  names.delete('');
+  for (const [chat, name] of names) {
+    const option = [...select.options].find(known => known.value === chat) ?? select.appendChild(new Option(name, chat));
+    if (option.textContent !== name) option.textContent = name;
   }
   for (const option of [...select.options].slice(1)) {
     if (!option.selected && !rows.some(row => row.dataset.chat === option.value)) option.remove();
@@ -69,7 +89,7 @@ function showCommand(command) {
     byId('commands').append(card); // last, so that no Stop button moves under the pointer
   }
   setTexts(card, {label: command.label, project: folderName(command.project), runner: command.runner, time: clock(command.startedAt)});
-  tagChat(card, command.chat);
+  tagChat(card, command);
   for (const name of ['runner', 'execution', 'session']) card.querySelector(`[name=${name}]`).value = command[name];
   card.querySelector('pre').textContent = '';
   setState(card, 'running', 'warning', false);
@@ -100,11 +120,10 @@ function showOutput(card, {text, done, ending}, burst) {
   else if (ending) setState(card, `${describe(ending)}, running in the background`, 'warning', false);
 }
 
-function receive({calls, session, command, output, burst, lost}) {
-  if (calls) {
-    calls.forEach(showCall);
-    filterCalls();
-  }
+function receive({calls, titles, session, command, output, burst, lost}) {
+  if (titles) showTitles(titles);
+  calls?.forEach(showCall);
+  if (calls || titles) filterCalls();
   if (command) showCommand(command);
   if (output) showOutput(byId(`command-${session}`), output, burst);
   if (lost) setState(byId(`command-${session}`), lost, '', true);
