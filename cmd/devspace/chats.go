@@ -16,7 +16,7 @@ import (
 
 func chatsCommand() *cobra.Command {
 	return commandGroup("chats", "Review, pause and take back what chats did",
-		chatsListCommand(), chatsStepsCommand(), chatsDiffCommand(), chatsUndoCommand(),
+		chatsListCommand(), chatsStepsCommand(), chatsOutputCommand(), chatsDiffCommand(), chatsUndoCommand(),
 		chatsSwitchCommand("pause", "Refuse a chat's patches and commands; reads, and commands that run, go on",
 			owner.PauseChat),
 		chatsSwitchCommand("unpause", "Let a paused chat go on", owner.UnpauseChat),

@@ -40,15 +40,19 @@ func eachPage(show func(api.FileRange) (api.DiffPage, error)) error {
 	}
 }
 
-// printFileDiff spells out control characters for a terminal. A pipe gets the bytes, so that git apply can read them.
-func printFileDiff(cmd *cobra.Command, file api.FileDiff) {
+// printText spells out control characters for a terminal. A pipe gets the bytes, so that git apply can read them.
+func printText(cmd *cobra.Command, text string) {
 	if isTerminal(cmd.OutOrStdout()) {
-		for line := range strings.Lines(file.Patch) {
+		for line := range strings.Lines(text) {
 			printOut(cmd, "%s", clip.Visible(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")))
 		}
 	} else {
-		_, _ = io.WriteString(cmd.OutOrStdout(), file.Patch)
+		_, _ = io.WriteString(cmd.OutOrStdout(), text)
 	}
+}
+
+func printFileDiff(cmd *cobra.Command, file api.FileDiff) {
+	printText(cmd, file.Patch)
 	if file.Truncated {
 		printErr(cmd, "The diff of %s is too long, and was cut.", printable(file.Path))
 	} else if file.NoCopy {

@@ -45,7 +45,8 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		statusCommand(), stopCommand(), serviceCommand(), uninstallCommand(), importCommand(),
 		serveCommand(), runnerCommand(), adminCommand(), initCommand(), configCommand(), doctorCommand(),
-		chatsCommand(), auditCommand(), grantsCommand(), passwordCommand(), backupCommand(), restoreCommand(), versionCommand(),
+		chatsCommand(), tasksCommand(), threadsCommand(), worktreesCommand(),
+		auditCommand(), grantsCommand(), passwordCommand(), backupCommand(), restoreCommand(), versionCommand(),
 	)
 	return root
 }

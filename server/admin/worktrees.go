@@ -46,11 +46,16 @@ func (w shownWorktree) Safe() bool { return w.Problem == "" && w.Unmerged+w.Unco
 
 // Losses lists what removing it would delete.
 func (w shownWorktree) Losses() string {
+	return DescribeLosses(w.Unmerged, w.UncommittedCount, w.IgnoredCount)
+}
+
+// DescribeLosses lists what removing a worktree would delete. It is empty if that is nothing.
+func DescribeLosses(unmerged, uncommitted, ignored int) string {
 	var losses []string
 	for _, loss := range []struct {
 		n    int
 		noun string
-	}{{w.Unmerged, "unmerged commit"}, {w.UncommittedCount, "uncommitted file"}, {w.IgnoredCount, "ignored path"}} {
+	}{{unmerged, "unmerged commit"}, {uncommitted, "uncommitted file"}, {ignored, "ignored path"}} {
 		if loss.n > 0 {
 			losses = append(losses, count(loss.n, loss.noun))
 		}
@@ -74,7 +79,7 @@ func (p *Panel) worktree(ctx context.Context, r *http.Request) (_ view, err erro
 
 func (p *Panel) worktreeSize(ctx context.Context, r *http.Request) (view, error) {
 	bytes, err := p.Owner.WorktreeSize(ctx, r.FormValue("runner"), r.PathValue("id"))
-	return view{"text", describeSize(bytes)}, err
+	return view{"text", DescribeSize(bytes)}, err
 }
 
 func (p *Panel) commitWorktree(ctx context.Context, r *http.Request) (view, error) {
@@ -96,7 +101,8 @@ func (p *Panel) discardWorktree(ctx context.Context, r *http.Request) (view, err
 	return outcome(err, owner.DescribeDiscard(discarded))
 }
 
-func describeSize(bytes int64) string {
+// DescribeSize gives a size on disk to three digits.
+func DescribeSize(bytes int64) string {
 	size, unit := float64(bytes)/1024, 0
 	for ; size >= 1000 && unit < 3; unit++ {
 		size /= 1024

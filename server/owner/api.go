@@ -16,6 +16,7 @@ const APIPath = "/owner/"
 var (
 	ListChats   = api.Method[ChatQuery, []Chat]{Name: "list-chats"}
 	ListSteps   = api.Method[StepsQuery, []Step]{Name: "list-steps"}
+	ReadOutput  = api.Method[OutputQuery, api.OutputPage]{Name: "read-output"}
 	DiffChat    = api.Method[DiffQuery, api.DiffPage]{Name: "diff-chat"}
 	PreviewUndo = api.Method[Undo, Preview]{Name: "preview-undo"}
 	TakeBack    = api.Method[Undo, Undone]{Name: "take-back"}
@@ -27,6 +28,13 @@ var (
 	CommitWorktree  = api.Method[WorktreeAction, api.None]{Name: "commit-worktree"}
 	MergeWorktree   = api.Method[WorktreeAction, api.Merged]{Name: "merge-worktree"}
 	DiscardWorktree = api.Method[WorktreeAction, api.Discarded]{Name: "discard-worktree"}
+	RemoveWorktree  = api.Method[WorktreeAction, api.None]{Name: "remove-worktree"}
+	ListWorktrees   = api.Method[string, WorktreeList]{Name: "list-worktrees"}
+
+	ListTasks   = api.Method[ListQuery, []Listed]{Name: "list-tasks"}
+	ListThreads = api.Method[ListQuery, []Listed]{Name: "list-threads"}
+	EndTask     = api.Method[End, api.None]{Name: "end-task"}
+	EndThread   = api.Method[End, api.None]{Name: "end-thread"}
 
 	ListGrants = api.Method[api.None, []oauth.GrantInfo]{Name: "list-grants"}
 	EditGrant  = api.Method[GrantEdit, api.None]{Name: "edit-grant"}
@@ -38,14 +46,27 @@ type StepsQuery struct {
 	Before, Limit int
 }
 
+// OutputQuery asks for the page of a command's output that starts at Offset.
+type OutputQuery struct {
+	Chat    int64
+	Command api.CommandID
+	Offset  int64
+}
+
 // DiffQuery asks for a page of a chat's net diff.
 type DiffQuery struct {
 	Chat  int64
 	Files api.FileRange
 }
 
-// WorktreeAction holds the arguments of Service.Commit, Merge and Discard.
-type WorktreeAction struct{ ID, Message, Tip, Target string }
+// WorktreeAction holds the arguments of Service.Commit, Merge, Remove and Discard.
+type WorktreeAction struct{ ID, Runner, Message, Tip, Target string }
+
+// End holds the arguments of Service.EndTask and EndThread.
+type End struct {
+	Ref    string
+	Delete bool
+}
 
 // API answers the calls above. Its caller must have checked that it is the Owner who asks.
 func (s *Service) API() http.Handler {
@@ -57,8 +78,14 @@ func (s *Service) API() http.Handler {
 	link.Handle(mux, DiffChat, func(ctx context.Context, q DiffQuery) (api.DiffPage, error) {
 		return s.Diff(ctx, q.Chat, api.DiffRequest{FileRange: q.Files})
 	})
+	link.Handle(mux, ReadOutput, func(ctx context.Context, q OutputQuery) (api.OutputPage, error) {
+		return s.Output(ctx, q.Chat, q.Command, true, q.Offset)
+	})
 	link.Handle(mux, PreviewUndo, s.PreviewUndo)
 	link.Handle(mux, WorktreeOfChat, s.worktreeOfChat)
+	link.Handle(mux, ListWorktrees, s.MeasuredWorktrees)
+	link.Handle(mux, ListTasks, s.Tasks)
+	link.Handle(mux, ListThreads, s.Threads)
 	link.Handle(mux, ListGrants, func(ctx context.Context, _ api.None) ([]oauth.GrantInfo, error) { return s.Grants(ctx) })
 
 	handleAction(mux, TakeBack, s.TakeBack)
@@ -75,7 +102,16 @@ func (s *Service) API() http.Handler {
 		return s.Merge(ctx, a.ID, a.Tip, a.Target)
 	})
 	handleAction(mux, DiscardWorktree, func(ctx context.Context, a WorktreeAction) (api.Discarded, error) {
-		return s.Discard(ctx, "", a.ID)
+		return s.Discard(ctx, a.Runner, a.ID)
+	})
+	handleAction(mux, RemoveWorktree, func(ctx context.Context, a WorktreeAction) (api.None, error) {
+		return api.None{}, s.Remove(ctx, a.ID)
+	})
+	handleAction(mux, EndTask, func(ctx context.Context, end End) (api.None, error) {
+		return api.None{}, s.EndTask(ctx, end.Ref, end.Delete)
+	})
+	handleAction(mux, EndThread, func(ctx context.Context, end End) (api.None, error) {
+		return api.None{}, s.EndThread(ctx, end.Ref, end.Delete)
 	})
 	handleAction(mux, EditGrant, func(ctx context.Context, edit GrantEdit) (api.None, error) {
 		return api.None{}, s.EditGrant(ctx, edit)

@@ -104,7 +104,7 @@ func (s *Service) Remove(ctx context.Context, id string) error {
 	_, err = hub.Call(ctx, s.Hub, tree.Runner, api.RemoveWorktree, s.Projects.OwnerWorkspace(tree.Project, id))
 	s.report(ctx, tree, "worktree_removed", tree.Branch, "The user removed this chat's worktree.", err)
 	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Code == api.WorktreeDirty {
-		refusal.Advice = fmt.Sprintf("To delete it all the same, run `devspace chats discard %d`.", tree.Chat)
+		refusal.Advice = fmt.Sprintf("To delete it all the same, run `devspace worktrees discard %s`.", id)
 	} else if err == nil {
 		_, err = s.Worktree(ctx, id) // so that the lists show it at once
 	}

@@ -38,7 +38,7 @@ func TestTheOwnerReviewsAChatOnTheCommandLine(t *testing.T) {
 	s.alpha.commitAll()
 	c := s.approve(t, []string{"alpha", "beta"}).chat()
 	c.open("alpha")
-	c.finish(c.start("rm notes; exit 23"))
+	c.finish(c.start("rm notes; seq 30000; exit 23"))
 	c.save("Tidy up", "p")
 	c.open("alpha") // still the same work
 	patch := addArgs("new", "text")
@@ -49,6 +49,11 @@ func TestTheOwnerReviewsAChatOnTheCommandLine(t *testing.T) {
 	}
 	s.wantOutput(false, "chats diff 1", "-mine", "+text")
 	s.wantOutput(false, "chats steps 1", "exit 23", "rm notes", "Patched 1 file")
+	s.wantOutput(true, "chats output 1 --step 2", "ran no command")
+	s.wantOutput(true, "chats output 1 --step 9", "no step 9")
+	if lines := strings.Fields(s.cli("chats", "output", "1", "--step", "1")); len(lines) != 30000 {
+		t.Errorf("the output has %d of 30000 lines", len(lines))
+	}
 	s.wantOutput(false, "audit --failed --json", `"exitCode": 23`)
 	s.wantOutput(false, "audit --tool apply-patch", "It knows: apply_patch")
 	s.wantOutput(true, "chats undo 1", "+mine", "add --yes")
@@ -103,4 +108,49 @@ func TestTheOwnerReviewsAChatOnTheCommandLine(t *testing.T) {
 	if !s.alpha.exists("feature") {
 		t.Error("the merge did not bring the file")
 	}
+}
+
+func TestTheOwnerTidiesUpOnTheCommandLine(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.alpha.write("notes", "mine\n")
+	s.alpha.commitAll()
+	c := s.approve(t, []string{"alpha", "beta"}).chat()
+	c.openWorktree("alpha")
+	c.ok("apply_patch", addArgs("feature", "text"))
+	c.save("Add a feature", "p")
+	onlyID := func(noun string) string {
+		t.Helper()
+		var listed []struct{ ID string }
+		if must(t, json.Unmarshal([]byte(s.cli(noun, "list", "--json")), &listed)); len(listed) != 1 {
+			t.Fatalf("%s: listed %v", noun, listed)
+		}
+		return listed[0].ID
+	}
+	task, thread, worktree := onlyID("tasks"), onlyID("threads"), onlyID("worktrees")
+
+	s.wantOutput(false, "tasks list --project "+s.alpha.dir, task, "resumable", "Add a feature")
+	s.wantOutput(false, "tasks list --project "+s.beta.dir, "no Tasks")
+	s.wantOutput(true, "tasks list --project "+s.home, "never been approved")
+	s.wantOutput(true, "threads list --limit 0", "1 or more")
+	s.wantOutput(true, "tasks finish "+task, "add --yes")
+	s.wantOutput(false, "tasks finish --yes "+task, "finished")
+	s.wantOutput(false, "tasks list", "completed")
+	s.wantOutput(false, "tasks delete --yes "+task, "deleted")
+	s.wantOutput(true, "tasks delete --yes "+task, "no longer on record")
+
+	s.wantOutput(true, "threads delete --yes "+thread, "Finish it first")
+	s.wantOutput(false, "threads finish --yes "+thread, "finished")
+	s.wantOutput(false, "threads list", thread, "completed")
+
+	s.wantOutput(false, "worktrees list", worktree, "KiB", "devspace/", "1 uncommitted file")
+	s.wantOutput(true, "worktrees remove --yes "+worktree, "not merged")
+	s.wantOutput(true, "worktrees discard --yes none", "0 worktrees")
+	s.wantOutput(true, "worktrees discard "+worktree, "1 uncommitted file", "add --yes")
+	s.wantOutput(false, "worktrees discard --yes "+worktree[:8], "removed")
+	s.wantOutput(false, "threads delete --yes "+thread, "deleted")
+	c.openWorktree("alpha")
+	s.wantOutput(false, "worktrees remove --yes "+onlyID("worktrees"), "nothing", "removed")
+	s.wantOutput(false, "worktrees list --json", "[]")
+	eventually(t, "the audit entry", func() bool { return strings.Contains(s.cli("audit"), "thread_deleted") })
 }
