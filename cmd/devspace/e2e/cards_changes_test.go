@@ -93,7 +93,7 @@ func TestChangeCardReachesTheChatsNetDiff(t *testing.T) {
 	s.cli("chats", "pause", "1")
 	card.Click("button", "only this chat's")
 	card.See("header", "Changes by this chat", "1 file")
-	card.want(card.diffOf("theirs"), "@@ -0,0 +1 @@\n|1|+|the chat's")
+	card.want(card.diffOf("theirs"), "@@ -0,0 +1,1 @@\n|1|+|the chat's")
 	card.Look("card-changes-chat")
 	card.Click("button", "Back")
 	card.See("header", "Uncommitted changes", "2 files")
