@@ -88,8 +88,8 @@ func (pg page) frame(_ context.Context, r *http.Request) (view, error) {
 }
 
 // static is a part that always renders the same template and data.
-func static(name string, data any) part {
-	return func(context.Context, *http.Request) (view, error) { return view{name, data}, nil }
+func static(name string) part {
+	return func(context.Context, *http.Request) (view, error) { return view{name, nil}, nil }
 }
 
 func serveAsset(w http.ResponseWriter, r *http.Request) {

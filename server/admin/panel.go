@@ -126,14 +126,14 @@ func (p *Panel) parts() map[string]part {
 		"POST /parts/projects/{id}/folders":   p.editContainer(editFolders),
 		"GET /parts/blocked":                  p.blockedHosts,
 
-		"GET /parts/access":              static("access", nil),
+		"GET /parts/access":              static("access"),
 		"GET /parts/grants":              p.grants,
 		"GET /parts/grants/{id}":         p.grantForm,
 		"POST /parts/grants/{id}":        p.editGrant,
 		"POST /parts/grants/{id}/revoke": p.revokeGrant,
 		"POST /parts/stop-everything":    p.stopEverything,
 
-		"GET /parts/worktrees":               static("worktrees", nil),
+		"GET /parts/worktrees":               static("worktrees"),
 		"GET /parts/worktree-list":           p.worktreeList,
 		"GET /parts/worktrees/{id}":          p.worktree,
 		"GET /parts/worktrees/{id}/size":     p.worktreeSize,
@@ -154,10 +154,10 @@ func (p *Panel) parts() map[string]part {
 		"POST /parts/runners/revoke":  p.revokeRunner,
 		"GET /parts/settings":         p.settings,
 		"POST /parts/settings":        p.saveSettings,
-		"GET /parts/doctor":           static("diagnostics", nil),
+		"GET /parts/doctor":           static("diagnostics"),
 		"GET /parts/checks":           p.checks,
-		"GET /parts/activity":         static("activity", nil),
-		"GET /parts/audit-page":       static("audit-page", nil),
+		"GET /parts/activity":         static("activity"),
+		"GET /parts/audit-page":       static("audit-page"),
 		"GET /parts/audit":            p.auditTrail,
 	}
 }

@@ -103,7 +103,12 @@ func (b *Tab) Load(steps ...Step) {
 
 func (b *Tab) Go(url string) {
 	b.t.Helper()
-	b.Load(chromedp.Navigate(url))
+	_, err := chromedp.RunResponse(b.ctx, chromedp.Navigate(url))
+	// Chromium drops its requests, even on loopback, when another test's container adds a network interface.
+	if err != nil && strings.Contains(err.Error(), "ERR_NETWORK_CHANGED") {
+		_, err = chromedp.RunResponse(b.ctx, chromedp.Navigate(url))
+	}
+	b.must(err)
 }
 
 // Frame gives the page's first frame, which must have loaded. Scripts run there see its DOM, but not its variables.

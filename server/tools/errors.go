@@ -107,7 +107,7 @@ func (c *call) offerProjects(ctx context.Context, failure *api.Error, fail *fail
 // afterEffect rewords the failure of a call's second effect, so that the model does not make the first again.
 func afterEffect(failure *api.Error, done string) *api.Error {
 	if phaseOf(failure) == api.NotStarted {
-		failure.With("phase", api.Committed)
+		failure = failure.With("phase", api.Committed)
 	}
 	failure.Message = done + " " + failure.Message
 	return failure

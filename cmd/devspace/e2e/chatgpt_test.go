@@ -82,7 +82,7 @@ func TestEachListedToolHasItsSecuritySchemesAtTheTopLevel(t *testing.T) {
 	t.Parallel()
 	_, _, body := startServer(t).openAlpha().post(rpc("tools/list", nil))
 	var listing result
-	must(t, json.Unmarshal([]byte(body), &listing.data))
+	must(t, json.Unmarshal(body, &listing.data))
 	tools := listing.list("result.tools")
 	for _, tool := range tools {
 		if tool.text("securitySchemes.0.type") != "oauth2" || compact(tool.get("securitySchemes")) != compact(tool.get("_meta.securitySchemes")) {
