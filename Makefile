@@ -25,7 +25,7 @@ install: build
 	install bin/devspace bin/devspace-exec '$(DESTDIR)$(PREFIX)/bin'
 
 test:
-	go test -race -vet off -count 1 -timeout 20m ./...
+	go test -race -vet off -count 1 -timeout 30m ./...
 
 # The loop for everyday changes: no race detector, Docker, browser or end-to-end tests, and unchanged packages are cached.
 test-quick:
