@@ -46,17 +46,21 @@ func (w *worker) replaceInBoth(mark string) {
 	}
 }
 
-// followOutput polls a command that prints slowly. Output may come twice, at its offset, but none may be skipped.
+// followOutput polls a command that prints slowly. Output may come twice, at its offset. It may be skipped only
+// when a call got no answer, as when the server dies while it replies, and the next offset must then show the gap.
 func (w *worker) followOutput() {
 	call := shellArgs("for i in 1 2 3 4; do echo line $i; sleep 0.1; done")
 	call["waitMs"] = 0
-	output := ""
+	output, retries := "", w.retries
 	for r := w.insist("exec_command", call); ; {
 		if r.text("error.code") == "operation_outcome_unknown" || r.get("outcomeUnknown") == true {
 			return
 		}
 		offset := max(0, r.number("output.offset"))
-		if text := r.text("output.text"); r.isError || text != "" && offset > len(output) {
+		if offset > len(output) && w.retries > retries {
+			output = w.insist("read_process_output", args{"outputId": r.text("outputId")}).text("output.text")
+		}
+		if text := r.text("output.text"); r.isError || offset > len(output) {
 			w.t.Errorf("%s: after %q, a poll gave %s", w.dir, output, r)
 			return
 		} else if offset+len(text) > len(output) && text != "" {
