@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"net/http"
 	"os"
 	"os/exec"
@@ -49,19 +50,18 @@ func TestTheServerAsAService(t *testing.T) {
 	s.cli("config", "set", "databaseUrl", s.setting("DEVSPACE_DATABASE_URL"))
 	s.env = append(s.env, "DEVSPACE_DATABASE_URL=", "DEVSPACE_OAUTH_OWNER_TOKEN=")
 
-	var said string
+	var output bytes.Buffer
+	install := s.command("service", "install")
+	install.Stdout, install.Stderr = &output, os.Stderr
 	installed := make(chan error, 1)
-	go func() {
-		var err error
-		said, err = s.try("service", "install")
-		installed <- err
-	}()
+	go func() { installed <- install.Run() }()
 	// The test starts the server in the service manager's place.
 	eventually(t, "the service to be started", func() bool {
 		return strings.Contains(calls(), "enable --now") || strings.Contains(calls(), "bootstrap") || len(installed) > 0
 	})
 	s.start()
 	must(t, <-installed)
+	said := output.String()
 	_, s.password, _ = strings.Cut(strings.SplitN(said, "\n", 2)[0], "now): ")
 	_, rest, _ := strings.Cut(said, "at each login (")
 	path, _, _ := strings.Cut(rest, ")")
