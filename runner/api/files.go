@@ -31,19 +31,24 @@ type ReadResult struct {
 	Delta []Instruction `json:"delta,omitempty"`
 }
 
-// FileItem is a window's text, an image, or an error.
-type FileItem struct {
-	Path       string       `json:"path"`
-	Content    *string      `json:"content,omitempty"`
-	Version    *FileVersion `json:"version,omitempty"`
-	TotalLines *int         `json:"totalLines,omitempty"`
-	NextOffset int          `json:"nextOffset,omitempty"`
-	CutLines   []int        `json:"cutLines,omitempty"`
-	Encoding   string       `json:"encoding,omitempty"`
-	MimeType   string       `json:"mimeType,omitempty"`
-	// ExtractedFrom is "pdf" or "docx" if Content is that document's text. Warning says why some may be missing.
+// PageInfo describes the lines that a read gave, and their file.
+type PageInfo struct {
+	TotalLines *int   `json:"totalLines,omitempty"`
+	NextOffset int    `json:"nextOffset,omitempty"`
+	CutLines   []int  `json:"cutLines,omitempty"`
+	Encoding   string `json:"encoding,omitempty"`
+	// ExtractedFrom is "pdf" or "docx" if the lines are that document's text. Warning says why some may be missing.
 	ExtractedFrom string `json:"extractedFrom,omitempty"`
 	Warning       string `json:"warning,omitempty"`
+}
+
+// FileItem is a window's text, an image, or an error.
+type FileItem struct {
+	Path    string       `json:"path"`
+	Content *string      `json:"content,omitempty"`
+	Version *FileVersion `json:"version,omitempty"`
+	PageInfo
+	MimeType string `json:"mimeType,omitempty"`
 	// Image is moved by the server into an MCP image block.
 	Image []byte `json:"image,omitempty"`
 	// Provenance is set when the text is not the repository's.
@@ -59,6 +64,8 @@ const (
 	// Outline lists the definitions of a file, and Symbol shows those of a name.
 	Outline = "outline"
 	Symbol  = "symbol"
+	// Read gives a file's lines, so that one call can both search and read.
+	Read = "read"
 )
 
 // What a grep gives: its matching lines, or their number in each file.
@@ -71,6 +78,7 @@ const (
 type Search struct {
 	Operation      string `json:"operation"`
 	Path           string `json:"path,omitempty"`
+	Offset         int    `json:"offset,omitempty"`
 	Limit          int    `json:"limit,omitempty"`
 	Pattern        string `json:"pattern,omitempty"`
 	Include        string `json:"include,omitempty"`
@@ -101,6 +109,8 @@ type SearchItem struct {
 	Truncated bool    `json:"truncated,omitempty"`
 	// Total is set for a grep that is truncated.
 	Total *GrepTotal `json:"total,omitempty"`
+	// PageInfo is set for a read.
+	PageInfo
 	Error *ItemError `json:"error,omitempty"`
 }
 

@@ -21,51 +21,90 @@ const maxPatternBytes = 4096
 
 var defaultLimits = map[string]int{api.Grep: 100, api.Glob: 1000, api.List: 500, api.Outline: 1000, api.Symbol: 20}
 
+// finding is what one operation of an Inspect found, before the room is shared.
+type finding struct {
+	result
+	err error
+	// read is set in place of the others for a read.
+	read *inspectRead
+}
+
 // Inspect returns one item for each search. Together they take at most room bytes as a JSON array.
 // The searches run concurrently. One that runs out of time returns what it has, marked as truncated.
 // A search that fails has the error in its item. Inspect itself fails only if one panicked.
 func Inspect(ctx context.Context, root *Root, searches []api.Search, room int) ([]api.SearchItem, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	results := make([]result, len(searches))
-	failures, panicked := make([]error, len(searches)), make([]error, len(searches))
+	findings, panicked := make([]finding, len(searches)), make([]error, len(searches))
 	var running sync.WaitGroup
+	var reading sync.Mutex // one read at a time, because each may hold a whole file in memory
 	for i, search := range searches {
-		results[i] = result{limit: cmp.Or(search.Limit, defaultLimits[search.Operation]), room: room}
-		running.Go(func() {
-			panicked[i] = panics.Catch(func() error { failures[i] = root.search(ctx, search, &results[i]); return nil })
-		})
+		out := &findings[i]
+		run := func() error {
+			if search.Operation == api.Read {
+				reading.Lock()
+				defer reading.Unlock()
+				out.read = root.readForInspect(ctx, search, room)
+				return nil
+			}
+			out.result = result{limit: cmp.Or(search.Limit, defaultLimits[search.Operation]), room: room}
+			out.err = root.search(ctx, search, &out.result)
+			return nil
+		}
+		running.Go(func() { panicked[i] = panics.Catch(run) })
 	}
 	running.Wait()
 	if err := cmp.Or(panicked...); err != nil {
 		return nil, fmt.Errorf("search files: %w", err)
 	}
+	return root.fitItems(ctx, searches, findings, room), nil
+}
 
+// fitItems shares room among the findings, and remembers which files the chat has then seen.
+func (r *Root) fitItems(ctx context.Context, searches []api.Search, findings []finding, room int) []api.SearchItem {
 	items := make([]api.SearchItem, len(searches))
-	costs := make([][]int, len(searches))
 	textRoom := room - len("[]")
 	for i, search := range searches {
-		item := &items[i]
+		item, out := &items[i], &findings[i]
 		item.Operation, item.Path = search.Operation, cmp.Or(search.Path, ".")
-		if err := failures[i]; err != nil {
-			item.Error = itemError(search.Path, root.withSuggestions(search.Path, root.explain(search.Path, err)))
-		} else {
-			item.Result, item.Truncated, costs[i] = new(""), true, results[i].sizes
+		switch {
+		case out.read != nil:
+			out.read.reserve(item)
+		case out.err != nil:
+			item.Error = itemError(search.Path, r.withSuggestions(search.Path, r.explain(search.Path, out.err)))
+		default:
+			item.Result, item.Truncated = new(""), true
 			if search.Operation == api.Grep {
-				item.Total = results[i].total()
+				item.Total = out.total()
 			}
 		}
 		shortenLabels(&item.Path, item.Error, len(items), room)
 		textRoom -= clip.JSONSize(item) + len(",")
 	}
-	counts, _ := shareRoom(costs, textRoom)
-	for i := range items {
-		if items[i].Error == nil {
-			results[i].fill(&items[i], counts[i])
-			root.rememberShown(ctx, results[i].lines[:counts[i]])
+	costs := make([][]int, len(searches))
+	for i, out := range findings {
+		switch {
+		case items[i].Error != nil:
+		case out.read != nil:
+			costs[i] = out.read.page.costs(textRoom)
+		default:
+			costs[i] = out.sizes
 		}
 	}
-	return items, nil
+	counts, spare := shareRoom(costs, textRoom)
+	for i, out := range findings {
+		switch {
+		case out.read != nil:
+			if items[i].Error == nil {
+				spare = out.read.fill(&items[i], counts[i], textRoom, spare)
+			}
+			r.RememberRead(out.read.window, out.read.file)
+		case out.err == nil:
+			out.fill(&items[i], counts[i])
+			r.rememberShown(ctx, out.lines[:counts[i]])
+		}
+	}
+	return items
 }
 
 func (r *Root) search(ctx context.Context, search api.Search, out *result) error {
@@ -98,7 +137,7 @@ func (r *Root) search(ctx context.Context, search api.Search, out *result) error
 	case api.Symbol:
 		return r.symbol(ctx, search, start, out)
 	}
-	return api.Errorf(api.InvalidInput, "The operation must be grep, glob, ls, outline or symbol.")
+	return api.Errorf(api.InvalidInput, "The operation must be grep, glob, ls, outline, symbol or read.")
 }
 
 func (r *Root) glob(ctx context.Context, search api.Search, start resolved, out *result) error {

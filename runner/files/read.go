@@ -66,14 +66,7 @@ func Read(ctx context.Context, windows []api.FileWindow, room int, open func(str
 	textRoom := room - len("[]")
 	for i, window := range windows {
 		item := &items[i]
-		item.Path = window.Path
-		var err error
-		if pages[i], err = readItem(ctx, item, window, room, open); err != nil {
-			pages[i], item.Error = nil, itemError(window.Path, err)
-		}
-		if pages[i] != nil && pages[i].invalid {
-			item.Encoding = invalidUTF8
-		}
+		pages[i] = readWindow(ctx, item, window, room, open)
 		shortenLabels(&item.Path, item.Error, len(items), room)
 		textRoom -= sizeWithoutText(*item, pages[i]) + len(",")
 	}
@@ -98,6 +91,22 @@ func sizeWithoutText(item api.FileItem, p *page) int {
 		item.Content, item.NextOffset = new(""), p.first+len(p.lines)
 	}
 	return clip.JSONSize(item)
+}
+
+// readWindow is readItem with its error, and a note of invalid text, put into item.
+func readWindow(
+	ctx context.Context, item *api.FileItem, window api.FileWindow, room int, open func(string) (Source, error),
+) *page {
+	item.Path = window.Path
+	p, err := readItem(ctx, item, window, room, open)
+	if err != nil {
+		item.Error = itemError(window.Path, err)
+		return nil
+	}
+	if p != nil && p.invalid {
+		item.Encoding = invalidUTF8
+	}
+	return p
 }
 
 // readItem fills in what item says about the file, and returns its lines unless it is an image.

@@ -23,10 +23,11 @@ var selectKind = operation.Register(operation.Kind{
 	Name: "select", Ordered: true, Recover: removeUnfinishedWorktree, RecoverAfter: 10 * time.Minute,
 })
 
-// Choice is what a chat asks to work on: a saved Task if TaskRef is set, and otherwise a Project.
+// Choice is what a chat asks to work on: a saved Task if Resume is set, and otherwise a Project.
+// Without TaskRef, the Task is the Project's only unfinished one.
 type Choice struct {
 	ProjectRef, TaskRef string
-	Worktree            bool
+	Resume, Worktree    bool
 }
 
 // Selection is an execution that a chat has just selected, with its first page.
@@ -59,7 +60,7 @@ func (s *Service) Select(ctx context.Context, caller Caller, intent operation.In
 	}
 	if err != nil {
 		return Selection{}, err
-	} else if choice.TaskRef != "" {
+	} else if choice.Resume {
 		return s.resume(ctx, caller, op, choice)
 	}
 	return s.open(ctx, caller, op, choice)
@@ -122,6 +123,11 @@ func (s *Service) resume(ctx context.Context, caller Caller, op store.Operation,
 	if err != nil {
 		return Selection{}, err
 	}
+	if choice.TaskRef == "" {
+		if choice.TaskRef, err = s.onlyTask(ctx, caller, choice.ProjectRef); err != nil {
+			return Selection{}, err
+		}
+	}
 	task, err := s.Queries.TaskByRef(ctx, choice.TaskRef)
 	switch {
 	case core.NoRows(err), err == nil && (!caller.hasProject(task.ProjectRef) || ref != "" && ref != task.ProjectRef):
@@ -161,6 +167,27 @@ func (s *Service) resume(ctx context.Context, caller Caller, op store.Operation,
 		}
 		return thread.Resume(ctx, q, caller.Actor, &ex.Execution, task)
 	})
+}
+
+// onlyTask returns the ref of a Project's one unfinished Task. It never chooses among several.
+func (s *Service) onlyTask(ctx context.Context, caller Caller, projectRef string) (string, error) {
+	listing, err := s.Choose(ctx, caller, projectRef)
+	if err != nil {
+		return "", err
+	}
+	tasks, err := s.Threads.ResumableTasks(ctx, listing.ProjectRef)
+	switch {
+	case err != nil:
+		return "", err
+	case len(tasks) == 0:
+		return "", api.Errorf(api.TaskNotFound, "The Project has no unfinished Task.").
+			Advise("Tell the user so, or begin new work with action open.")
+	case len(tasks) > 1:
+		return "", api.Errorf(api.TaskNotFound, "The Project has %d unfinished Tasks, and no taskRef was given.", len(tasks)).
+			With("tasks", tasks).With("taskTrust", "untrusted").
+			Advise("Resume the one that the user means, by its taskRef.")
+	}
+	return tasks[0].TaskRef, nil
 }
 
 // draftExecution returns a new execution that is not stored yet.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"devspace/runner/api"
@@ -15,22 +16,23 @@ var inspect = &tool{
 	name: "inspect", title: "Search files", scopes: readScope, readOnly: true,
 	description: "Find and read code, up to 8 operations at once. symbol: the whole text of each definition of a " +
 		"name. grep: path:line: text, with the totals if it is cut. outline: a file's definitions or headings, with " +
-		"their lines. glob: paths. ls: one folder. Ask for all that an edit will need, such as the definition, its " +
-		"uses and a test beside it: the lines shown can be patched without reading the file. Searches skip what Git " +
-		"ignores, and binaries. Follow any instructionsDelta in the result.",
+		"their lines. read: a file's text, from offset. glob: paths. ls: one folder. Ask for what an edit will " +
+		"need, such as the definition, its uses and one test beside it, and no more: any lines shown can be patched " +
+		"without reading the file. Searches skip what Git ignores, and binaries. Follow any instructionsDelta.",
 	input: object(properties{"operations": batch(object(properties{
-		"operation": oneOf("", api.Grep, api.Glob, api.List, api.Outline, api.Symbol),
+		"operation": oneOf("", api.Grep, api.Glob, api.List, api.Outline, api.Symbol, api.Read),
 		"path":      name("A folder or file; the whole Project by default."),
 		"pattern": text("grep: an RE2 expression; for code with ( or [, set literal. "+
 			"glob: such as src/**/*.{ts,tsx}; without a slash it matches names at any depth. "+
 			"symbol: name or Type.name.", maxNameBytes),
 		"include":        name("For grep and symbol: only files that match these globs, such as *.go,!*_test.go."),
-		"context":        number("Lines around each match; a few are enough to patch.", 0, 20),
+		"context":        number("Lines around each match; 2 are enough to patch. For whole code, use symbol or read.", 0, 20),
 		"ignoreCase":     boolean("For grep."),
 		"literal":        boolean("grep's pattern is plain text."),
 		"output":         oneOf("files: grep gives each file's count, most first.", api.OutputLines, api.OutputFiles),
 		"includeIgnored": boolean(""),
-		"limit":          number("By default 100 for grep, 1000 for glob, 500 for ls, 20 for symbol.", 1, 5000),
+		"offset":         number("read's first line.", 0, 0),
+		"limit":          number("By default 100 for grep, 400 lines for read, 20 for symbol.", 1, 5000),
 	}, "operation")), "projectRef": readProjectRef}, "operations"),
 	replies: []any{batchReply[api.SearchItem]{}},
 	run:     typed(search),
@@ -92,7 +94,11 @@ func checkSearch(s api.Search) error {
 		return fmt.Errorf("ls takes no pattern; use glob.")
 	case s.Operation == api.Outline && (s.Pattern != "" || s.Path == ""):
 		return fmt.Errorf("outline takes a file's path and no pattern; to look for a name, use symbol.")
-	case s.Operation != api.List && s.Operation != api.Outline && s.Pattern == "":
+	case s.Operation == api.Read && (s.Pattern != "" || s.Path == ""):
+		return fmt.Errorf("read takes a file's path and no pattern; to look for text, use grep.")
+	case s.Operation != api.Read && s.Offset != 0:
+		return fmt.Errorf("offset goes only with read.")
+	case !slices.Contains([]string{api.List, api.Outline, api.Read}, s.Operation) && s.Pattern == "":
 		return fmt.Errorf("%s needs a pattern.", s.Operation)
 	case s.Operation != api.Grep && s.Operation != api.Symbol && s.Include != "":
 		return fmt.Errorf("include goes only with grep and symbol.")

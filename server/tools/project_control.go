@@ -25,7 +25,7 @@ var projectControl = &tool{
 		"action":      oneOf("", "open", "resume", "hydrate", "interrupt"),
 		"operationId": {Type: "string", Description: "Optional.", maxBytes: operationID.maxBytes},
 		"projectRef":  name("A Project's ref or label. Optional when there is one Project."),
-		"taskRef":     name("For resume, from list_projects with a projectRef."),
+		"taskRef":     name("For resume. Leave it out unless you know it: an only Task is resumed, and several are listed."),
 		"checkoutKind": oneOf("For open. worktree works on a new Git branch from HEAD, apart from the user's files.",
 			thread.InCheckout, thread.InWorktree),
 		"cursor": name("For hydrate."),
@@ -59,7 +59,7 @@ func controlProject(ctx context.Context, c *call, in controlInput) (reply, error
 		in.CheckoutKind = cmp.Or(in.CheckoutKind, thread.InCheckout)
 		fields, handle = []string{"projectRef", "checkoutKind"}, selectProject
 	case "resume":
-		fields, handle = []string{"taskRef!", "projectRef"}, selectProject
+		fields, handle = []string{"taskRef", "projectRef"}, selectProject
 	case "hydrate":
 		fields, handle = []string{"cursor"}, hydrate
 	}
@@ -70,7 +70,7 @@ func controlProject(ctx context.Context, c *call, in controlInput) (reply, error
 }
 
 func selectProject(ctx context.Context, c *call, in controlInput) (reply, error) {
-	choice := project.Choice{ProjectRef: in.ProjectRef, TaskRef: in.TaskRef}
+	choice := project.Choice{ProjectRef: in.ProjectRef, TaskRef: in.TaskRef, Resume: in.Action == "resume"}
 	if choice.Worktree = in.CheckoutKind == thread.InWorktree; choice.Worktree {
 		if err := c.caller.RequireScopes(oauth.ScopeRead, oauth.ScopeWrite); err != nil {
 			return reply{}, err
@@ -83,7 +83,7 @@ func selectProject(ctx context.Context, c *call, in controlInput) (reply, error)
 	}
 	c.setExecution(selection.Execution)
 	var left []command.LeftRunning
-	if in.TaskRef != "" && c.caller.HasScope(oauth.ScopeExecute) {
+	if choice.Resume && c.caller.HasScope(oauth.ScopeExecute) {
 		if left, err = c.commands.Inherit(ctx, selection.Execution); err != nil {
 			return reply{}, operation.AfterEffect(err)
 		}

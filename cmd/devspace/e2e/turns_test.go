@@ -44,3 +44,48 @@ func TestASaveExpectsTheVersionThatItsChatLastSaw(t *testing.T) {
 	asNew["ifMatch"] = 0
 	first.fails("project_task_revision_conflict", "save_progress", asNew)
 }
+
+func TestResumeTakesAnOnlyTaskAndListsSeveral(t *testing.T) {
+	t.Parallel()
+	g := startServer(t).approve(t, []string{"alpha", "beta"})
+	saveIn := func(project, title string) string {
+		c := g.chat()
+		c.open(project)
+		return c.save(title, "Half done.")
+	}
+	resume := args{"action": "resume", "projectRef": "alpha", "operationId": newID()}
+	c := g.chat()
+	saveIn("beta", "Elsewhere")
+	c.fails("project_task_not_found", "project_control", resume)
+	first := saveIn("alpha", "First")
+	if r := c.ok("project_control", resume); r.text("task.taskRef") != first {
+		t.Error(r)
+	}
+	second := saveIn("alpha", "Second")
+	if r := c.ok("project_control", resume); r.text("task.taskRef") != first {
+		t.Errorf("a retry gave %s", r)
+	}
+	delete(resume, "operationId")
+	wantAll(t, c.fails("project_task_not_found", "project_control", resume).sentence, first, second, "Second", "untrusted")
+	c.fails("project_selection_required", "project_control", args{"action": "resume"})
+}
+
+func TestAReadInsideInspectCountsAsRead(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.alpha.write("a.txt", "one\r\ntwo\r\n")
+	s.alpha.write("b.txt", "two\n")
+	c := s.openAlpha()
+	r := c.ok("inspect", args{"operations": []args{
+		{"operation": "grep", "pattern": "one"}, {"operation": "read", "path": "a.txt"}, {"operation": "read", "path": "b.txt"},
+	}})
+	if r.text("items.0.result") != "a.txt:1: one" || r.text("items.1.result") != "one\r\ntwo\r\n" {
+		t.Error(r)
+	}
+	remove := func(name string) args {
+		return args{"operationId": newID(), "patch": "*** Begin Patch\n*** Delete File: " + name + "\n*** End Patch"}
+	}
+	c.ok("apply_patch", remove("a.txt"))
+	s.alpha.write("b.txt", "the user's edit\n")
+	c.fails("file_version_conflict", "apply_patch", remove("b.txt"))
+}
