@@ -210,16 +210,34 @@ func (m *Mirror) remove() error {
 // Sweep delivers what a crash or a failure left waiting, and removes the mirrors that have long been unused.
 func (s *Store) Sweep(ctx context.Context) {
 	fsutil.SweepScratch(s.Home)
-	entries, _ := os.ReadDir(s.Home) // absent until the first mirror
-	for _, entry := range entries {
-		if !fsutil.Exists(filepath.Join(s.Home, entry.Name(), stateName)) || ctx.Err() != nil {
-			continue
-		}
-		m := s.load(entry.Name(), Checkout{})
-		if m != nil && m.CheckDelivered(ctx) == nil {
+	for _, m := range s.stored() {
+		if ctx.Err() == nil && m.CheckDelivered(ctx) == nil {
 			if err := m.removeIfUnused(); err != nil {
 				s.Log.Warn("could not remove an unused Git folder", "error", err)
 			}
 		}
 	}
+}
+
+// DeliverAll is for a caller that is about to delete the store. It fails if that would lose a container's commits.
+func (s *Store) DeliverAll(ctx context.Context) error {
+	for _, m := range s.stored() {
+		if err := m.Deliver(ctx); err != nil {
+			return fmt.Errorf("a container's Git changes have not reached %s: %w; fix that, or give them up by deleting %s",
+				m.state.Checkout.Project, err, m.dir)
+		}
+	}
+	return nil
+}
+
+// stored returns the mirrors whose private folders have been filled.
+func (s *Store) stored() []*Mirror {
+	var mirrors []*Mirror
+	entries, _ := os.ReadDir(s.Home) // absent until the first mirror
+	for _, entry := range entries {
+		if m := s.load(entry.Name(), Checkout{}); m != nil && m.Exists() {
+			mirrors = append(mirrors, m)
+		}
+	}
+	return mirrors
 }
