@@ -80,14 +80,14 @@ services:
     ports:
       - 127.0.0.1:${PORT:-7676}:${PORT:-7676}
       - 127.0.0.1:${DEVSPACE_CONTROL_PORT:-7677}:${DEVSPACE_CONTROL_PORT:-7677}
-      - 127.0.0.1:${DEVSPACE_PREVIEW_PORT:-7678}:${DEVSPACE_PREVIEW_PORT:-7678}
     environment:
       <<: *shared-settings
       HOST: 0.0.0.0
       PORT: ${PORT:-7676}
       DEVSPACE_CONTROL_HOST: 0.0.0.0
       DEVSPACE_CONTROL_PORT: ${DEVSPACE_CONTROL_PORT:-7677}
-      DEVSPACE_PREVIEW_PORT: ${DEVSPACE_PREVIEW_PORT:-7678}
+      # A third published port would stop the stack if it were taken.
+      DEVSPACE_PREVIEWS_ON_CONTROL_PORT: "1"
       DEVSPACE_BUILTIN_RUNNER: "0"
       DEVSPACE_RUNNER_LINK_HOST: server
       DEVSPACE_DATABASE_URL: postgres://devspace@db/devspace?sslmode=disable
@@ -95,6 +95,7 @@ services:
       # Without the tunnel profile, no DNS server outside can answer for this name.
       DEVSPACE_TUNNEL_METRICS_URL: http://tunnel.invalid:2000
       DEVSPACE_FUNNEL_STATUS_FILE: /run/devspace/funnel/status.json
+      DEVSPACE_PREVIEW_PORT:
       DEVSPACE_PUBLIC_BASE_URL:
       DEVSPACE_ALLOWED_HOSTS:
       DEVSPACE_ALLOWED_ROOTS:

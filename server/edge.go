@@ -41,11 +41,14 @@ type Edge struct {
 // Listen binds the control port and, if asked, the public one. requestStop is called when the Owner asks to stop.
 func Listen(cfg *config.Live, public bool, requestStop func()) (*Edge, error) {
 	e, settings := &Edge{config: cfg, servesPublic: public, requestStop: requestStop}, cfg.Settings()
-	err := e.serve(settings.ControlHost, settings.ControlPort, "DEVSPACE_CONTROL_HOST and DEVSPACE_CONTROL_PORT",
-		localOnly(cfg.Settings, http.HandlerFunc(e.serveControl)))
+	control := logRequests(cfg.Settings, cfg.Logger(), localOnly(cfg.Settings, http.HandlerFunc(e.serveControl)))
+	if settings.PreviewsOnControlPort && settings.PreviewPort != 0 {
+		control = e.previewsOr(control)
+	}
+	err := e.serve(settings.ControlHost, settings.ControlPort, "DEVSPACE_CONTROL_HOST and DEVSPACE_CONTROL_PORT", control)
 	if err == nil && public {
 		err = e.serve(settings.Host, settings.Port, "HOST and PORT",
-			knownHostOnly(cfg.Settings, http.HandlerFunc(e.servePublic)))
+			logRequests(cfg.Settings, cfg.Logger(), knownHostOnly(cfg.Settings, http.HandlerFunc(e.servePublic))))
 	}
 	if err != nil {
 		e.Close()
@@ -60,7 +63,7 @@ func (e *Edge) serve(host string, port int, variables string, handler http.Handl
 		return fmt.Errorf("%w; check %s, and that no other DevSpace uses that port", err, variables)
 	}
 	log := e.config.Logger()
-	server := newHTTPServer(logRequests(e.config.Settings, log, handler), log)
+	server := newHTTPServer(handler, log)
 	e.servers = append(e.servers, server)
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -87,7 +90,7 @@ func (e *Edge) Open(app *App) {
 		}
 		return mux
 	}
-	e.servePreviews(app)
+	e.openPreviews(app)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	app.requestStop = e.requestStop
@@ -172,24 +175,4 @@ func (e *Edge) answerHealth(w http.ResponseWriter, r *http.Request, refusal stri
 		return false
 	}
 	return true
-}
-
-// servePreviews binds the preview port. Previews are a convenience, so the server goes on without if it is taken.
-// Their requests are not logged, since the host name is the credential.
-func (e *Edge) servePreviews(app *App) {
-	settings, log := e.config.Settings(), e.config.Logger()
-	if settings.PreviewPort == 0 {
-		return
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(settings.ControlHost, strconv.Itoa(settings.PreviewPort)))
-	if err != nil {
-		log.Warn("dev servers in containers cannot be opened; choose a free DEVSPACE_PREVIEW_PORT", "error", err)
-		return
-	}
-	const message = "Previews open only on this machine, and never through a proxy or tunnel."
-	server := newHTTPServer(guard(app.previews, message, func(r *http.Request) bool { return !wasForwarded(r) }), log)
-	server.ReadTimeout, server.WriteTimeout = 0, 0 // event streams and websockets stay open
-	e.servers = append(e.servers, server)
-	app.env.PreviewPort.Store(int32(settings.PreviewPort))
-	go func() { _ = server.Serve(listener) }() // it ends at Close
 }

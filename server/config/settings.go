@@ -40,6 +40,8 @@ type Settings struct {
 	ControlPort int
 	// PreviewPort is 0 if previews are off.
 	PreviewPort int
+	// PreviewsOnControlPort serves previews there, unless they are off.
+	PreviewsOnControlPort bool
 	// PublicBaseURL is empty when none is set. Most callers want Origin.
 	PublicBaseURL string
 	AllowedHosts  []string

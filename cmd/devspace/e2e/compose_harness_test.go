@@ -57,7 +57,6 @@ func newStack(t testing.TB, place string) *stack {
 	s.workDir = s.files.dir
 	s.copyIn("compose.yaml", "Dockerfile", "images")
 	s.set("COMPOSE_PROJECT_NAME="+s.name, fmt.Sprint("PORT=", s.port), fmt.Sprint("DEVSPACE_CONTROL_PORT=", s.controlPort),
-		fmt.Sprint("DEVSPACE_PREVIEW_PORT=", freePort()),
 		"DEVSPACE_ROOT="+s.root, "DEVSPACE_OAUTH_OWNER_TOKEN="+ownerPassword,
 		"DEVSPACE_COMMAND_WAIT_SECONDS=1", "DEVSPACE_PROCESS_SHUTDOWN_GRACE_SECONDS=1")
 	t.Cleanup(func() {

@@ -34,11 +34,6 @@ func outliveRunnerCrash(c *chat, project folder, listedHost string, crash, resta
 	c.ok("project_control", args{"action": "interrupt", "operationId": newID()})
 }
 
-func (f folder) setOwner() {
-	f.git("config", "user.name", "Owner")
-	f.git("config", "user.email", "o@example.com")
-}
-
 func TestDefaultImageWithAHostRunnerThatCrashes(t *testing.T) {
 	t.Parallel()
 	listed := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))

@@ -75,8 +75,7 @@ func (s *stack) cloneCheckout(umask string) {
 	origin.git("commit", "-q", "-m", "The checkout")
 	must(s.t, os.RemoveAll(s.files.dir))
 	mustRun(s.t, "sh", "-c", `umask "$1" && git clone -q "$2" "$3"`, "sh", umask, origin.dir, s.files.dir)
-	s.set("COMPOSE_PROJECT_NAME="+s.name, fmt.Sprint("PORT=", s.port), fmt.Sprint("DEVSPACE_CONTROL_PORT=", s.controlPort),
-		fmt.Sprint("DEVSPACE_PREVIEW_PORT=", freePort()))
+	s.set("COMPOSE_PROJECT_NAME="+s.name, fmt.Sprint("PORT=", s.port), fmt.Sprint("DEVSPACE_CONTROL_PORT=", s.controlPort))
 }
 
 // useMockTunnel makes the next `up` build the db and tunnel images under names of their own, the tunnel's from the mock.

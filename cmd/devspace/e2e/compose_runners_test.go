@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -47,6 +48,10 @@ func TestComposeInContainerMode(t *testing.T) {
 	t.Parallel()
 	s := newStack(t, "my cöde/tools/stack")
 	s.set("DEVSPACE_EXEC_MODE=container", "DEVSPACE_SANDBOX_GIT=write", "SECRET="+stackSecret)
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer taken.Close()
+	s.set(fmt.Sprint("DEVSPACE_PREVIEW_PORT=", taken.Addr().(*net.TCPAddr).Port))
 	plantBug(s.alpha)
 	s.alpha.commitAll()
 	newFolder(t, s.root, "neighbour")
@@ -120,6 +125,7 @@ func (s *stack) recoverFromRunnerCrash(c *chat) {
 		return address
 	}
 	before := useNetwork()
+	wantText(t, before, fmt.Sprintf(".localhost:%d/", s.controlPort))
 	c.start(`until [ -e go ]; do sleep 0.1; done; git add page.txt; git commit -qm "Not polled"; touch committed; sleep 300`)
 	s.alpha.write("go", "")
 	eventually(t, "the commit in the container", func() bool { return s.alpha.exists("committed") })

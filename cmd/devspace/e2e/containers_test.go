@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -20,6 +21,11 @@ import (
 func newContainerServer(t testing.TB, env ...string) (s *server) {
 	t.Cleanup(func() { sandboxtest.RemoveVolumes(t, sandbox.ProjectLabel+"="+s.alpha.dir) })
 	return newServer(t, env...)
+}
+
+func (f folder) setOwner() {
+	f.git("config", "user.name", "Owner")
+	f.git("config", "user.email", "o@example.com")
 }
 
 // awaitPreview polls a command until it listens, and returns the URL.
@@ -87,6 +93,54 @@ func TestAPreviewOpensOnlyByItsOwnAddress(t *testing.T) {
 	c = s.openAlpha()
 	if address := c.awaitPreview(c.start("httpd -f -p 8123")); address != "" || !strings.Contains(s.log(), "DEVSPACE_PREVIEW_PORT") {
 		t.Errorf("without a port the preview has the URL %q", address)
+	}
+}
+
+func TestPreviewsStayOnLoopbackUnlessTheyShareTheControlPort(t *testing.T) {
+	t.Parallel()
+	image := sandboxtest.Busybox(t)
+	s := newContainerServer(t, "DEVSPACE_EXEC_MODE=container", "DEVSPACE_SANDBOX_IMAGE="+image)
+	s.alpha.write("metrics", "inside")
+	preview := func() string {
+		c := s.openAlpha()
+		return c.awaitPreview(c.start("httpd -f -p 8123"))
+	}
+	// Linux routes all of 127.0.0.0/8 to loopback, so this stands for an outer address.
+	const otherAddress = "127.0.0.2"
+	s.start("DEVSPACE_CONTROL_HOST=" + otherAddress)
+	if _, body := fetchPreview(t, preview()+"metrics"); body != "inside" {
+		t.Errorf("the preview gave %q", body)
+	}
+	if conn, err := net.Dial("tcp", net.JoinHostPort(otherAddress, s.setting("DEVSPACE_PREVIEW_PORT"))); err == nil {
+		t.Errorf("previews listen on the control port's address, %s", conn.RemoteAddr())
+		_ = conn.Close()
+	}
+
+	t.Log("as under compose, with the preview port taken")
+	s.stop()
+	s.start("DEVSPACE_CONTROL_HOST=127.0.0.1", "DEVSPACE_PREVIEWS_ON_CONTROL_PORT=1", "DEVSPACE_PREVIEW_PORT="+s.setting("PORT"))
+	address, port := preview(), strings.TrimPrefix(s.control, "http://127.0.0.1")
+	if !strings.HasSuffix(address, ".localhost"+port+"/") {
+		t.Fatalf("the preview is at %s, and the control port is %s", address, port)
+	}
+	want := func(wantStatus int, text, address string, header ...string) {
+		t.Helper()
+		if status, body := fetchPreview(t, address, header...); status != wantStatus || !strings.Contains(body, text) {
+			t.Errorf("%s gave %d %.200q, want %d", address, status, body, wantStatus)
+		}
+	}
+	want(http.StatusOK, "inside", address+"metrics")
+	want(http.StatusOK, "go_goroutines", s.control+"/metrics")
+	want(http.StatusForbidden, "never through a proxy", address, "X-Forwarded-For", "203.0.113.1")
+	want(http.StatusForbidden, "The control port answers only", "http://other.localhost"+port+"/metrics")
+	want(http.StatusForbidden, "does not serve this host name", strings.Replace(address, port, ":"+s.setting("PORT"), 1))
+
+	t.Log("turned off")
+	s.stop()
+	s.start("DEVSPACE_PREVIEWS_ON_CONTROL_PORT=1", "DEVSPACE_PREVIEW_PORT=0")
+	want(http.StatusForbidden, "The control port answers only", address)
+	if address := preview(); address != "" {
+		t.Errorf("the preview has the URL %q", address)
 	}
 }
 
