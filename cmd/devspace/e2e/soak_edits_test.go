@@ -47,17 +47,19 @@ func (w *worker) replaceInBoth(mark string) {
 }
 
 // followOutput polls a command that prints slowly. Output may come twice, at its offset. It may be skipped only
-// when a call got no answer, as when the server dies while it replies, and the next offset must then show the gap.
+// if the same poll's earlier try got no answer: the server confirms a snapshot to the runner before it replies,
+// and can die in between. The offset must then show the gap.
 func (w *worker) followOutput() {
 	call := shellArgs("for i in 1 2 3 4; do echo line $i; sleep 0.1; done")
 	call["waitMs"] = 0
-	output, retries := "", w.retries
+	output := ""
 	for r := w.insist("exec_command", call); ; {
 		if r.text("error.code") == "operation_outcome_unknown" || r.get("outcomeUnknown") == true {
 			return
 		}
 		offset := max(0, r.number("output.offset"))
-		if offset > len(output) && w.retries > retries {
+		if offset > len(output) && w.lostAnswer {
+			w.gaps++
 			output = w.insist("read_process_output", args{"outputId": r.text("outputId")}).text("output.text")
 		}
 		if text := r.text("output.text"); r.isError || offset > len(output) {

@@ -45,11 +45,15 @@ type worker struct {
 	moved             bool
 	ran, unknown      []string
 	retries, replayed int
-	steps             *atomic.Int64
+	// lostAnswer is true if a try at the latest call got no answer at all. gaps counts the output that such a try took.
+	lostAnswer bool
+	gaps       int
+	steps      *atomic.Int64
 }
 
 // insist repeats a call as a model would, until its answer is final.
 func (w *worker) insist(tool string, arguments args) result {
+	w.lostAnswer = false
 	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
 		r, err := w.plain(tool, arguments)
 		switch code := r.text("error.code"); {
@@ -62,6 +66,7 @@ func (w *worker) insist(tool string, arguments args) result {
 			w.t.Errorf("%s: %s gave %s, %v", w.dir, tool, r, err)
 			return result{isError: true}
 		}
+		w.lostAnswer = w.lostAnswer || err != nil && strings.HasPrefix(err.Error(), "status 0:")
 		w.retries++
 	}
 }
@@ -88,8 +93,8 @@ func (w *worker) command(mark string) {
 	w.awaitCommand(mark, w.insist("exec_command", shellArgs(line)))
 }
 
-// awaitCommand polls a command to its end, and notes whether it must have left its mark.
-func (w *worker) awaitCommand(mark string, r result) {
+// awaitCommand polls a command to its end, and notes whether it must have left its mark. It returns the last snapshot.
+func (w *worker) awaitCommand(mark string, r result) result {
 	for r.text("status") == "running" {
 		r = w.insist("read_process_output", args{"sessionId": r.number("sessionId")})
 	}
@@ -101,6 +106,7 @@ func (w *worker) awaitCommand(mark string, r result) {
 	default:
 		w.t.Errorf("%s: a command gave %s", w.dir, r)
 	}
+	return r
 }
 
 func (w *worker) work(stop *atomic.Bool) {
@@ -155,8 +161,9 @@ func TestSoak(t *testing.T) {
 	s := newServer(t, "DEVSPACE_DATABASE_URL=", "DEVSPACE_BUILTIN_RUNNER=0", "DEVSPACE_MAX_PROCESS_SESSIONS=64", temporary)
 	s.cli("config", "set", "--project", s.beta.dir, "sandbox.mode", "container")
 	undoers := []*undoer{newUndoer(t, s, "host"), newUndoer(t, s, "container")}
+	committers := newCommitters(t, s)
 	s.start()
-	cable, image := newCable(t, s.control), sandboxtest.Busybox(t)
+	cable, image := newCable(t, s.control), sandboxtest.BusyboxWithGit(t)
 	t.Cleanup(func() { sandboxtest.RemoveVolumes(t, "devspace.project="+s.beta.dir) })
 	runner := s.attachRunner("laptop", s.root, "DEVSPACE_SERVER_URL="+cable.url, "DEVSPACE_SANDBOX_IMAGE="+image, temporary)
 	onHost, inContainers := s.approve(t, []string{"alpha"}), s.approve(t, []string{"beta"})
@@ -189,8 +196,16 @@ func TestSoak(t *testing.T) {
 		u.chat = s.approve(t, []string{u.dir}).chat()
 		grants = append(grants, u.grant)
 	}
+	committing := s.approve(t, []string{"commits"})
+	grants = append(grants, committing)
+	committers[0].chat, committers[1].chat = committing.chat(), committing.chat()
+	committers[0].open("commits")
+	committers[1].openWorktree("commits")
 	for _, u := range undoers {
 		working.Go(func() { u.work(&stop) })
+	}
+	for _, c := range committers {
+		working.Go(func() { c.work(&stop) })
 	}
 	defer working.Wait()
 	defer stop.Store(true)
@@ -201,14 +216,18 @@ func TestSoak(t *testing.T) {
 	for _, u := range undoers {
 		u.finish()
 	}
-	var patches, commands, unknown, retries, replayed int
+	for _, c := range committers {
+		c.finish()
+	}
+	var patches, commands, unknown, retries, replayed, gaps int
 	for _, w := range workers {
 		w.checkEffects()
 		patches += strings.Count(w.patched, "\n") - 1
+		gaps += w.gaps
 		commands, unknown, retries, replayed = commands+len(w.ran), unknown+len(w.unknown), retries+w.retries, replayed+w.replayed
 	}
-	t.Logf("seed %d, faults %v: %d patches, %d commands, %d commands of unknown outcome, %d retries, %d replays",
-		*soakSeed, faults, patches, commands, unknown, retries, replayed)
+	t.Logf("seed %d, faults %v: %d patches, %d commands, %d commands of unknown outcome, %d retries, %d replays, "+
+		"%d snapshots lost with their answer", *soakSeed, faults, patches, commands, unknown, retries, replayed, gaps)
 	if patches == 0 || commands == 0 || retries == 0 {
 		t.Error("the run proved nothing")
 	}
@@ -221,6 +240,7 @@ func TestSoak(t *testing.T) {
 	for _, g := range grants {
 		eventually(t, "the revocation", func() bool { return g.oauth.Revoke(g.tokens.Refresh) == http.StatusOK })
 	}
+	checkRepository(t, committers[0].project)
 	checkNothingIsLeft(t, s, runner)
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -16,14 +17,30 @@ import (
 // It is removed when the test ends, so ask for it before making what uses it.
 func Busybox(t testing.TB) string {
 	t.Helper()
+	return importImage(t, BusyboxFiles(t))
+}
+
+// BusyboxWithGit is Busybox with the machine's Git and the libraries that it needs.
+func BusyboxWithGit(t testing.TB) string {
+	t.Helper()
+	git, err := exec.LookPath("git")
+	if err != nil {
+		t.Fatal(err)
+	}
+	libraries := regexp.MustCompile(`/\S+`).FindAllString(run(t, nil, "ldd", git), -1)
+	return importImage(t, BusyboxFiles(t, append(libraries, git)...))
+}
+
+func importImage(t testing.TB, layer []byte) string {
+	t.Helper()
 	name := "devspace-test-busybox:" + strings.ToLower(rand.Text())
-	run(t, bytes.NewReader(BusyboxFiles(t)), "docker", "import", "-", name)
+	run(t, bytes.NewReader(layer), "docker", "import", "-", name)
 	t.Cleanup(func() { Docker(t, "rmi", name) })
 	return name
 }
 
-// BusyboxFiles is that image's one layer.
-func BusyboxFiles(t testing.TB) []byte {
+// BusyboxFiles is the one layer of Busybox, with any more of the machine's programs at their own paths.
+func BusyboxFiles(t testing.TB, more ...string) []byte {
 	t.Helper()
 	must := func(err error) {
 		if err != nil {
@@ -32,13 +49,19 @@ func BusyboxFiles(t testing.TB) []byte {
 	}
 	path, err := exec.LookPath("busybox")
 	must(err)
-	program, err := os.ReadFile(path)
-	must(err)
 	var files bytes.Buffer
 	archive := tar.NewWriter(&files)
-	must(archive.WriteHeader(&tar.Header{Name: "bin/busybox", Mode: 0o755, Size: int64(len(program))}))
-	_, err = archive.Write(program)
-	must(err)
+	add := func(name, source string) {
+		program, err := os.ReadFile(source)
+		must(err)
+		must(archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(program))}))
+		_, err = archive.Write(program)
+		must(err)
+	}
+	add("bin/busybox", path)
+	for _, source := range more {
+		add(strings.TrimPrefix(source, "/"), source)
+	}
 	for applet := range strings.FieldsSeq(run(t, nil, path, "--list")) {
 		if applet != "busybox" {
 			must(archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: "bin/" + applet, Linkname: "busybox"}))
