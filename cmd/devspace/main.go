@@ -22,6 +22,7 @@ import (
 var version = "dev"
 
 func main() {
+	respectMemoryCap(os.DirFS("/sys/fs/cgroup"))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal ends the command's context, and a second one the process.
 	context.AfterFunc(ctx, stop)

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
@@ -32,6 +34,28 @@ func TestAHugeFileIsListedAndNotCopied(t *testing.T) {
 	_, plan := w.undo(api.Selection{})
 	w.equal(plan.NotRestored, []string{"huge"})
 	w.equal(w.read("small"), "1\n")
+}
+
+func TestTheMostFilesThatAreWatched(t *testing.T) {
+	w := newWorld(t, "mkdir d; touch a d/b")
+	w.store.maxEntries = 4
+	w.runs("touch c", "added c")
+	_, outcome := w.run("touch e")
+	w.contains(outcome.Unwatched, "files outside its ignored folders")
+}
+
+func TestAnUndoTakesAtMostTwoThirdsOfTheMemoryLimit(t *testing.T) {
+	w := newWorld(t, random("a", 1024)+random("b", 1024)+"printf x > c")
+	fits := w.runs("rm a b", "deleted a, deleted b")
+	w.runs("rm c", "deleted c")
+	before := debug.SetMemoryLimit(3 << 20)
+	defer debug.SetMemoryLimit(before)
+	w.equal(len(w.plan(api.Selection{Step: fits}).Edits), 2)
+	_, err := w.store.PlanUndo(w.root, chat, api.Selection{})
+	w.equal(errors.Is(err, ErrTooLarge), true)
+	w.contains(err.Error(), "over 2 MiB")
+	debug.SetMemoryLimit(math.MaxInt64)
+	w.equal(maxPlanBytes(), 512<<20)
 }
 
 func TestALowDiskStopsWatchingButNotPatches(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -18,11 +19,13 @@ import (
 	"devspace/runner/files"
 )
 
-// maxPlanBytes bounds the contents that a plan holds in memory.
-const maxPlanBytes = 512 << 20
+// maxPlanBytes bounds the contents that a plan holds in memory. Under a memory limit, it leaves a third for the rest.
+func maxPlanBytes() int { return int(min(512<<20, debug.SetMemoryLimit(-1)/3*2)) }
 
 // ErrTooLarge means that the files to restore have to be undone in several parts.
-var ErrTooLarge = errors.New("the files to restore come to more than 512 MiB")
+var ErrTooLarge = errors.New("the files to restore are too large for the runner's memory")
+
+func tooLarge(limit int) error { return fmt.Errorf("%w: over %d MiB", ErrTooLarge, limit>>20) }
 
 // Plan is an undo that has been worked out against the files as they are now. Its lists are sorted.
 type Plan struct {
@@ -55,7 +58,7 @@ func (s *Store) PlanUndo(root *files.Root, chat string, which api.Selection) (*P
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{store: s, root: root, targets: map[string]target{}}
+	p := &planner{store: s, root: root, targets: map[string]target{}, maxBytes: maxPlanBytes()}
 	p.hidden = append(root.Hidden(), manifest.GitFolders(root)...)
 	head := gitdir.Head(root.Dir())
 	for _, st := range steps {
@@ -88,8 +91,8 @@ func (s *Store) PlanUndo(root *files.Root, chat string, which api.Selection) (*P
 			}
 			history = without(history, isShared)
 		}
-		if p.add(name, history); p.bytes > maxPlanBytes {
-			return nil, ErrTooLarge
+		if p.add(name, history); p.bytes > p.maxBytes {
+			return nil, tooLarge(p.maxBytes)
 		}
 	}
 	p.checkFolders()
@@ -122,7 +125,8 @@ type planner struct {
 	targets map[string]target
 	aliases map[string]bool
 	hidden  []string
-	bytes   int
+	// bytes is the size of the contents so far.
+	bytes, maxBytes int
 	// lastCopies are the contents that the undo must not remove.
 	lastCopies map[blob.Hash]bool
 }
@@ -209,8 +213,8 @@ func (p *planner) finish() (*Plan, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("read the copy of %q: %w", name, err)
 		}
-		if p.bytes += len(after.Content); p.bytes > maxPlanBytes {
-			return nil, ErrTooLarge
+		if p.bytes += len(after.Content); p.bytes > p.maxBytes {
+			return nil, tooLarge(p.maxBytes)
 		}
 		before := Version{t.now.Kind, t.now.Mode, t.now.content}
 		p.Edits = append(p.Edits, Edit{name, before, after, t.unlisted, t.shared})

@@ -12,7 +12,7 @@ import (
 
 const (
 	// maxLines bounds the memory that one merge takes.
-	maxLines = 1_000_000
+	maxLines = 500_000
 	// refinements is how often a changed region is compared again by itself. The diff matches only lines that are
 	// unique, and more of them are unique in a smaller region.
 	refinements = 3
