@@ -92,6 +92,8 @@ func TestABadReplacementChangesNothing(t *testing.T) {
 		"both replace[0] and replace[1]": {Find: "ne"},
 		"would hold two":                 {Find: "four", With: "é"},
 		"puts UTF-8":                     {Find: "caf(.)", With: "é$1", Regex: true},
+		"more than 500,000 matches":      {Find: "z", Count: 500_000},
+		"count 499999, but finds 300":    {Find: "z", Count: 499_999},
 		"larger than 16 MiB":             {Find: "z", With: strings.Repeat("y", 64<<10), Count: 300},
 	} {
 		bad.Count = max(bad.Count, 1)

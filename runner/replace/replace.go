@@ -26,6 +26,9 @@ import (
 // timeout leaves the transaction time to run within one tool call.
 const timeout = 20 * time.Second
 
+// maxMatches bounds the matches of all rules together, since each takes memory until its file is rewritten.
+const maxMatches = 500_000
+
 // planner builds the patch, file by file.
 type planner struct {
 	root     *files.Root
@@ -49,6 +52,13 @@ func Plan(
 }
 
 func (p *planner) plan(ctx context.Context, replacements []api.Replacement, room int) error {
+	expected := 0
+	for _, replacement := range replacements {
+		expected += replacement.Count
+	}
+	if expected > maxMatches {
+		return api.Errorf(api.InvalidPatch, "The counts add up to more than 500,000 matches; split them into several calls.")
+	}
 	var rules []*rule
 	rulesOf := map[string][]*rule{}
 	for i, replacement := range replacements {
