@@ -253,3 +253,20 @@ func TestAChatsReviewDecodesFilesAndListsSharedOnesApart(t *testing.T) {
 	e.holds("whose", "x\n")
 	e.same(e.undone("named", api.Selection{Step: e.step("second")}).Files, []api.FileEffect{{Path: "whose", Operation: "delete"}})
 }
+
+func TestANetDiffCountsTheLinesOfFiveThousandFiles(t *testing.T) {
+	e := newChat(t, map[string]string{"f": "line\n"})
+	link := func(from, to int) func() {
+		return func() {
+			for i := from; i < to; i++ {
+				e.must(os.Link(e.at("f"), e.at(fmt.Sprint(i))))
+			}
+		}
+	}
+	e.commandAs("most", link(0, 5000))
+	page := e.netDiff(api.DiffRequest{})
+	e.same([]int{page.Summary.Files, page.Summary.Additions, page.Uncounted}, []int{5000, 5000, 0})
+	e.commandAs("one more", link(5000, 5001))
+	page = e.netDiff(api.DiffRequest{})
+	e.same([]int{page.Summary.Files, page.Summary.Additions, page.Uncounted}, []int{5001, 5000, 1})
+}

@@ -54,3 +54,14 @@ func TestSymbol(t *testing.T) {
 	equal(t, "a long definition", item.Truncated && strings.HasSuffix(*item.Result, "pass\n(Lines 401-501 are left out; "+
 		"read them with read_files.)"), true)
 }
+
+func TestSymbolAtItsLimits(t *testing.T) {
+	for past := range 2 {
+		root := project(t, tree{
+			"long.py": "def long():\n" + strings.Repeat("    pass\n", 399+past),
+			"many.py": strings.Repeat("def many(): pass\n", 20+past),
+		})
+		equal(t, "400 lines", inspect(t, root, symbolFor("long")).Truncated, past == 1)
+		equal(t, "20 definitions", inspect(t, root, symbolFor("many")).Truncated, past == 1)
+	}
+}

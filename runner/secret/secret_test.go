@@ -231,3 +231,33 @@ func BenchmarkFor(b *testing.B) {
 		finder.For(dir, dir)
 	}
 }
+
+func TestTheSearchForEnvFilesAtItsLimits(t *testing.T) {
+	const line = "A_KEY=" + value
+	hidden := func(project, name, content, secret string) bool {
+		name = filepath.Join(project, name)
+		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil || os.WriteFile(name, []byte(content), 0o644) != nil {
+			t.Fatal(name, err)
+		}
+		return starred(new(Finder).For(project, project).MaskString(secret)) == "*"
+	}
+	for past := range 2 {
+		// The last folder of the search is the only one on its level.
+		crowded := t.TempDir()
+		for i := range 299 + past {
+			if err := os.Mkdir(fmt.Sprint(crowded, "/", i), 0o755); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for name, got := range map[string]bool{
+			"3 folders deep": hidden(t.TempDir(), strings.Repeat("a/", 3+past)+".env", line, value),
+			"300 folders":    hidden(crowded, "0/last/.env", line, value),
+			"8 characters":   hidden(t.TempDir(), ".env", "A_KEY="+value[:8-past], value[:8-past]),
+			"1 MiB":          hidden(t.TempDir(), ".env", strings.Repeat("\n", 1<<20-len(line)+past)+line, value),
+		} {
+			if got != (past == 0) {
+				t.Errorf("%s, and %d past it: hidden is %v", name, past, got)
+			}
+		}
+	}
+}

@@ -92,7 +92,7 @@ func (f *finder) step(i int) int {
 
 // add records a definition that spans the tokens from start to last. Its own line is that of the token own.
 func (f *finder) add(kind Kind, name string, start, own, last int, qualifiers ...string) {
-	if name == "" || f.kind(own) == none || len(f.found) >= maxDefinitions {
+	if name == "" || f.kind(own) == none || len(f.found) > maxDefinitions {
 		return
 	}
 	start, last = max(min(start, own), 0), max(min(last, len(f.tokens)-1), own)

@@ -131,9 +131,9 @@ func (l *lexer) has(prefix string) bool { return strings.HasPrefix(l.text[l.at:]
 func (l *lexer) emit(kind byte, start int) {
 	l.at = min(l.at, len(l.text))
 	l.tokens = append(l.tokens, token{int32(start), int32(l.at), int32(len(l.tokens)), kind, l.newLine})
-	if l.newLine = false; len(l.tokens) >= maxTokens {
+	if l.newLine = false; len(l.tokens) > maxTokens {
 		l.stop(ErrTooLarge)
-	} else if len(l.tokens) >= l.limit {
+	} else if len(l.tokens) > l.limit {
 		l.stop(ErrMinified)
 	}
 }

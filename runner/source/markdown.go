@@ -30,7 +30,7 @@ func headings(f *file) []Definition {
 	}
 	// paragraph is the first line of the text that an underline would make a heading: 0 for none yet, -1 in other text.
 	paragraph := 0
-	for n := afterFrontMatter(f); n <= len(f.starts) && len(found) < maxDefinitions; n++ {
+	for n := afterFrontMatter(f); n <= len(f.starts) && len(found) <= maxDefinitions; n++ {
 		line := strings.TrimSpace(f.line(n))
 		indented := f.indentAt(int(f.starts[n-1])) > 3
 		switch end := verbatimEnd(f, n, line, indented); {

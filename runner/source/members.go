@@ -49,7 +49,7 @@ func (f *finder) members(from, to int, in holder) {
 // dropPrototype takes back the prototype that turned out to be the header of a definition.
 func (f *finder) dropPrototype(name int) {
 	start := int(f.tokens[name].start)
-	for len(f.found) > len(f.macros) && len(f.found) < maxDefinitions && f.found[len(f.found)-1].start >= start {
+	for len(f.found) > len(f.macros) && len(f.found) <= maxDefinitions && f.found[len(f.found)-1].start >= start {
 		f.found = f.found[:len(f.found)-1]
 	}
 }
@@ -220,7 +220,7 @@ func (f *finder) typedefNames(h *header, i, last int) {
 				settled = f.kind(f.next(i)) != word && f.kind(f.next(i)) != '*'
 			}
 		}
-		if f.kind(name) == word && len(f.found) < maxDefinitions {
+		if f.kind(name) == word && len(f.found) <= maxDefinitions {
 			f.add(Type, f.wordAt(name), h.start, h.typedef, last)
 			d := &f.found[len(f.found)-1]
 			d.namedLater = f.lineAt(int(f.tokens[name].start)) > d.First

@@ -83,7 +83,7 @@ func Read(name string, text []byte) (*Outline, error) {
 	default:
 		o.Definitions, o.Problem, err = findDefinitions(o.file)
 	}
-	if err == nil && len(o.Definitions) >= maxDefinitions {
+	if err == nil && len(o.Definitions) > maxDefinitions {
 		err = ErrTooLarge
 	}
 	if err != nil {

@@ -30,7 +30,7 @@ func (l *lexer) directive() {
 		l.conditionals = l.conditionals[:max(top, 0)]
 	case "define":
 		end := strings.IndexFunc(rest+" ", func(r rune) bool { return r < 0x80 && !isWordByte[r] })
-		if first := l.lineAt(start); end > 0 && l.language != CSharp && len(l.macros) < maxDefinitions {
+		if first := l.lineAt(start); end > 0 && l.language != CSharp && len(l.macros) <= maxDefinitions {
 			l.macros = append(l.macros, Definition{
 				Name: rest[:end], Kind: Value, Lead: first, First: first, Last: l.lineAt(l.at - 1),
 				start: start, end: l.at,

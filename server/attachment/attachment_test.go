@@ -48,13 +48,15 @@ func TestDownload(t *testing.T) {
 	defer untrusted.Close()
 	largest := bytes.Repeat([]byte{0, 0xFF}, MaxBytes/2)
 	listed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		redirects := map[string]string{"/moved": "/largest", "/away": unlisted.URL, "/loop": "/loop", "/bad": "%zz"}
+		redirects := map[string]string{"/moved": "/largest", "/away": unlisted.URL, "/bad": "%zz"}
 		switch path := r.URL.Path; {
 		case r.Referer() != "":
 			t.Error("a redirect passed on the earlier URL")
 		case redirects[path] != "":
 			w.Header().Set("Location", redirects[path]+"?sig=SIGNATURE")
 			w.WriteHeader(http.StatusFound)
+		case strings.HasPrefix(path, "/hop"):
+			http.Redirect(w, r, strings.TrimPrefix(path, "/hop"), http.StatusFound)
 		case path == "/largest":
 			_, _ = w.Write(largest)
 		case path == "/streamed":
@@ -72,7 +74,8 @@ func TestDownload(t *testing.T) {
 	defer listed.Close()
 	hosts := []string{listed.Listener.Addr().String(), untrusted.Listener.Addr().String()}
 
-	if got, err := Download(t.Context(), hosts, listed.URL+"/moved?sig=SIGNATURE"); err != nil || !bytes.Equal(got, largest) {
+	fiveHops := strings.Repeat("/hop", 4) + "/moved"
+	if got, err := Download(t.Context(), hosts, listed.URL+fiveHops+"?sig=SIGNATURE"); err != nil || !bytes.Equal(got, largest) {
 		t.Errorf("got %d bytes: %v", len(got), err)
 	}
 	refused := func(ctx context.Context, address, words string) {
@@ -83,7 +86,7 @@ func TestDownload(t *testing.T) {
 	}
 	for address, words := range map[string]string{
 		unlisted.URL: "not in DEVSPACE_ATTACHMENT_HOSTS", listed.URL + "/away": "was redirected to",
-		listed.URL + "/loop": "more than 5 times", listed.URL + "/bad": "not valid", listed.URL + "/expired": "status 403",
+		listed.URL + "/hop" + fiveHops: "more than 5 times", listed.URL + "/bad": "not valid", listed.URL + "/expired": "status 403",
 		listed.URL + "/streamed": "16 MiB", listed.URL + "/announced": "16 MiB", listed.URL + "/cut": "cut short",
 		untrusted.URL: "certificate", "/mnt/data/logo.png": "not an absolute URL",
 	} {

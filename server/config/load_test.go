@@ -115,6 +115,7 @@ func TestValuesAtAndPastTheirLimits(t *testing.T) {
 		"HOST":                          {[]string{"::", "[::1]", "localhost"}, []string{"http://a", "a b"}},
 		"DEVSPACE_LOG_REQUESTS":         {[]string{"Yes", "0"}, []string{"maybe"}},
 		"DEVSPACE_LOG_LEVEL":            {[]string{"silent", "WARN"}, []string{"loud"}},
+		"DEVSPACE_RESULT_BYTES":         {[]string{"16000", "1048576"}, []string{"15999", "1048577"}},
 		"DEVSPACE_COMMAND_WAIT_SECONDS": {[]string{"0", "40"}, []string{"-1", "41", "99999999999999999999"}},
 		"DEVSPACE_SANDBOX_MEMORY":       {[]string{"6m", "1.5G"}, []string{"5m", "much", "-4g"}},
 		"DEVSPACE_SANDBOX_CPUS":         {[]string{"0.5"}, []string{"0", "NaN"}},
