@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"devspace/oauth/oauthtest"
 	"devspace/server/browsertest"
 )
 
@@ -53,4 +54,16 @@ func (b panelTab) enter(name, value string) {
 func (b panelTab) signIn(password string) {
 	b.enter("password", password)
 	b.Keys("\r")
+}
+
+// openMarkup approves a Project for a client, both named with markup, and opens it.
+func (s *server) openMarkup(t *testing.T) (*chat, folder) {
+	project := newFolder(t, s.root, markup)
+	g := &grant{t: t, url: s.url, oauth: oauthtest.New(t, s.url, s.password)}
+	g.oauth.Register(map[string]any{"client_name": markup})
+	g.tokens = g.oauth.Grant([]string{project.dir})
+	g.connect()
+	c := g.chat()
+	c.ok("project_control", args{"action": "open", "operationId": newID(), "projectRef": c.ok("list_projects", nil).text("projects.0.projectRef")})
+	return c, project
 }
