@@ -65,7 +65,8 @@ func NewApp(cfg *config.Live, pool *pgxpool.Pool, release string) *App {
 	projects := project.New(a.env)
 	commands := &command.Service{Env: a.env, Projects: projects}
 	a.owner = &owner.Service{
-		Env: a.env, Projects: projects, OAuth: a.oauthConfig, Audit: a.trail.Record, Refreshes: new(singleflight.Group),
+		Env: a.env, Projects: projects, Config: cfg, OAuth: a.oauthConfig, Audit: a.trail.Record,
+		Refreshes: new(singleflight.Group),
 	}
 	a.previews = preview.Handler(a.env, projects)
 	a.sweeper = &sweeper.Sweeper{Env: a.env, Projects: projects, Commands: commands}
@@ -167,7 +168,7 @@ func (a *App) ControlRoutes() map[string]http.Handler {
 	// Counts and times only: no name, path or id is a label.
 	routes["GET /metrics"] = promhttp.HandlerFor(a.metrics, promhttp.HandlerOpts{})
 	routes["GET /diagnostics"] = a.commandLineOnly(http.HandlerFunc(a.diagnostics))
-	routes["POST "+owner.APIPath] = a.commandLineOnly(a.owner.From("on the command line").API())
+	routes["POST "+owner.APIPath] = a.commandLineOnly(a.owner.From("on the command line").API(a.panel.EndSessions))
 	return routes
 }
 

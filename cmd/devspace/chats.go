@@ -20,19 +20,24 @@ func chatsCommand() *cobra.Command {
 		chatsSwitchCommand("pause", "Refuse a chat's patches and commands; reads, and commands that run, go on",
 			owner.PauseChat),
 		chatsSwitchCommand("unpause", "Let a paused chat go on", owner.UnpauseChat),
-		chatsStopCommand(), chatsMergeCommand(), chatsDiscardCommand())
+		chatsStopCommand(), chatsCommitCommand(), chatsMergeCommand(), chatsDiscardCommand())
 }
 
 // chatCommand makes a command whose one argument is a chat's id.
 func chatCommand(name, short string, run func(cmd *cobra.Command, id int64) error) *cobra.Command {
+	return numberCommand(name+" ID", short, "a chat's id; see `devspace chats list`", run)
+}
+
+// numberCommand makes a command whose one argument is a number. what says what any other argument is not.
+func numberCommand(use, short, what string, run func(cmd *cobra.Command, n int64) error) *cobra.Command {
 	return &cobra.Command{
-		Use: name + " ID", Short: short, Args: cobra.ExactArgs(1),
+		Use: use, Short: short, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			id, err := strconv.ParseInt(args[0], 10, 64)
+			n, err := strconv.ParseInt(args[0], 10, 64)
 			if err != nil {
-				return fmt.Errorf("%q is not a chat's id; see `devspace chats list`", args[0])
+				return fmt.Errorf("%q is not %s", args[0], what)
 			}
-			return run(cmd, id)
+			return run(cmd, n)
 		},
 	}
 }
@@ -71,10 +76,14 @@ func chatsListCommand() *cobra.Command {
 }
 
 func describeTotals(totals api.ChangeSummary) string {
-	if totals.Files == 1 {
-		return fmt.Sprintf("1 file +%d -%d", totals.Additions, totals.Removals)
+	return fmt.Sprintf("%s +%d -%d", owner.Count(totals.Files, "file"), totals.Additions, totals.Removals)
+}
+
+func chatOrDash(id int64) string {
+	if id == 0 {
+		return "-"
 	}
-	return fmt.Sprintf("%d files +%d -%d", totals.Files, totals.Additions, totals.Removals)
+	return fmt.Sprint(id)
 }
 
 func describeState(c owner.Chat) string {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,33 @@ import (
 
 	"devspace/server/owner"
 )
+
+func chatsCommitCommand() *cobra.Command {
+	var message string
+	const short = "Commit the uncommitted files of a chat's worktree on its branch, without merging"
+	cmd := chatCommand("commit", short, func(cmd *cobra.Command, id int64) error {
+		if message == "" {
+			return errors.New("give the commit's message with --message")
+		}
+		tree, err := callServer(cmd.Context(), owner.WorktreeOfChat, id)
+		if err != nil {
+			return err
+		} else if tree.Dir == "" {
+			return errors.New("nothing was committed, because that chat's worktree has been removed")
+		} else if tree.UncommittedCount == 0 {
+			printOut(cmd, "There is nothing to commit.")
+			return nil
+		}
+		_, err = callServer(cmd.Context(), owner.CommitWorktree, owner.WorktreeAction{ID: tree.ID, Message: message})
+		if err == nil {
+			printOut(cmd, "Committed %s on %s: %s", owner.Count(tree.UncommittedCount, "file"), printable(tree.Branch),
+				printable(strings.Join(tree.Uncommitted, ", ")))
+		}
+		return err
+	})
+	cmd.Flags().StringVar(&message, "message", "", "the commit's `message`")
+	return cmd
+}
 
 func chatsMergeCommand() *cobra.Command {
 	var message string

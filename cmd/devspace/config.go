@@ -191,6 +191,9 @@ func saveSettings(cmd *cobra.Command, change config.Change) error {
 	if err := env.Update(change); err != nil {
 		return err
 	}
+	if err := auditSettings(cmd.Context(), before, change); err != nil {
+		printErr(cmd, "Warning: the change is saved, but is not in the audit trail: %v", err)
+	}
 	settings, err := env.Load()
 	if err != nil {
 		return fmt.Errorf("saved, but the settings still do not load: %w", err)

@@ -13,7 +13,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/spf13/cobra"
 
-	"devspace/db/store"
 	"devspace/oauth"
 	"devspace/runner/api"
 	"devspace/server/audit"
@@ -163,12 +162,4 @@ func matchGrants(grants []oauth.GrantInfo, prefixes []string) (named []oauth.Gra
 		named = append(named, matches[0])
 	}
 	return named, nil
-}
-
-// auditOwner records what the Owner did on the command line.
-func auditOwner(ctx context.Context, settings *config.Settings, pool *pgxpool.Pool, entry audit.Entry) error {
-	if !settings.Log.Audit {
-		return nil
-	}
-	return audit.Insert(ctx, store.New(pool), entry)
 }

@@ -47,6 +47,7 @@ func rootCommand() *cobra.Command {
 		statusCommand(), stopCommand(), serviceCommand(), uninstallCommand(), importCommand(),
 		serveCommand(), runnerCommand(), adminCommand(), initCommand(), configCommand(), doctorCommand(),
 		chatsCommand(), tasksCommand(), threadsCommand(), worktreesCommand(),
+		commandsCommand(), patchesCommand(), containersCommand(), stopEverythingCommand(),
 		auditCommand(), grantsCommand(), passwordCommand(), backupCommand(), restoreCommand(), versionCommand(),
 	)
 	return root

@@ -10,6 +10,7 @@ import (
 
 	"devspace/db/store"
 	"devspace/runner/api/disk"
+	"devspace/server/audit"
 	"devspace/server/config"
 	"devspace/server/hub"
 )
@@ -20,13 +21,16 @@ func runnerPairCommand() *cobra.Command {
 		Short: "Print a new token for the runner of that name, and end its earlier one",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return withDatabase(cmd.Context(), func(_ *config.Settings, pool *pgxpool.Pool) error {
+			return withDatabase(cmd.Context(), func(settings *config.Settings, pool *pgxpool.Pool) error {
 				token := hub.NewToken()
 				if err := hub.Pair(cmd.Context(), pool, args[0], token); err != nil {
 					return err
 				}
-				_, err := fmt.Fprintln(cmd.OutOrStdout(), token)
-				return err
+				if _, err := fmt.Fprintln(cmd.OutOrStdout(), token); err != nil {
+					return err
+				}
+				entry := audit.Entry{Event: "runner_paired", Runner: args[0], Detail: onCommandLine}
+				return auditOwner(cmd.Context(), settings, pool, entry)
 			})
 		},
 	}
@@ -59,8 +63,12 @@ func runnerRevokeCommand() *cobra.Command {
 		Short: "End a runner's token, which stops that runner and its commands",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return withDatabase(cmd.Context(), func(_ *config.Settings, pool *pgxpool.Pool) error {
-				return hub.Revoke(cmd.Context(), pool, args[0])
+			return withDatabase(cmd.Context(), func(settings *config.Settings, pool *pgxpool.Pool) error {
+				if err := hub.Revoke(cmd.Context(), pool, args[0]); err != nil {
+					return err
+				}
+				entry := audit.Entry{Event: "runner_revoked", Runner: args[0], Detail: onCommandLine}
+				return auditOwner(cmd.Context(), settings, pool, entry)
 			})
 		},
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"devspace/server/admin"
 	"devspace/server/owner"
 )
 
@@ -94,12 +93,12 @@ func listWorktrees(cmd *cobra.Command, id string) ([]owner.ListedWorktree, error
 func printWorktrees(cmd *cobra.Command, trees []owner.ListedWorktree) error {
 	rows := [][]string{{"ID", "SIZE", "PROJECT", "BRANCH", "CHAT", "TITLE", "HOLDS"}}
 	for _, tree := range trees {
-		size := admin.DescribeSize(tree.Bytes)
+		size := owner.DescribeSize(tree.Bytes)
 		if tree.Path == "" {
 			rows = append(rows, []string{tree.ID, size, "-", "-", "-", "-", "unknown: no record of " + tree.Dir})
 			continue
 		}
-		holds := cmp.Or(tree.Problem, admin.DescribeLosses(tree.Unmerged, tree.Uncommitted, tree.Ignored), "nothing")
+		holds := cmp.Or(tree.Problem, owner.DescribeLosses(tree.Unmerged, tree.Uncommitted, tree.Ignored), "nothing")
 		rows = append(rows,
 			[]string{tree.ID, size, path.Base(tree.Path), tree.Branch, fmt.Sprint(tree.Chat), tree.Title, holds})
 	}

@@ -83,12 +83,12 @@ func TestWithoutPostgresThePanelSaysSoAndClaimsNothing(t *testing.T) {
 	}
 	defer pool.Close()
 	env := core.New(pool, hub.New(pool, cfg.Logger()), cfg.Settings, nil, cfg.Logger())
-	service := &owner.Service{Env: env, Projects: project.New(env)}
-	panel := New(Options{Config: cfg, Pool: pool, Owner: service, Audit: func(audit.Entry) {}})
+	service := &owner.Service{Env: env, Projects: project.New(env), Audit: func(audit.Entry) {}}
+	panel := New(Options{Config: cfg, Pool: pool, Owner: service})
 	cookie, key := panel.sessions.begin(cfg.Secrets().Epoch)
 	for pattern, want := range map[string]string{
 		"GET /parts/health": ">failed<", "GET /parts/settings": "Public origin",
-		"POST /parts/stop-everything": "press the button again",
+		"POST /parts/stop-everything": "so try again",
 	} {
 		method, path, _ := strings.Cut(pattern, " ")
 		request, response := httptest.NewRequest(method, path, nil), httptest.NewRecorder()

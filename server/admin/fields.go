@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"devspace/server/config"
+	"devspace/server/owner"
 )
 
 // The sections of the settings form that its template knows by name.
@@ -111,7 +112,7 @@ func (f *field) keepEdit(typed, was string, invalid error) {
 		invalid = m.explain(typed, invalid)
 	}
 	if invalid != nil {
-		f.Problem = sentence(invalid)
+		f.Problem = owner.Sentence(invalid)
 	} else if f.Was != was && f.Was != typed {
 		current := cmp.Or(strings.ReplaceAll(f.Was, "\n", ", "), "the default")
 		f.Problem = "Changed elsewhere to “" + current + "”. Saving again replaces that."

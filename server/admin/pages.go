@@ -15,6 +15,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
+	"devspace/server/owner"
 	"devspace/server/theme"
 )
 
@@ -23,18 +24,19 @@ var (
 	embedded embed.FS
 
 	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"base": path.Base, "join": strings.Join, "count": count, "visible": clip.Visible, "lines": visibleLines,
-		"stamp":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"short":    func(id string) string { return clip.Head(id, 8) },
-		"ticks":    func(text string) []string { return strings.Split(text, "`") },
-		"odd":      func(n int) bool { return n%2 == 1 },
-		"minus":    func(a, b int) int { return a - b },
-		"int":      func(n int64) int { return int(n) },
-		"tone":     func(health api.Health) string { return tones[health] },
-		"place":    func(isolation api.Isolation) string { return places[isolation] },
-		"ability":  func(scope string) string { return abilities[scope] },
-		"ending":   endingTone,
-		"duration": describeDuration,
+		"base": path.Base, "join": strings.Join, "count": owner.Count, "visible": clip.Visible, "lines": visibleLines,
+		"stamp":     func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"short":     func(id string) string { return clip.Head(id, 8) },
+		"ticks":     func(text string) []string { return strings.Split(text, "`") },
+		"odd":       func(n int) bool { return n%2 == 1 },
+		"minus":     func(a, b int) int { return a - b },
+		"int":       func(n int64) int { return int(n) },
+		"tone":      func(health api.Health) string { return tones[health] },
+		"place":     func(isolation api.Isolation) string { return places[isolation] },
+		"ability":   func(scope string) string { return abilities[scope] },
+		"ending":    endingTone,
+		"duration":  describeDuration,
+		"checkName": strings.NewReplacer("public url", "public URL", ": git", ": Git").Replace,
 	}).ParseFS(embedded, "templates/*.html"))
 
 	tones  = map[api.Health]string{api.Healthy: "ok", api.Warning: "warning", api.Failing: "danger"}
@@ -114,13 +116,6 @@ func formNumber(r *http.Request, name string) int {
 		return 0
 	}
 	return int(n)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }
 
 // visibleLines is clip.Visible for text that keeps its line breaks.

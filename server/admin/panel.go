@@ -120,10 +120,10 @@ func (p *Panel) parts() map[string]part {
 		"POST /parts/threads/{id}/delete":        ending(p.Owner.EndThread, true, "The Thread is deleted."),
 
 		"GET /parts/projects/{id}/container":  p.container,
-		"POST /parts/projects/{id}/container": p.editContainer(choose),
-		"POST /parts/projects/{id}/hosts":     p.editContainer(editHosts),
-		"POST /parts/projects/{id}/image":     p.editContainer(setImage),
-		"POST /parts/projects/{id}/folders":   p.editContainer(editFolders),
+		"POST /parts/projects/{id}/container": p.editContainer(owner.ChoiceSetting, "choice"),
+		"POST /parts/projects/{id}/hosts":     p.editContainer(owner.HostsSetting, "host"),
+		"POST /parts/projects/{id}/image":     p.editContainer(owner.ImageSetting, "image"),
+		"POST /parts/projects/{id}/folders":   p.editContainer(owner.FoldersSetting, "folder"),
 		"GET /parts/blocked":                  p.blockedHosts,
 
 		"GET /parts/access":              static("access"),

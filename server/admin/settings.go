@@ -15,6 +15,7 @@ import (
 	"devspace/server/audit"
 	"devspace/server/config"
 	"devspace/server/doctor"
+	"devspace/server/owner"
 )
 
 // settingsForm is the settings form, for the server or for one Project.
@@ -89,7 +90,7 @@ func pathWarnings(value config.Value, home string) (warnings []string) {
 		switch value.Key {
 		case "allowedRoots":
 			if err := doctor.CheckRoot(path); err != nil {
-				warnings = append(warnings, sentence(err))
+				warnings = append(warnings, owner.Sentence(err))
 			} else if reach := doctor.BroadRoot(path, home); reach != "" {
 				warnings = append(warnings, reach)
 			}
@@ -167,7 +168,7 @@ func (p *Panel) saveSettings(ctx context.Context, r *http.Request) (view, error)
 	}
 	switch {
 	case fieldErrors["project"] != nil:
-		e.Notice = failure("Nothing was saved. " + sentence(fieldErrors["project"]))
+		e.Notice = failure("Nothing was saved. " + owner.Sentence(fieldErrors["project"]))
 	case invalid:
 		e.Notice = failure("Nothing was saved. Correct the marked fields.")
 	case err != nil:

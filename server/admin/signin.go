@@ -11,6 +11,7 @@ import (
 
 	"devspace/oauth"
 	"devspace/server/audit"
+	"devspace/server/owner"
 )
 
 const keyHeader = "X-Panel-Key"
@@ -77,7 +78,7 @@ func (p *Panel) checkPassword(w http.ResponseWriter, r *http.Request) bool {
 		http.Error(w, "The password could not be checked. Try again.", http.StatusServiceUnavailable)
 	case wait > 0:
 		w.Header().Set("Retry-After", strconv.Itoa(seconds))
-		http.Error(w, "Too many wrong passwords. Wait "+count(seconds, "second")+", or run “devspace admin”.",
+		http.Error(w, "Too many wrong passwords. Wait "+owner.Count(seconds, "second")+", or run “devspace admin”.",
 			http.StatusTooManyRequests)
 	case !right:
 		p.Audit(audit.Entry{Event: oauth.EventWrongPassword, Outcome: "refused", Detail: "in the panel"})
@@ -90,6 +91,9 @@ func (p *Panel) signOut(w http.ResponseWriter, r *http.Request) {
 	p.sessions.end(sessionOf(r.Context()))
 	setCookie(w, r, "", -1)
 }
+
+// EndSessions signs out every browser.
+func (p *Panel) EndSessions() { p.sessions.endAllBut(credential{}) }
 
 // serveLink gives `devspace admin` a one-time link, once it has proved that it can read auth.json.
 // The token is in the URL fragment, which browsers never send, so it reaches no log.

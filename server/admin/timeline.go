@@ -103,12 +103,12 @@ func (row *timelineRow) describeCalls() {
 		}
 	}
 	if parts = slices.Compact(parts); reads > 0 {
-		parts = append(parts, count(reads, "read"))
+		parts = append(parts, owner.Count(reads, "read"))
 	}
 	if len(parts) == 0 {
-		parts = append(parts, count(len(row.Calls), "call"))
+		parts = append(parts, owner.Count(len(row.Calls), "call"))
 	} else if others > 0 {
-		parts = append(parts, count(others, "other call"))
+		parts = append(parts, owner.Count(others, "other call"))
 	}
 	row.Title = strings.Join(parts, ", ")
 	row.Title = strings.ToUpper(row.Title[:1]) + row.Title[1:]

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"devspace/server/owner"
 	"fmt"
 	"math"
 	"regexp"
@@ -58,7 +59,7 @@ func (m measure) inWords(stored string) string {
 		if amount := n * m.stored; amount%u.amount == 0 && strings.HasSuffix(u.names[0], "iB") {
 			return fmt.Sprint(amount/u.amount, " ", u.names[0])
 		} else if amount%u.amount == 0 {
-			return count(int(amount/u.amount), u.names[0])
+			return owner.Count(int(amount/u.amount), u.names[0])
 		}
 	}
 	return stored

@@ -2,10 +2,8 @@ package admin
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"devspace/runner/api"
 	"devspace/server/owner"
@@ -46,21 +44,7 @@ func (w shownWorktree) Safe() bool { return w.Problem == "" && w.Unmerged+w.Unco
 
 // Losses lists what removing it would delete.
 func (w shownWorktree) Losses() string {
-	return DescribeLosses(w.Unmerged, w.UncommittedCount, w.IgnoredCount)
-}
-
-// DescribeLosses lists what removing a worktree would delete. It is empty if that is nothing.
-func DescribeLosses(unmerged, uncommitted, ignored int) string {
-	var losses []string
-	for _, loss := range []struct {
-		n    int
-		noun string
-	}{{unmerged, "unmerged commit"}, {uncommitted, "uncommitted file"}, {ignored, "ignored path"}} {
-		if loss.n > 0 {
-			losses = append(losses, count(loss.n, loss.noun))
-		}
-	}
-	return strings.Join(losses, ", ")
+	return owner.DescribeLosses(w.Unmerged, w.UncommittedCount, w.IgnoredCount)
 }
 
 func (p *Panel) worktree(ctx context.Context, r *http.Request) (_ view, err error) {
@@ -79,7 +63,7 @@ func (p *Panel) worktree(ctx context.Context, r *http.Request) (_ view, err erro
 
 func (p *Panel) worktreeSize(ctx context.Context, r *http.Request) (view, error) {
 	bytes, err := p.Owner.WorktreeSize(ctx, r.FormValue("runner"), r.PathValue("id"))
-	return view{"text", DescribeSize(bytes)}, err
+	return view{"text", owner.DescribeSize(bytes)}, err
 }
 
 func (p *Panel) commitWorktree(ctx context.Context, r *http.Request) (view, error) {
@@ -99,13 +83,4 @@ func (p *Panel) removeWorktree(ctx context.Context, r *http.Request) (view, erro
 func (p *Panel) discardWorktree(ctx context.Context, r *http.Request) (view, error) {
 	discarded, err := p.Owner.Discard(ctx, r.FormValue("runner"), r.PathValue("id"))
 	return outcome(err, owner.DescribeDiscard(discarded))
-}
-
-// DescribeSize gives a size on disk to three digits.
-func DescribeSize(bytes int64) string {
-	size, unit := float64(bytes)/1024, 0
-	for ; size >= 1000 && unit < 3; unit++ {
-		size /= 1024
-	}
-	return fmt.Sprintf("%.3g %s", size, []string{"KiB", "MiB", "GiB", "TiB"}[unit])
 }

@@ -3,6 +3,7 @@ package owner
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"devspace/oauth"
 	"devspace/runner/api"
@@ -23,6 +24,17 @@ var (
 	PauseChat   = api.Method[int64, api.None]{Name: "pause-chat"}
 	UnpauseChat = api.Method[int64, api.None]{Name: "unpause-chat"}
 	StopChat    = api.Method[int64, int]{Name: "stop-chat"}
+
+	ListCommands   = api.Method[api.None, CommandList]{Name: "list-commands"}
+	StopCommand    = api.Method[CommandOnRunner, api.None]{Name: "stop-command"}
+	StopEverything = api.Method[api.None, string]{Name: "stop-everything"}
+
+	ListPatches   = api.Method[int, []PatchRecord]{Name: "list-patches"}
+	DescribePatch = api.Method[int64, PatchDetail]{Name: "describe-patch"}
+	UndoPatch     = api.Method[PatchUndo, api.None]{Name: "undo-patch"}
+
+	DescribeContainer = api.Method[oauth.Project, ContainerReport]{Name: "describe-container"}
+	EditContainer     = api.Method[ContainerEdit, string]{Name: "edit-container"}
 
 	WorktreeOfChat  = api.Method[int64, Worktree]{Name: "worktree-of-chat"}
 	CommitWorktree  = api.Method[WorktreeAction, api.None]{Name: "commit-worktree"}
@@ -59,6 +71,24 @@ type DiffQuery struct {
 	Files api.FileRange
 }
 
+// CommandOnRunner holds the arguments of Service.StopCommand.
+type CommandOnRunner struct {
+	Runner  string
+	Command api.CommandID
+}
+
+// PatchUndo holds the arguments of Service.UndoPatch.
+type PatchUndo struct {
+	ID   int64
+	Redo bool
+}
+
+// ContainerReport says where a Project's commands run, and which hosts they were refused.
+type ContainerReport struct {
+	Container Container
+	Blocked   []string
+}
+
 // WorktreeAction holds the arguments of Service.Commit, Merge, Remove and Discard.
 type WorktreeAction struct{ ID, Runner, Message, Tip, Target string }
 
@@ -69,7 +99,8 @@ type End struct {
 }
 
 // API answers the calls above. Its caller must have checked that it is the Owner who asks.
-func (s *Service) API() http.Handler {
+// signOut ends the panel's sessions.
+func (s *Service) API(signOut func()) http.Handler {
 	mux := http.NewServeMux()
 	link.Handle(mux, ListChats, s.Chats)
 	link.Handle(mux, ListSteps, func(ctx context.Context, q StepsQuery) ([]Step, error) {
@@ -87,7 +118,30 @@ func (s *Service) API() http.Handler {
 	link.Handle(mux, ListTasks, s.Tasks)
 	link.Handle(mux, ListThreads, s.Threads)
 	link.Handle(mux, ListGrants, func(ctx context.Context, _ api.None) ([]oauth.GrantInfo, error) { return s.Grants(ctx) })
+	link.Handle(mux, ListCommands, func(ctx context.Context, _ api.None) (CommandList, error) {
+		return s.RunningCommands(ctx), nil
+	})
+	link.Handle(mux, ListPatches, func(ctx context.Context, limit int) ([]PatchRecord, error) {
+		return s.RecentPatches(ctx, 0, limit)
+	})
+	link.Handle(mux, DescribePatch, s.DescribePatch)
+	link.Handle(mux, DescribeContainer, s.containerReport)
+	s.handleActions(mux, signOut)
+	return http.StripPrefix(APIPath[:len(APIPath)-1], mux)
+}
 
+func (s *Service) handleActions(mux *http.ServeMux, signOut func()) {
+	handleAction(mux, StopEverything, func(ctx context.Context, _ api.None) (string, error) {
+		signOut()
+		return s.StopEverything(ctx)
+	})
+	handleAction(mux, StopCommand, func(ctx context.Context, c CommandOnRunner) (api.None, error) {
+		return api.None{}, s.StopCommand(ctx, c.Runner, c.Command)
+	})
+	handleAction(mux, UndoPatch, func(ctx context.Context, u PatchUndo) (api.None, error) {
+		return api.None{}, s.UndoPatch(ctx, u.ID, u.Redo)
+	})
+	handleAction(mux, EditContainer, s.EditContainer)
 	handleAction(mux, TakeBack, s.TakeBack)
 	handleAction(mux, StopChat, s.StopChat)
 	for method, paused := range map[api.Method[int64, api.None]]bool{PauseChat: true, UnpauseChat: false} {
@@ -116,7 +170,6 @@ func (s *Service) API() http.Handler {
 	handleAction(mux, EditGrant, func(ctx context.Context, edit GrantEdit) (api.None, error) {
 		return api.None{}, s.EditGrant(ctx, edit)
 	})
-	return http.StripPrefix(APIPath[:len(APIPath)-1], mux)
 }
 
 // handleAction finishes an action even if the command is interrupted, so that it is audited and the chat is told.
@@ -138,4 +191,30 @@ func (s *Service) worktreeOfChat(ctx context.Context, id int64) (Worktree, error
 		return Worktree{}, api.Errorf(api.InvalidInput, "That chat works in the Project's own folder, not in a worktree.")
 	}
 	return s.Worktree(ctx, c.Worktree)
+}
+
+// containerReport finds a Project by its path, and by its runner if that is given.
+func (s *Service) containerReport(ctx context.Context, named oauth.Project) (report ContainerReport, err error) {
+	projects, err := s.allProjects(ctx)
+	if err != nil {
+		return report, err
+	}
+	known := make([]oauth.Project, len(projects))
+	for i, project := range projects {
+		known[i] = oauth.Project{Ref: project.Ref, Runner: project.Runner, Path: project.Path}
+	}
+	picked, err := pick([]oauth.Project{named}, known, "a Project that has been approved")
+	if err != nil {
+		return report, err
+	}
+	if report.Container, err = s.Container(ctx, picked[0].Ref); err != nil {
+		return report, err
+	}
+	blocked, err := s.BlockedHosts(ctx, time.Time{})
+	for _, b := range blocked {
+		if b.Project.Ref == picked[0].Ref {
+			report.Blocked = append(report.Blocked, b.Host)
+		}
+	}
+	return report, err
 }

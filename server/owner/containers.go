@@ -13,8 +13,55 @@ import (
 	"devspace/server/hub"
 )
 
-// DescribeSandbox asks a Project's runner how its commands run. With pull, a missing image starts to download.
-func (s *Service) DescribeSandbox(ctx context.Context, project store.Project, pull bool) (api.SandboxStatus, error) {
+// A ContainerChoice is one of the three ways to run a Project's commands. Empty values unset their keys.
+type ContainerChoice struct {
+	ID, Title, Text    string
+	mode, network, git string
+}
+
+// ContainerChoices are in the order in which they are offered.
+var ContainerChoices = []ContainerChoice{
+	{"own", "My own authority",
+		"Commands can do all that the runner's user can, with its tools, keys and network.", "", "", ""},
+	{"everyday", "A container for everyday work",
+		"Commands see only this Project. They can commit, and reach the hosts that you list.",
+		api.ModeContainer, api.NetworkAllowlist, api.GitCommit},
+	{"sealed", "A sealed container", "Commands see only this Project. They have no network, and cannot commit.",
+		api.ModeContainer, api.NetworkNone, api.GitRead},
+}
+
+// Container says where a Project's commands run.
+type Container struct {
+	store.Project
+	api.SandboxStatus
+}
+
+// Contained reports whether they run in a container of the Project's own.
+func (c Container) Contained() bool { return c.Sandbox.Mode == api.ModeContainer }
+
+// Chosen is the id of the choice that applies, or "" for any other mix of settings.
+func (c Container) Chosen() string {
+	for _, choice := range ContainerChoices {
+		same := choice.network == c.Sandbox.Network && choice.git == c.Sandbox.Git
+		if c.Contained() && same || !c.Contained() && choice.mode == "" {
+			return choice.ID
+		}
+	}
+	return ""
+}
+
+// Container asks the runner of the Project with that ref. If only the runner fails, the result still has the Project.
+func (s *Service) Container(ctx context.Context, ref string) (Container, error) {
+	project, err := s.Project(ctx, ref)
+	now := Container{Project: project.Project}
+	if err == nil {
+		now.SandboxStatus, err = s.describeSandbox(ctx, project.Project, false)
+	}
+	return now, err
+}
+
+// describeSandbox asks a Project's runner how its commands run. With pull, a missing image starts to download.
+func (s *Service) describeSandbox(ctx context.Context, project store.Project, pull bool) (api.SandboxStatus, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	query := api.SandboxQuery{Project: project.Path, Policy: s.Settings().Policy(project.Runner, project.Path), Pull: pull}

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"devspace/runner/api"
+	"devspace/runner/link"
 	"devspace/server/audit"
 	"devspace/server/hub"
 )
@@ -29,6 +31,44 @@ func (s *Service) Pause(ctx context.Context, id int64, paused bool) error {
 		s.tell(ctx, notice, c.row.ChatWork.Chat)
 	}
 	return nil
+}
+
+// RunningCommand is a command with a live process. Chat and Path are empty if the database has no record of it.
+type RunningCommand struct {
+	api.LiveCommand
+	Runner string `json:"runner"`
+	Chat   int64  `json:"chat,string"`
+	Path   string `json:"path"`
+}
+
+// CommandList is what runs now. Silent names the attached runners that did not answer.
+type CommandList struct {
+	Commands []RunningCommand
+	Silent   []string
+}
+
+// RunningCommands lists the commands on the attached runners, the oldest first. It works without Postgres.
+func (s *Service) RunningCommands(ctx context.Context) CommandList {
+	list := CommandList{Commands: []RunningCommand{}}
+	var mu sync.Mutex
+	_ = s.Hub.ForEach(func(runner *hub.Runner) error { // a failure goes to Silent
+		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+		defer cancel()
+		live, err := link.Call(ctx, runner.Link, api.ListCommands, api.None{})
+		commands := make([]RunningCommand, len(live))
+		for i, command := range live {
+			origin, _ := s.Queries.ExecutionOrigin(ctx, command.Execution)
+			commands[i] = RunningCommand{command, runner.Name, origin.WorkID, origin.Path}
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if list.Commands = append(list.Commands, commands...); err != nil {
+			list.Silent = append(list.Silent, runner.Name)
+		}
+		return nil
+	})
+	slices.SortFunc(list.Commands, func(a, b RunningCommand) int { return a.StartedAt.Compare(b.StartedAt) })
+	return list
 }
 
 // StopCommand ends one command and tells its chat. The command is stopped even without Postgres.

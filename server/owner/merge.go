@@ -111,25 +111,6 @@ func (s *Service) Remove(ctx context.Context, id string) error {
 	return err
 }
 
-// DescribeMerge says in a sentence what Merge did.
-func DescribeMerge(merged api.Merged, target string) string {
-	if merged.FastForward {
-		return fmt.Sprintf("Merged %s into %s by a fast-forward.", merged.Branch, target)
-	}
-	return fmt.Sprintf("Merged %s into %s with a merge commit.", merged.Branch, target)
-}
-
-// DescribeDiscard says in a sentence or two what Discard did.
-func DescribeDiscard(discarded api.Discarded) string {
-	switch {
-	case discarded.BranchKept:
-		return "The worktree is removed. Its branch stays, as it is checked out elsewhere or its repository is out of reach."
-	case discarded.Tip != "":
-		return fmt.Sprintf("The worktree and its branch are removed. The last commit was %.12s.", discarded.Tip)
-	}
-	return "The worktree is removed."
-}
-
 // endWorkIn ends the executions in a worktree, and waits until their commands have stopped.
 func (s *Service) endWorkIn(ctx context.Context, tree Worktree) error {
 	err := s.Transact(ctx, func(q *store.Queries) error { return project.EndExecutionsInWorktree(ctx, q, &tree.ID) })

@@ -12,6 +12,7 @@ import (
 	"devspace/runner/api"
 	"devspace/runner/link"
 	"devspace/server/audit"
+	"devspace/server/config"
 	"devspace/server/core"
 	"devspace/server/hub"
 	"devspace/server/project"
@@ -21,6 +22,7 @@ import (
 type Service struct {
 	*core.Env
 	Projects *project.Service
+	Config   *config.Live
 	OAuth    func() oauth.Config
 	Audit    func(audit.Entry)
 	// Via says in the audit trail where an action came from.
@@ -59,18 +61,4 @@ func (s *Service) Offers(ctx context.Context) ([]oauth.Offer, error) {
 		return offers
 	})
 	return offers, ctx.Err()
-}
-
-// StopAll ends every command on every attached runner.
-func (s *Service) StopAll(ctx context.Context) error {
-	return s.Hub.ForEach(func(runner *hub.Runner) error {
-		commands, err := link.Call(ctx, runner.Link, api.ListCommands, api.None{})
-		for _, command := range commands {
-			_, failure := link.Call(ctx, runner.Link, api.StopCommand, command.CommandID)
-			if api.CodeOf(failure) == api.ToolFailed {
-				err = failure
-			}
-		}
-		return err
-	})
 }

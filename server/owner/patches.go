@@ -16,13 +16,14 @@ import (
 
 // PatchRecord is an applied patch in the Owner's list.
 type PatchRecord struct {
-	ID      int64
-	Time    time.Time
-	Project store.Project
-	Summary api.ChangeSummary
-	Changes []api.FileChange
+	ID     int64     `json:"id,string"`
+	Time   time.Time `json:"time"`
+	Path   string    `json:"path"`
+	Runner string    `json:"runner"`
+	api.ChangeSummary
+	Changes []api.FileChange `json:"changes"`
 	// Chat is zero for a patch that is no chat's step.
-	Chat int64
+	Chat int64 `json:"chat,string,omitempty"`
 }
 
 // RecentPatches lists applied patches, the newest first. beforeID is zero, or the last ID of the page before.
@@ -38,7 +39,7 @@ func (s *Service) RecentPatches(ctx context.Context, beforeID int64, limit int) 
 			return nil, err
 		}
 		summary := patch.Summarize(result.Changes)
-		records[i] = PatchRecord{row.ID, row.CreatedAt, row.Project, summary, result.Changes, row.WorkID}
+		records[i] = PatchRecord{row.ID, row.CreatedAt, row.Project.Path, row.Project.Runner, summary, result.Changes, row.WorkID}
 	}
 	return records, err
 }

@@ -102,11 +102,19 @@ func TestTheOwnerReviewsAChatOnTheCommandLine(t *testing.T) {
 	}
 	s.wantOutput(false, "chats stop "+listed.ID, "stopped: 1")
 	s.wantOutput(true, "chats merge --yes "+listed.ID, "--commit")
+	s.wantOutput(true, "chats commit "+listed.ID, "--message")
+	s.wantOutput(false, "chats commit --message First "+listed.ID, "Committed 1 file on devspace/", "feature")
+	s.wantOutput(false, "chats commit --message Again "+listed.ID, "nothing to commit")
+	if s.alpha.exists("feature") || !strings.Contains(s.alpha.git("log", "-1", listed.Branch), "First") {
+		t.Error("the commit should be on the worktree's branch, and only there")
+	}
+	c.ok("apply_patch", addArgs("more", "text"))
 	s.wantOutput(false, "chats merge --commit Feature --yes "+listed.ID, "fast-forward")
 	s.wantOutput(false, "chats discard --yes "+listed.ID, "removed")
 	s.wantOutput(true, "chats undo --yes "+listed.ID, "worktree has been removed")
-	if !s.alpha.exists("feature") {
-		t.Error("the merge did not bring the file")
+	s.wantOutput(true, "chats commit --message Late "+listed.ID, "worktree has been removed")
+	if !s.alpha.exists("feature") || !s.alpha.exists("more") {
+		t.Error("the merge did not bring the files")
 	}
 }
 

@@ -125,6 +125,12 @@ func checkOwnerUndoesThePatch(t *testing.T, s *server) {
 	if got := s.alpha.read("größe.txt"); got != "one\r\n" {
 		t.Errorf("after the undo the file holds %q", got)
 	}
+	id := strings.TrimPrefix(newest, "/parts/changes/")
+	for _, step := range [][2]string{{"redo", "two\r\n"}, {"undo", "one\r\n"}} {
+		if s.cli("patches", step[0], "--yes", id); s.alpha.read("größe.txt") != step[1] {
+			t.Errorf("after `patches %s` the file holds %q", step[0], s.alpha.read("größe.txt"))
+		}
+	}
 }
 
 func checkTaskResumes(t *testing.T, s *server, w releasedWork) {
