@@ -31,24 +31,41 @@ func (p *Panel) grants(ctx context.Context, r *http.Request) (view, error) {
 // grantForm edits a grant. Others are the folders on offer that it lacks.
 type grantForm struct {
 	oauth.GrantInfo
-	Others  []oauth.Offer
+	Others []oauth.Offer
+	// Refused is an edit that was not saved, and Problem says why. The form shows it, so that no tick is lost.
+	Refused owner.GrantEdit
 	Problem string
 }
 
-func (p *Panel) grantForm(ctx context.Context, r *http.Request) (view, error) {
-	return p.showGrantForm(ctx, r.PathValue("id"), "")
+// Adds reports whether the refused edit added a folder.
+func (f grantForm) Adds(runner, path string) bool {
+	return slices.Contains(f.Refused.Add, oauth.Project{Runner: runner, Path: path})
 }
 
-func (p *Panel) showGrantForm(ctx context.Context, id, problem string) (view, error) {
+// Keeps reports whether the refused edit kept a Project.
+func (f grantForm) Keeps(runner, path string) bool {
+	return !slices.Contains(f.Refused.Remove, oauth.Project{Runner: runner, Path: path})
+}
+
+// KeepsScope reports whether the refused edit kept a scope.
+func (f grantForm) KeepsScope(scope string) bool {
+	return !slices.Contains(f.Refused.RemoveScopes, scope)
+}
+
+func (p *Panel) grantForm(ctx context.Context, r *http.Request) (view, error) {
+	return p.showGrantForm(ctx, owner.GrantEdit{ID: r.PathValue("id")}, "")
+}
+
+func (p *Panel) showGrantForm(ctx context.Context, edit owner.GrantEdit, problem string) (view, error) {
 	grants, err := p.Owner.Grants(ctx)
 	if err != nil {
 		return view{}, err
 	}
-	at := slices.IndexFunc(grants, func(g oauth.GrantInfo) bool { return g.ID == id })
+	at := slices.IndexFunc(grants, func(g oauth.GrantInfo) bool { return g.ID == edit.ID })
 	if at < 0 {
 		return view{}, api.Errorf(api.NotFound, "That grant has ended.")
 	}
-	shown := grantForm{GrantInfo: grants[at], Problem: problem}
+	shown := grantForm{GrantInfo: grants[at], Refused: edit, Problem: problem}
 	seen := map[oauth.Project]bool{}
 	for _, project := range shown.Projects {
 		seen[oauth.Project{Runner: project.Runner, Path: project.Path}] = true
@@ -80,7 +97,7 @@ func (p *Panel) editGrant(ctx context.Context, r *http.Request) (view, error) {
 	if err := p.Owner.EditGrant(ctx, edit); api.CodeOf(err) == api.ToolFailed {
 		return view{}, err
 	} else if err != nil {
-		return p.showGrantForm(ctx, edit.ID, err.Error())
+		return p.showGrantForm(ctx, edit, err.Error())
 	}
 	return view{"dialog-done", "Saved. It holds from the app's next call, with no new approval."}, nil
 }

@@ -183,6 +183,11 @@ func (s *Service) workspace(c Chat) api.Workspace {
 	return ws
 }
 
+// Listens reports whether one of its commands is known to listen on a port. Only a container's are watched for that.
+func (c Chat) Listens() bool {
+	return slices.ContainsFunc(c.Commands, func(command api.LiveCommand) bool { return len(command.Previews) > 0 })
+}
+
 // Key is the same for all of one chat's work.
 func (c Chat) Key() string { return c.row.ChatWork.Chat }
 

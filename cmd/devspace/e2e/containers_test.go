@@ -73,6 +73,7 @@ func TestAPreviewOpensOnlyByItsOwnAddress(t *testing.T) {
 		}
 	}
 	want(http.StatusOK, "inside", address)
+	signInOverHTTP(t, s).wants(http.StatusOK, "GET", "/parts/chats", nil, "a server is running")
 	want(http.StatusForbidden, "never through a proxy", address, "X-Forwarded-For", "203.0.113.1")
 	other := map[bool]string{true: "b", false: "a"}[address[len("http://")] == 'a']
 	want(http.StatusNotFound, "no preview's address", "http://"+other+address[len("http://x"):])

@@ -57,6 +57,8 @@ func TestPanelRevokesAndPairs(t *testing.T) {
 	b.visit("/audit")
 	b.See("#audit li", "project_control", markup)
 	b.enter("event", "runner_revoked")
+	kept.ok("apply_patch", addArgs("later", "text")) // a new entry, and a new option before the chosen one
+	b.See("#audit li", "apply_patch", "later")
 	b.press("#filter")
 	b.SeeCount("#audit li", 1)
 	b.See("#audit li", "laptop")

@@ -208,7 +208,7 @@ func TestPanelAnswersBadRequestsAndPages(t *testing.T) {
 		return len(next) > 0
 	})
 	last := owner.wants(http.StatusOK, "GET", "/parts/audit?"+next.Encode(), nil, "<code>file-</code>")
-	if strings.Count(last, "<li>") != 1 {
+	if strings.Count(last, "<li ") != 1 {
 		t.Errorf("the second page should hold only the first patch: %s", last)
 	}
 

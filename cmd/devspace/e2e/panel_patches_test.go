@@ -26,7 +26,7 @@ func TestPanelUndoesAPatchWhollyOrNotAtAll(t *testing.T) {
 	c.ok("apply_patch", patchArgs("*** Update File: notes.txt\n@@\n--- two\n+"+markup+"\n*** Add File: "+markup+"\n+hid\u202eden",
 		args{"notes.txt": hashOf(before), markup: nil}))
 
-	b.visit("/changes")
+	b.SeeCount(".patch", 2) // with no reload
 	const newest = ".patch:first-of-type "
 	b.See(newest+"h2", markup)
 	b.See(newest+"summary", markup, "added")

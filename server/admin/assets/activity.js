@@ -92,7 +92,7 @@ function showCommand(command) {
   tagChat(card, command);
   for (const name of ['runner', 'execution', 'session']) card.querySelector(`[name=${name}]`).value = command[name];
   card.querySelector('pre').textContent = '';
-  setState(card, 'running', 'warning', false);
+  setState(card, 'running', 'busy', false);
 }
 
 function setState(card, text, tone, over) {
@@ -117,7 +117,7 @@ function showOutput(card, {text, done, ending}, burst) {
   if (pre.textContent.length > 2 * keptOutput || pre.childNodes.length > 2000) pre.textContent = pre.textContent.slice(-keptOutput);
   if (atEnd) pre.scrollTop = pre.scrollHeight;
   if (done) setState(card, describe(ending), ending?.exitCode === 0 ? 'ok' : 'danger', true);
-  else if (ending) setState(card, `${describe(ending)}, running in the background`, 'warning', false);
+  else if (ending) setState(card, `${describe(ending)}, running in the background`, 'busy', false);
 }
 
 function receive({calls, titles, session, command, output, burst, lost}) {
