@@ -49,7 +49,7 @@ func (r *Root) readSource(file walkedPath) ([]byte, *matchedFile, error) {
 
 // outlineOf reads one file that a search names, and says why if it has no outline.
 func (r *Root) outlineOf(name string, start resolved) (*source.Outline, *matchedFile, error) {
-	text, read, err := r.readSource(walkedPath{start.path, start.path})
+	text, read, err := r.readSource(walkedPath{path: start.path, target: start.path})
 	var outline *source.Outline
 	if err == nil {
 		outline, err = source.Read(start.path, text)

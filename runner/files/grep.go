@@ -57,7 +57,7 @@ func (r *Root) grep(ctx context.Context, search api.Search, start resolved, out 
 		w := &walker{root: r, filter: filter, includeIgnored: search.IncludeIgnored}
 		return grepFolder(ctx, w, start.path, template, out)
 	}
-	err = template.search(ctx, walkedPath{start.path, start.path}, out)
+	err = template.search(ctx, walkedPath{path: start.path, target: start.path}, out)
 	if errors.Is(err, errBinary) {
 		err = template.searchDocument(ctx, start.path, out)
 	}

@@ -152,7 +152,7 @@ func (r *Root) glob(ctx context.Context, search api.Search, start resolved, out 
 		}
 		return nil
 	}
-	w := walker{root: r, filter: filter, includeIgnored: search.IncludeIgnored, visit: visit}
+	w := walker{root: r, filter: filter, includeIgnored: search.IncludeIgnored, listsAhead: true, visit: visit}
 	err = w.walk(ctx, start.path)
 	out.incomplete = w.incomplete
 	return err

@@ -116,7 +116,7 @@ func (s *scanner) scan(ctx context.Context, file walkedPath, secrets *secret.Mas
 	defer chunks.Put(chunk)
 	s.path, s.out, s.lineNumber, s.before, s.afterLeft = file.path, out, 1, nil, 0
 	s.text, s.buffered, s.matches = secrets.Reader(file.target, &preadReader{fd: fd}), chunk[:0], 0
-	declared := s.charset()
+	declared := s.charset(file)
 	if err = s.refill(0); err == nil && (declared != nil || charset.HasBOM(s.buffered)) {
 		s.text = secrets.Reader(file.target, transform.NewReader(&preadReader{fd: fd}, declared.NewDecoder()))
 		err = s.refill(len(s.buffered))

@@ -60,16 +60,19 @@ func (s *scanner) matchedFile() *matchedFile {
 }
 
 // charset returns the encoding of the file being searched, or nil if none is declared.
-func (s *scanner) charset() *charset.Charset {
+func (s *scanner) charset(file walkedPath) *charset.Charset {
 	label := ""
 	if s.asRead {
-		if last, _ := s.root.Seen.Get(s.file.target); last.Encoding != "" {
+		if last, _ := s.root.Seen.Get(file.target); last.Encoding != "" {
 			if hash, _ := s.root.hashUnchanged(*s.matchedFile()); hash == last.Hash {
 				label = last.Encoding
 			}
 		}
 	}
-	declared, _ := s.root.Charset(s.file.target, label) // the read checked the label
+	if label == "" && file.noEncoding {
+		return nil
+	}
+	declared, _ := s.root.Charset(file.target, label) // the read checked the label
 	return declared
 }
 

@@ -18,6 +18,8 @@ import (
 type walkedPath struct {
 	// path is shown in results, and target is opened. They differ for a link and what is under it.
 	path, target string
+	// noEncoding is set if no attribute can declare an encoding for it, which spares a search the lookup.
+	noEncoding bool
 }
 
 // walkedDir is a folder that a walk reached.
@@ -34,6 +36,8 @@ type walker struct {
 	root           *Root
 	filter         *filter
 	includeIgnored bool
+	// listsAhead is for a visit that is so quick that a second core would be idle.
+	listsAhead bool
 	// visit returns false to end the walk.
 	visit func(walkedPath) bool
 	// incomplete is set when an I/O error or the end of the context left something unseen.
@@ -53,7 +57,7 @@ func (w *walker) walk(ctx context.Context, start string) error {
 	if err != nil {
 		return err
 	}
-	if w.folder(ctx, w.enterFromRoot(walkedPath{start, start}, entries), entries); !w.visited {
+	if w.folder(ctx, w.enterFromRoot(walkedPath{path: start, target: start}, entries), entries); !w.visited {
 		return w.denied
 	}
 	return nil
@@ -150,13 +154,22 @@ func (w *walker) tracks(rules *ignore.Rules, name string) bool {
 func (p walkedDir) child(name string) walkedPath {
 	shown := join(p.path, name)
 	if p.path == p.target {
-		return walkedPath{shown, shown}
+		return walkedPath{shown, shown, p.noEncoding}
 	}
-	return walkedPath{shown, join(p.target, name)}
+	return walkedPath{shown, join(p.target, name), p.noEncoding}
 }
 
 // folder visits what is under a folder. Like the methods that it calls, it returns false to end the walk.
 func (w *walker) folder(ctx context.Context, at walkedDir, entries []entry) bool {
+	if !at.noEncoding || slices.ContainsFunc(entries, mayChangeAttributes) {
+		at.noEncoding = !w.root.encodings.AnyIn(w.hostPath(at.target))
+	}
+	var ahead listings
+	if w.listsAhead {
+		var stop func()
+		ahead, stop = w.listAhead(at, entries)
+		defer stop()
+	}
 	for _, e := range entries {
 		if ctx.Err() != nil {
 			w.incomplete = true
@@ -166,7 +179,7 @@ func (w *walker) folder(ctx context.Context, at walkedDir, entries []entry) bool
 		switch name := strings.TrimSuffix(e.name, "/"); {
 		case name == ".git" && (e.kind != fs.ModeDir || !w.filter.namedFolders.match(at.path, name)):
 		case e.kind == fs.ModeDir:
-			more = w.subfolder(ctx, at, name)
+			more = w.subfolder(ctx, at, name, ahead)
 		case e.kind == fs.ModeSymlink:
 			more = w.link(ctx, at, name)
 		case e.kind == 0 && w.acceptsFile(at, name):
@@ -179,6 +192,10 @@ func (w *walker) folder(ctx context.Context, at walkedDir, entries []entry) bool
 	return true
 }
 
+func mayChangeAttributes(e entry) bool {
+	return e.name == ".git" || e.name == ".git/" || strings.EqualFold(e.name, ".gitattributes")
+}
+
 func (w *walker) acceptsFile(at walkedDir, name string) bool {
 	if !w.filter.accepts(at.path, name) {
 		return false
@@ -187,7 +204,7 @@ func (w *walker) acceptsFile(at walkedDir, name string) bool {
 	return !w.ignores(at.rules, target, false) || w.filter.namedFiles.match(at.path, name) || w.tracks(at.rules, target)
 }
 
-func (w *walker) subfolder(ctx context.Context, outer walkedDir, name string) bool {
+func (w *walker) subfolder(ctx context.Context, outer walkedDir, name string, ahead listings) bool {
 	if !w.filter.mayAcceptUnder(outer.path, name) {
 		return true
 	}
@@ -202,7 +219,7 @@ func (w *walker) subfolder(ctx context.Context, outer walkedDir, name string) bo
 	default:
 		return true
 	}
-	entries := w.entries(at.target)
+	entries := w.entries(at.target, ahead[name])
 	if named {
 		return w.folder(ctx, w.enterNamed(at, entries), entries)
 	}
@@ -225,18 +242,22 @@ func (w *walker) link(ctx context.Context, at walkedDir, name string) bool {
 	case err != nil || slices.Contains(strings.Split(to.path, "/"), ".git"):
 	case to.kind == unix.S_IFREG && asFile:
 		w.visited = true
-		return w.visit(walkedPath{link.path, to.path})
+		return w.visit(walkedPath{path: link.path, target: to.path})
 	case to.kind == unix.S_IFDIR && asFolder && !slices.Contains(w.links, link.target):
 		w.links = append(w.links, link.target)
 		defer func() { w.links = w.links[:len(w.links)-1] }()
-		entries := w.entries(to.path)
-		return w.folder(ctx, w.enterFromRoot(walkedPath{link.path, to.path}, entries), entries)
+		entries := w.entries(to.path, nil)
+		return w.folder(ctx, w.enterFromRoot(walkedPath{path: link.path, target: to.path}, entries), entries)
 	}
 	return true
 }
 
-func (w *walker) entries(dir string) []entry {
-	entries, err := w.root.entries(dir)
+// entries lists a folder, through listed if listAhead made that function for it.
+func (w *walker) entries(dir string, listed func() ([]entry, error)) []entry {
+	if listed == nil {
+		listed = func() ([]entry, error) { return w.root.entries(dir) }
+	}
+	entries, err := listed()
 	w.incomplete = w.incomplete || isIOError(err)
 	return entries
 }

@@ -206,3 +206,15 @@ func TestAPlaceholderDoesNotHideANamedFolder(t *testing.T) {
 		equal(t, "include", searched(t, root, api.Search{Operation: api.Grep, Pattern: "boom", Include: dir + "/**"}), want)
 	}
 }
+
+func TestASearchFindsAttributesAtAnyDepth(t *testing.T) {
+	const latin1, declare = "caf\xe9\n", "*.txt working-tree-encoding=ISO-8859-1\n"
+	root := project(t, tree{
+		"a/plain.txt": latin1, "b/.gitattributes": declare, "b/here.txt": latin1, "b/c/d/below.txt": latin1,
+		"b/nested/.git/HEAD": "", "b/nested/plain.txt": latin1, "z/plain.txt": latin1,
+	})
+	link(t, root.Dir(), tree{"z/link.txt": "../b/here.txt"})
+	equal(t, "all", searched(t, root, grepFor("café")), "b/c/d/below.txt:1: café\nb/here.txt:1: café\nz/link.txt:1: café")
+	below := api.Search{Operation: api.Grep, Pattern: "café", Path: "b/c"}
+	equal(t, "from below the file", searched(t, root, below), "b/c/d/below.txt:1: café")
+}

@@ -62,6 +62,14 @@ func (e *Encodings) Of(file string) string {
 	return ""
 }
 
+// AnyIn reports whether any rule about encodings applies in a folder under the root.
+func (e *Encodings) AnyIn(dir string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	rules := e.in(dir)
+	return len(rules.tree)+len(rules.info) > 0
+}
+
 func (e *Encodings) in(dir string) folderEncodings {
 	rules, known := e.byFolder[dir]
 	if known {
