@@ -36,7 +36,9 @@ func (r *Runner) applyPatch(ctx context.Context, request api.PatchRequest) (api.
 }
 
 func (r *Runner) describePatch(_ context.Context, lookup api.PatchLookup) (api.AppliedPatch, error) {
-	return r.undo.DescribePatch(r.dirOf(lookup.Workspace), lookup.Attempt)
+	root, release := r.openForEncodings(lookup.Workspace)
+	defer release()
+	return r.undo.DescribePatch(r.dirOf(lookup.Workspace), root, lookup.Attempt)
 }
 
 func (r *Runner) undoPatch(ctx context.Context, lookup api.PatchLookup) error {

@@ -46,15 +46,23 @@ func (r *Runner) diffSteps(_ context.Context, request api.DiffRequest) (api.Diff
 	if err := r.checkAccess(request.Workspace); err != nil {
 		return api.DiffPage{}, err
 	}
-	dir := r.dirOf(request.Workspace)
-	// The folder only gives the files' encodings, and the steps outlive it.
-	root, err := files.Open(dir, r.options.Hidden)
-	if err != nil {
-		return r.undo.Diff(dir, nil, request)
+	root, release := r.openForEncodings(request.Workspace)
+	defer release()
+	return r.undo.Diff(r.dirOf(request.Workspace), root, request)
+}
+
+// openForEncodings returns a nil root if the folder is gone or no longer served.
+// A diff needs only its encodings, and steps outlive it.
+func (r *Runner) openForEncodings(ws api.Workspace) (root *files.Root, release func()) {
+	if r.checkAccess(ws) != nil {
+		return nil, func() {}
 	}
-	defer root.Close()
-	root.Seen = r.seen.Of(request.Workspace.Execution)
-	return r.undo.Diff(dir, root, request)
+	root, err := files.Open(r.dirOf(ws), r.options.Hidden)
+	if err != nil {
+		return nil, func() {}
+	}
+	root.Seen = r.seen.Of(ws.Execution)
+	return root, func() { root.Close() }
 }
 
 func (r *Runner) reviewSteps(_ context.Context, request api.ReviewRequest) (api.ReviewPage, error) {

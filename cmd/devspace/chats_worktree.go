@@ -47,8 +47,8 @@ func chatsMergeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		} else if tree.UncommittedCount > 0 && message == "" {
-			return fmt.Errorf("nothing was merged, because %d files there are uncommitted: add --commit MESSAGE",
-				tree.UncommittedCount)
+			return fmt.Errorf("nothing was merged, because the worktree has %s: add --commit MESSAGE",
+				owner.Count(tree.UncommittedCount, "uncommitted file"))
 		}
 		if err := confirmed(cmd, yes, "Merge that into "+cmp.Or(tree.Target, "the Project")+"?"); err != nil {
 			return err

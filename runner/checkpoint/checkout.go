@@ -217,6 +217,7 @@ func (c *checkout) attribute(changes []manifest.Change) {
 			w.Unwatched = notWatched(err)
 		} else {
 			w.Parts = append(w.Parts, part{Seq: seq, Changes: hash})
+			w.noteEncodings(own)
 		}
 	}
 }

@@ -34,6 +34,8 @@ type Origin struct {
 	Label   string        `json:"label,omitempty"`
 	Undid   api.Selection `json:"undid,omitzero"`
 	ByOwner bool          `json:"byOwner,omitempty"`
+	// Encodings are those of the changed files. Diffs need them after the execution and its memory of reads are gone.
+	Encodings Encodings `json:"encodings,omitempty"`
 }
 
 type stepKey struct{ Chat, ID string }

@@ -10,6 +10,7 @@ import (
 	"devspace/runner/checkpoint/gitdir"
 	"devspace/runner/checkpoint/manifest"
 	"devspace/runner/files"
+	"devspace/runner/seen"
 )
 
 const (
@@ -36,6 +37,7 @@ type watch struct {
 	Unreadable []string `json:"unreadable,omitempty"`
 
 	rules *manifest.Rules
+	seen  seen.Files
 	// waited is how long Begin held the command back.
 	waited time.Duration
 	// notStored is why Begin could not copy some file.
@@ -89,7 +91,7 @@ func (s *Store) Begin(ctx context.Context, root *files.Root, origin Origin) {
 	ctx, cancel := context.WithTimeout(ctx, s.beginWait)
 	defer cancel()
 	c := s.checkout(root.Dir())
-	w := &watch{Origin: origin, Hidden: hiddenPaths(root), Head: gitdir.Head(c.dir)}
+	w := &watch{Origin: origin, Hidden: hiddenPaths(root), Head: gitdir.Head(c.dir), seen: root.Seen}
 	// start is called, with c.mu, by the scan and on giving up. The first call decides.
 	decided := false
 	start := func(result scanResult, err error) {
@@ -264,6 +266,7 @@ func (c *checkout) end(w *watch, result scanResult, err error) {
 		st.Parts = append(st.Parts, p)
 	}
 	st.Kind, st.Command, st.Label = api.CommandStep, w.Command, w.Label
+	st.Encodings = st.Encodings.with(w.Encodings)
 	st.Ran, st.Ended, st.Unwatched = true, now, w.Unwatched
 	if w.Unwatched == "" {
 		st.Unwatched = c.store.gaps(w, result)

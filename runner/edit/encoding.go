@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"devspace/runner/api"
+	"devspace/runner/checkpoint"
 	"devspace/runner/files/charset"
 	"devspace/runner/patch"
 )
@@ -61,4 +62,17 @@ func (pl *planner) checkNotOtherLegacy(e *entry, name string, old, edited []byte
 	return api.Errorf(api.InvalidPatch, "%s was read or declared as %s, so text in %s would give it two encodings.",
 		patch.Quote(name), known.Name, pl.encoding).With("path", name).
 		Advise("Change it in a patch without encoding. If it really is in that encoding, read it with that one first.")
+}
+
+// Encodings returns the labels that the patch or the chat's reads gave for its files. Call it before Remember.
+func (p *Prepared) Encodings() checkpoint.Encodings {
+	labels := checkpoint.Encodings{}
+	for _, e := range p.planner.order {
+		if e.encoding != "" {
+			labels[e.path] = checkpoint.Encoding{Label: e.encoding, Hash: e.after.Hash}
+		} else if last, _ := p.planner.tree.root.Seen.Get(e.path); last.Encoding != "" {
+			labels[e.path] = checkpoint.Encoding{Label: last.Encoding, Hash: last.Hash}
+		}
+	}
+	return labels
 }

@@ -26,6 +26,7 @@ func (j *Journal) Apply(root *files.Root, a api.Attempt, p patch.Patch, options 
 			return result, err
 		}
 		prepared.Plan.Step.Origin = options.Origin
+		prepared.Plan.Step.Encodings = prepared.Encodings()
 		err = j.transact(root, a.ID, prepared.Plan, func(t *edit.Transaction) any {
 			result = prepared.Result(t)
 			return result

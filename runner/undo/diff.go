@@ -55,9 +55,7 @@ func (s *Service) Diff(dir string, root *files.Root, request api.DiffRequest) (a
 	if err != nil {
 		return api.DiffPage{}, err
 	}
-	if root != nil {
-		decodeAsRead(root, changed)
-	}
+	s.encodings(dir, root, request.Workspace.Chat).applyTo(changed)
 	return s.page(changed, request.FileRange)
 }
 

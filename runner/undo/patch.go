@@ -36,7 +36,8 @@ func byID(steps []api.Step, id string) api.Step {
 }
 
 // DescribePatch gives the diff of an applied patch in the order of its receipt, for as long as its step is kept.
-func (s *Service) DescribePatch(dir, attempt string) (api.AppliedPatch, error) {
+// root is nil if the checkout dir is gone.
+func (s *Service) DescribePatch(dir string, root *files.Root, attempt string) (api.AppliedPatch, error) {
 	receipt, err := s.journal.PatchReceipt(attempt)
 	chat, step, _ := s.stepOfAttempt(dir, attempt)
 	if err != nil || step.ID == "" {
@@ -50,9 +51,11 @@ func (s *Service) DescribePatch(dir, attempt string) (api.AppliedPatch, error) {
 		return described, err
 	}
 	var out strings.Builder
+	encodings := s.encodings(dir, root, chat)
 	for _, change := range receipt.Changes {
 		before, after := edits[cmp.Or(change.PreviousPath, change.Path)].Before, edits[change.Path].After
-		h, comparison := header(change.Path, before, after), textdiff.Compare(before.Content, after.Content)
+		d := encodings.of(change.Path)
+		h, comparison := header(change.Path, before, after), textdiff.Compare(d.decode(before.Content), d.decode(after.Content))
 		h.PreviousPath, described.Truncated = change.PreviousPath, described.Truncated || comparison.TooLong
 		if out.WriteString(comparison.Text(h, textdiff.DefaultContext)); out.Len() > maxPatchDiffBytes {
 			described.Truncated = true

@@ -33,7 +33,7 @@ func (s *Service) Review(root *files.Root, request api.ReviewRequest) (page api.
 			page.MissingPaths = append(page.MissingPaths, request.Paths[i])
 		}
 	}
-	decodeAsRead(root, changed)
+	s.encodings(root.Dir(), root, request.Workspace.Chat).applyTo(changed)
 	context := *cmp.Or(request.Context, new(textdiff.DefaultContext))
 	var out strings.Builder
 	notShown := 0

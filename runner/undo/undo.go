@@ -47,7 +47,7 @@ func (s *Service) Preview(root *files.Root, request api.PreviewRequest) (api.Und
 		}
 	}
 	preview.Ignored = first(preview.Ignored)
-	decodeAsRead(root, changed)
+	s.encodings(root.Dir(), root, request.Workspace.Chat).applyTo(changed)
 	preview.DiffPage, err = s.page(changed, request.FileRange)
 	return preview, err
 }

@@ -101,7 +101,7 @@ func TestTheOwnerReviewsAChatOnTheCommandLine(t *testing.T) {
 		t.Errorf("listed %+v", listed)
 	}
 	s.wantOutput(false, "chats stop "+listed.ID, "stopped: 1")
-	s.wantOutput(true, "chats merge --yes "+listed.ID, "--commit")
+	s.wantOutput(true, "chats merge --yes "+listed.ID, "has 1 uncommitted file: add --commit")
 	s.wantOutput(true, "chats commit "+listed.ID, "--message")
 	s.wantOutput(false, "chats commit --message First "+listed.ID, "Committed 1 file on devspace/", "feature")
 	s.wantOutput(false, "chats commit --message Again "+listed.ID, "nothing to commit")
@@ -116,6 +116,39 @@ func TestTheOwnerReviewsAChatOnTheCommandLine(t *testing.T) {
 	if !s.alpha.exists("feature") || !s.alpha.exists("more") {
 		t.Error("the merge did not bring the files")
 	}
+}
+
+func TestTheOwnersDiffsKeepALegacyEncoding(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	const hello, table = "\xc4\xe3\xba\xc3\n", "\x95\x5c\n"
+	s.alpha.write("deleted", hello)
+	s.alpha.write("patched", table)
+	s.alpha.write("written", hello)
+	s.alpha.commitAll()
+	c := s.approve(t, []string{"alpha"}).chat()
+	c.openWorktree("alpha")
+	c.ok("read_files", args{"files": []args{
+		{"path": "deleted", "encoding": "gbk"}, {"path": "patched", "encoding": "shift_jis"}, {"path": "written", "encoding": "gbk"},
+	}})
+	c.patch("*** Update File: patched\n-表\n+示\n*** Delete File: deleted")
+	c.run(`printf '\272\303\n' > written`)
+	added := addArgs("added", "한")
+	added["encoding"] = "euc-kr"
+	c.ok("apply_patch", added)
+	var patches []struct{ ID string }
+	must(t, json.Unmarshal([]byte(s.cli("patches", "list", "--json")), &patches))
+
+	diff := []string{"+한\n", "-你好\ndiff", "-表\n+示\n", "-你好\n+好\n"}
+	s.wantOutput(false, "chats diff 1", diff...)
+	s.stop()
+	s.start()
+	s.wantOutput(false, "chats diff 1", diff...)
+	s.wantOutput(false, "patches show "+patches[1].ID, "-表\n+示\n", "-你好\n")
+	s.wantOutput(true, "chats undo 1", "-示\n+表\n", "-好\n+你好\n")
+	wantAll(t, c.ok("show_changes", args{"source": "chat"}).text("diff.patch"), diff...)
+	s.cli("chats", "discard", "--yes", "1")
+	s.wantOutput(false, "chats diff 1", diff...)
 }
 
 func TestTheOwnerTidiesUpOnTheCommandLine(t *testing.T) {
