@@ -64,6 +64,8 @@ func revertSentence(result api.UndoResult) string {
 			sentence += fmt.Sprintf(" (%d ignored by Git, and not listed)", result.IgnoredFiles)
 		}
 		sentence += "; to redo them, revert this call's operationId."
+	} else if len(result.Notes) > 0 { // they say what stays
+		sentence = "No file was changed."
 	}
 	return strings.Join(append([]string{sentence}, result.Notes...), " ")
 }

@@ -130,6 +130,13 @@ func TestResultsSayWhatUndoDoesNotCover(t *testing.T) {
 		t.Errorf("got %s", r)
 	}
 
+	removal := shellArgs("head -c 1 large > small && rm large")
+	c.finish(c.ok("exec_command", removal))
+	if r := c.ok("apply_patch", revertArgs(removal)); !strings.HasPrefix(r.sentence, "No file was changed.") ||
+		!strings.Contains(r.sentence, "Not removed: 1 new file") || !s.alpha.exists("small") {
+		t.Errorf("an undo that only keeps files gave %s", r)
+	}
+
 	withServer := doctorsCheckpoints(s)
 	s.stop()
 	if without := doctorsCheckpoints(s); !strings.Contains(withServer, "iB of 2GiB") || !strings.Contains(without, "iB of 2GiB") {
