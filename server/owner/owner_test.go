@@ -48,6 +48,16 @@ func TestOnlyATestRunSaysWhetherTestsPassed(t *testing.T) {
 	}
 }
 
+func TestASizeHasThreeDigitsAndNoExponent(t *testing.T) {
+	for bytes, want := range map[int64]string{
+		4096: "4 KiB", 999 << 10: "999 KiB", 1000<<10 - 1: "0.977 MiB", 1000<<20 - 4096: "0.977 GiB", 3 << 29: "1.5 GiB",
+	} {
+		if got := DescribeSize(bytes); got != want {
+			t.Errorf("%d bytes are %q, want %q", bytes, got, want)
+		}
+	}
+}
+
 func TestPagesOfChatsHoldEachOnce(t *testing.T) {
 	t.Parallel()
 	s, f := newService(t)

@@ -60,7 +60,7 @@ func DescribeLosses(unmerged, uncommitted, ignored int) string {
 // DescribeSize gives a size on disk to three digits.
 func DescribeSize(bytes int64) string {
 	size, unit := float64(bytes)/1024, 0
-	for ; size >= 1000 && unit < 3; unit++ {
+	for ; size >= 999.5 && unit < 3; unit++ { // from there on, %.3g would give 1e+03
 		size /= 1024
 	}
 	return fmt.Sprintf("%.3g %s", size, []string{"KiB", "MiB", "GiB", "TiB"}[unit])
