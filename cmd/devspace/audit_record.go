@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -30,6 +31,9 @@ func auditSettings(ctx context.Context, before *config.Settings, change config.C
 	if before == nil || !before.Log.Audit || !db.ServerRunning(before.StateDir) {
 		return nil
 	}
+	// Attach would wait five minutes for a server's private Postgres that does not come up.
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
 	database, err := db.Attach(ctx, databaseOptions(before, nil))
 	if err != nil {
 		return err

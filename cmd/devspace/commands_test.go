@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/creack/pty"
+	"github.com/gofrs/flock"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"devspace/db/dbtest"
@@ -224,6 +225,20 @@ func TestChangingSettings(t *testing.T) {
 	if shown := o.runs("config get", `"port": 9000`); strings.Contains(shown, "hunter2") {
 		t.Fatal(shown)
 	}
+}
+
+func TestASettingIsSavedWhileTheServersPostgresIsDown(t *testing.T) {
+	o := newOwner(t)
+	state := filepath.Join(o.home, "state")
+	o.check(os.Mkdir(state, 0o700))
+	t.Setenv("DEVSPACE_STATE_DIR", state)
+	for _, name := range []string{"server.lock", "postgres.lock"} { // as a server holds them
+		lock := flock.New(filepath.Join(state, name))
+		o.check(lock.Lock())
+		defer lock.Close()
+	}
+	o.runs("config set widgets off", "is saved, but is not in the audit trail")
+	o.runs("config get widgets", "off")
 }
 
 func TestRevokingGrants(t *testing.T) {
