@@ -52,9 +52,6 @@ func importCommand() *cobra.Command {
 					printErr(cmd, "If there is a %s-wal beside that file, it holds the latest changes. To include it:\n  %s",
 						original.FileName, importUnderCompose)
 				}
-				if entry, added := report.AuditEntry(onCommandLine); added {
-					return auditOwner(cmd.Context(), settings, pool, entry)
-				}
 				return nil
 			})
 		}),

@@ -67,9 +67,6 @@ func (p *Panel) importOriginal(ctx context.Context, _ *http.Request) (view, erro
 	report, err := original.Import(ctx, data, original.Target{
 		Pool: p.Pool, Settings: p.Config.Settings(), Secrets: p.Config.Secrets(), Runner: config.BuiltInRunner,
 	})
-	if entry, added := report.AuditEntry("in the panel"); added && err == nil {
-		p.Audit(entry)
-	}
 	return view{"imported", report}, err
 }
 

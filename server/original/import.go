@@ -56,13 +56,6 @@ type Report struct {
 	Skipped []string
 }
 
-// AuditEntry records the import, and the place where the Owner asked for it. added is false if it changed nothing.
-func (r Report) AuditEntry(place string) (entry audit.Entry, added bool) {
-	tasks, clients, entries := r.Tasks.Added, r.Clients.Added, r.AuditEntries.Added
-	detail := fmt.Sprintf("Tasks: %d, clients: %d, audit entries: %d; %s", tasks, clients, entries, place)
-	return audit.Entry{Event: "imported", Detail: detail}, tasks+clients+entries > 0
-}
-
 type importer struct {
 	Target
 	Report

@@ -216,7 +216,10 @@ func TestAnImportedClientResumesAnImportedTask(t *testing.T) {
 	wantAll(t, s.cli("import", file), "Tasks: 1 imported", s.alpha.dir, "Connect again")
 	wantAll(t, s.cli("doctor"), "was imported")
 	s.cli("restore", strings.TrimSpace(s.cli("backup")))
-	wantAll(t, s.cli("audit", "--json"), "2026-08-01", "Tasks: 1, clients: 1, audit entries: 1; on the command line")
+	trail := s.cli("audit", "--json")
+	if wantAll(t, trail, "2026-08-01"); strings.Count(trail, "Tasks: 1, clients: 1, audit entries: 1") != 1 {
+		t.Errorf("the import should have one entry: %s", trail)
+	}
 
 	g := &grant{t: t, url: s.url, oauth: oauthtest.New(t, s.url, s.password)}
 	g.oauth.ID = originalClient
