@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -8,6 +9,8 @@ import (
 	"testing"
 
 	"devspace/runner/api"
+	"devspace/runner/files"
+	"devspace/runner/replace"
 )
 
 type rule = api.Replacement
@@ -105,6 +108,19 @@ func TestABadReplacementChangesNothing(t *testing.T) {
 	e.write("sub/AGENTS.md", "Be careful.")
 	e.write("sub/f", "five")
 	e.refused(e.replace(rule{Find: "five", Count: 1}), api.InstructionsRequired, "instructions")
+}
+
+func TestAReplacementThatRunsOutOfTimeIsRefused(t *testing.T) {
+	e := newEditor(t, map[string]string{"dir/a": "one\n"})
+	root, err := files.Open(e.ws.Project, nil)
+	e.must(err)
+	defer root.Close()
+	late, cancel := context.WithTimeout(t.Context(), 0)
+	defer cancel()
+	for _, path := range []string{"", "dir/a"} {
+		_, _, err := replace.Plan(late, root, []rule{{Find: "one", With: "1", Count: 1, Path: path}}, e.ws.Room())
+		e.refused(err, api.InvalidPatch, "narrow path or include")
+	}
 }
 
 func TestReplaceUsesTheEncodingThatTheChatReadAFileIn(t *testing.T) {

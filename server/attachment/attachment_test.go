@@ -2,8 +2,8 @@ package attachment
 
 import (
 	"bytes"
-	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"devspace/runner/api"
@@ -65,8 +66,6 @@ func TestDownload(t *testing.T) {
 			w.Header().Set("Content-Length", strconv.Itoa(MaxBytes+1))
 		case path == "/cut":
 			w.Header().Set("Content-Length", "10")
-		case path == "/slow":
-			<-r.Context().Done()
 		default:
 			w.WriteHeader(http.StatusForbidden)
 		}
@@ -78,24 +77,45 @@ func TestDownload(t *testing.T) {
 	if got, err := Download(t.Context(), hosts, listed.URL+fiveHops+"?sig=SIGNATURE"); err != nil || !bytes.Equal(got, largest) {
 		t.Errorf("got %d bytes: %v", len(got), err)
 	}
-	refused := func(ctx context.Context, address, words string) {
-		_, err := Download(ctx, hosts, address+"?sig=SIGNATURE")
-		if !errors.As(err, new(*api.Error)) || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "SIGNATURE") {
-			t.Errorf("%s: got %v, want %q", address, err, words)
-		}
-	}
 	for address, words := range map[string]string{
 		unlisted.URL: "not in DEVSPACE_ATTACHMENT_HOSTS", listed.URL + "/away": "was redirected to",
 		listed.URL + "/hop" + fiveHops: "more than 5 times", listed.URL + "/bad": "not valid", listed.URL + "/expired": "status 403",
 		listed.URL + "/streamed": "16 MiB", listed.URL + "/announced": "16 MiB", listed.URL + "/cut": "cut short",
 		untrusted.URL: "certificate", "/mnt/data/logo.png": "not an absolute URL",
 	} {
-		refused(t.Context(), address, words)
+		_, err := Download(t.Context(), hosts, address+"?sig=SIGNATURE")
+		if !errors.As(err, new(*api.Error)) || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "SIGNATURE") {
+			t.Errorf("%s: got %v, want %q", address, err, words)
+		}
 	}
-	impatient, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	refused(impatient, listed.URL+"/slow", "took too long")
 	if unlistedCalls.Load() > 0 {
 		t.Error("a host that is not listed was called")
+	}
+}
+
+// slowHost answers after its duration, with no network.
+type slowHost time.Duration
+
+func (h slowHost) RoundTrip(r *http.Request) (*http.Response, error) {
+	select {
+	case <-time.After(time.Duration(h)):
+		return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+	case <-r.Context().Done():
+		return nil, r.Context().Err()
+	}
+}
+
+func TestADownloadMayTakeThirtySeconds(t *testing.T) {
+	before := http.DefaultTransport
+	defer func() { http.DefaultTransport = before }()
+	for delay, want := range map[time.Duration]string{
+		30*time.Second - time.Millisecond: "<nil>", 30*time.Second + time.Millisecond: "took too long",
+	} {
+		http.DefaultTransport = slowHost(delay)
+		synctest.Test(t, func(t *testing.T) {
+			if _, err := Download(t.Context(), []string{"127.0.0.1"}, "http://127.0.0.1/f"); !strings.Contains(fmt.Sprint(err), want) {
+				t.Errorf("after %s: got %v, want %s", delay, err, want)
+			}
+		})
 	}
 }

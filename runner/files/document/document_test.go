@@ -8,8 +8,11 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -142,6 +145,31 @@ func TestPdftotextIsLimitedInMemory(t *testing.T) {
 	_, err := extract(t, document.PDF, pdf("", strings.Repeat("q ", 2<<20)), 400)
 	if !strings.Contains(fmt.Sprint(err), "256 MiB") {
 		t.Error(err)
+	}
+}
+
+// slowFile calls wait before each read.
+type slowFile struct {
+	*bytes.Reader
+	wait func()
+}
+
+func (f slowFile) ReadAt(p []byte, offset int64) (int, error) {
+	f.wait()
+	return f.Reader.ReadAt(p, offset)
+}
+
+func TestAnExtractionMayTakeFifteenSeconds(t *testing.T) {
+	for delay, want := range map[time.Duration]string{
+		15*time.Second - time.Millisecond: "<nil>", 15*time.Second + time.Millisecond: "within 15 s",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			file := slowFile{bytes.NewReader(docx(paragraph("text"))), sync.OnceFunc(func() { time.Sleep(delay) })}
+			_, err := document.Extract(t.Context(), document.Word, io.NewSectionReader(file, 0, file.Size()), 1)
+			if !strings.Contains(fmt.Sprint(err), want) {
+				t.Errorf("after %s: got %v, want %s", delay, err, want)
+			}
+		})
 	}
 }
 
