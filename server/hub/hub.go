@@ -27,9 +27,8 @@ const attachTimeout = 10 * time.Second
 // Runner is one attachment of a runner. A redial makes a new one.
 type Runner struct {
 	api.Description
-	Name       string
-	AttachedAt time.Time
-	Link       *link.Client
+	Name string
+	Link *link.Client
 	// tokenHash is nil for the built-in runner.
 	tokenHash []byte
 }
@@ -68,7 +67,7 @@ func (h *Hub) attach(ctx context.Context, name string, tokenHash []byte, conn ne
 		client.Close()
 		return fmt.Errorf("ask runner %s to describe itself: %w", name, err)
 	}
-	runner := &Runner{Description: description, Name: name, AttachedAt: time.Now(), Link: client, tokenHash: tokenHash}
+	runner := &Runner{Description: description, Name: name, Link: client, tokenHash: tokenHash}
 	h.mu.Lock()
 	earlier := h.runners[name]
 	h.runners[name] = runner
