@@ -16,7 +16,7 @@ import (
 
 // ConnectRemedy is what to do about a tunnel that does not connect. Backticks mark code.
 const ConnectRemedy = "Allow outgoing TCP to port 7844, and run cloudflared with `--protocol http2`, as compose does. " +
-	"Its log says more: `docker compose logs tunnel`."
+	"Its log says more (under compose, `docker compose logs tunnel`)."
 
 // direct reaches the metrics without the environment's proxy.
 var direct = &http.Transport{DisableKeepAlives: true}
