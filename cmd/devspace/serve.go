@@ -22,8 +22,6 @@ import (
 // drainTimeout is how long calls in flight may take at shutdown. Calls that only wait return at once.
 const drainTimeout = 15 * time.Second
 
-var errStopped = errors.New("stopped by `devspace stop`")
-
 func serveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve",
@@ -52,16 +50,16 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 	if db.ServerRunning(settings.StateDir) {
 		return fmt.Errorf("another DevSpace server is using the state folder %s", settings.StateDir)
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	edge, err := server.Listen(cfg, public, func() { stop(errStopped) })
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	edge, err := server.Listen(cfg, public, stop)
 	if err != nil {
 		return err
 	}
 	defer edge.Close()
 	database, err := db.Open(ctx, databaseOptions(settings, log))
-	if err != nil && errors.Is(context.Cause(ctx), errStopped) {
-		return nil // after a failure, a service manager would start it again
+	if err != nil && ctx.Err() != nil {
+		return nil // being told to stop is no failure, after which a service manager would start it again
 	} else if err != nil {
 		return err
 	}

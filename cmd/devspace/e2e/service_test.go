@@ -94,16 +94,21 @@ func TestTheServerAsAService(t *testing.T) {
 
 func TestStopEndsAServerThatWaitsForItsDatabase(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, "DEVSPACE_DATABASE_URL=postgres:///none?host="+scratch(t))
-	s.useFakeServiceManager()
-	s.launch()
-	eventually(t, "the status to name the cause", func() bool {
-		_, err := s.try("status")
-		return strings.Contains(err.Error(), "database_unreachable")
-	})
-	s.cli("stop")
-	if <-s.exited; !s.cmd.ProcessState.Success() {
-		t.Errorf("it ended with %s", s.cmd.ProcessState)
+	for how, stop := range map[string]func(*server){
+		"devspace stop": func(s *server) { s.cli("stop") },
+		"Ctrl-C":        func(s *server) { must(t, s.cmd.Process.Signal(os.Interrupt)) },
+	} {
+		s := newServer(t, "DEVSPACE_DATABASE_URL=postgres:///none?host="+scratch(t))
+		s.useFakeServiceManager()
+		s.launch()
+		eventually(t, "the status to name the cause", func() bool {
+			_, err := s.try("status")
+			return strings.Contains(err.Error(), "database_unreachable")
+		})
+		stop(s)
+		if <-s.exited; !s.cmd.ProcessState.Success() {
+			t.Errorf("after %s, it ended with %s", how, s.cmd.ProcessState)
+		}
 	}
 }
 
