@@ -61,8 +61,13 @@ func devcontainerImage(root *os.Root) string {
 			continue
 		}
 		content, _ := io.ReadAll(io.LimitReader(file, 256<<10)) // a cut one does not parse
+		// hujson has no limit on nesting, and takes 2 KB of memory for each level.
+		if bytes.Count(content, []byte("["))+bytes.Count(content, []byte("{")) > 5000 {
+			continue
+		}
 		var settings struct{ Image string }
-		plain, err := hujson.Standardize(bytes.TrimPrefix(content, []byte("\uFEFF")))
+		// hujson refuses a last comment that no line break ends.
+		plain, err := hujson.Standardize(append(bytes.TrimPrefix(content, []byte("\uFEFF")), '\n'))
 		if err == nil && json.Unmarshal(plain, &settings) == nil {
 			if _, err := reference.ParseNormalizedNamed(settings.Image); err == nil {
 				return settings.Image

@@ -5,11 +5,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
 func TestOnlyTheImageOfADevcontainerFileIsSuggested(t *testing.T) {
+	nested := func(depth int) string {
+		return `{"image": "deep", "a": ` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + "}"
+	}
 	for content, want := range map[string]string{
+		nested(5000): "deep", nested(5001): "", `{"image": "a"} // no line break`: "a",
+
 		"\uFEFF// Mine\r\n{\"image\": \"example.test/dev:1\", /* no */ \"privileged\": true,}": "example.test/dev:1",
 		`{"build": {"dockerfile": "Dockerfile"}}`:                                              "",
 		`{"image": "${localEnv:IMAGE}"}`:                                                       "",
@@ -26,7 +32,7 @@ func TestOnlyTheImageOfADevcontainerFileIsSuggested(t *testing.T) {
 			t.Fatal(err)
 		}
 		if got := devcontainerImage(root); got != want {
-			t.Errorf("%s: got %q, want %q", content, got, want)
+			t.Errorf("%.80s: got %q, want %q", content, got, want)
 		}
 		_ = root.Close()
 	}
