@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 
+	"devspace/runner/api/disk"
 	"devspace/runner/api/paths"
 	"devspace/runner/git/internal/fsutil"
 )
@@ -90,7 +90,7 @@ func locateTopLevel(ctx context.Context, dir string) (Folders, error) {
 // LocateAbove finds the repository that dir is a subfolder of, and its top level. Like Git, it
 // stays on one file system, and stops at a .git file that leads nowhere.
 func LocateAbove(ctx context.Context, dir string) (top string, folders Folders, err error) {
-	for top = dir; top != "/" && sameDevice(top, filepath.Dir(top)); {
+	for top = dir; top != "/" && disk.SameDevice(top, filepath.Dir(top)); {
 		if info, err := os.Lstat(filepath.Join(top, ".git")); err == nil && !info.IsDir() {
 			return "", Folders{}, UnusableError("its .git leads to Git data that the runner cannot find")
 		}
@@ -100,11 +100,6 @@ func LocateAbove(ctx context.Context, dir string) (top string, folders Folders, 
 		}
 	}
 	return "", Folders{}, UnusableError("the Project is not in a Git repository")
-}
-
-func sameDevice(a, b string) bool {
-	var first, second syscall.Stat_t
-	return syscall.Stat(a, &first) == nil && syscall.Stat(b, &second) == nil && first.Dev == second.Dev
 }
 
 // Worktree returns where this repository keeps the data of the managed worktree with that id.

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"devspace/runner/api"
 	"devspace/runner/api/disk"
 	"devspace/runner/api/paths"
@@ -154,7 +152,7 @@ func (j *Journal) finish(name string, t *edit.Transaction, dir string, committed
 	}
 	// After a power cut, old files must not reappear without the plan that names them. A single file system keeps these
 	// changes in order by itself; across two, a sync is needed.
-	if !sameDevice(dir, j.dir) {
+	if !disk.SameDevice(dir, j.dir) {
 		if err := t.Sync(); err != nil {
 			return err
 		}
@@ -176,9 +174,4 @@ func (j *Journal) discard(name string) error {
 		unlessMissing(os.Remove(j.path(pendingDir, name+receiptSuffix))),
 		unlessMissing(os.Remove(j.path(pendingDir, name))),
 		disk.Sync(j.path(pendingDir)))
-}
-
-func sameDevice(a, b string) bool {
-	var statA, statB unix.Stat_t
-	return unix.Stat(a, &statA) == nil && unix.Stat(b, &statB) == nil && statA.Dev == statB.Dev
 }

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -9,6 +8,7 @@ import (
 	"slices"
 	"syscall"
 
+	"devspace/runner/api/disk"
 	"devspace/runner/api/paths"
 )
 
@@ -110,18 +110,10 @@ func absorbedSubmodules(gitDirs []string) []string {
 
 // pathsIn gives the values of one key in a Git config file, as paths from base.
 func pathsIn(config string, key *regexp.Regexp, base string) []string {
-	file, err := os.OpenFile(config, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	text, _ := io.ReadAll(io.LimitReader(file, maxGitConfig))
+	text, _ := disk.ReadStart(config, syscall.O_NOFOLLOW, maxGitConfig)
 	var paths []string
-	for _, match := range key.FindAllSubmatch(text, -1) {
-		paths = append(paths, filepath.Join(base, string(match[1])))
+	for _, match := range key.FindAllStringSubmatch(text, -1) {
+		paths = append(paths, filepath.Join(base, match[1]))
 	}
 	return paths
 }

@@ -1,15 +1,15 @@
 package secret
 
 import (
-	"io"
 	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"unicode/utf8"
+
+	"devspace/runner/api/disk"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -89,16 +89,9 @@ func isEnvFile(name string) bool { return strings.HasPrefix(path.Base(name), ".e
 
 // readEnvFile follows links, as the programs that read the file do. It opens no pipe, which a password manager may serve.
 func readEnvFile(name string) string {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "" // a command of this user cannot read it either
-	}
-	defer file.Close()
-	text, _ := io.ReadAll(transform.NewReader(io.LimitReader(file, maxEnvBytes), unicode.BOMOverride(transform.Nop)))
-	return string(text)
+	raw, _ := disk.ReadStart(name, 0, maxEnvBytes) // if this fails, a command of this user cannot read it either
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), raw)
+	return text
 }
 
 // parseEnv returns the secrets in a .env file, also those in lines that are commented out.

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 )
 
 // Git's modes. A file that does not exist has none.
@@ -41,23 +39,41 @@ func (h Header) String() string {
 	return text
 }
 
+// quote writes a name as Git does when it holds a character that could break a header.
 func quote(name string) string {
-	if !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
-		return strconv.Quote(name)
+	name = strings.ToValidUTF8(name, "\uFFFD")
+	if !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' || r == 0x7F }) {
+		return name
 	}
-	return name
+	quoted := []byte{'"'}
+	for _, b := range []byte(name) {
+		if short := strings.IndexByte("\t\n\"\\", b); short >= 0 {
+			quoted = append(quoted, '\\', `tn"\`[short])
+		} else if b < ' ' || b == 0x7F {
+			quoted = fmt.Appendf(quoted, `\%03o`, b)
+		} else {
+			quoted = append(quoted, b)
+		}
+	}
+	return string(append(quoted, '"'))
+}
+
+// Names returns what the lines after the header call the old and the new file.
+func (h Header) Names() (oldName, newName string) {
+	oldName, newName = quote("a/"+cmp.Or(h.PreviousPath, h.Path)), quote("b/"+h.Path)
+	if h.OldMode == "" {
+		oldName = "/dev/null"
+	} else if h.NewMode == "" {
+		newName = "/dev/null"
+	}
+	return oldName, newName
 }
 
 // Text returns the file's Git diff, with context unchanged lines around each change.
 func (c Comparison) Text(h Header, context int) string {
 	var out strings.Builder
 	out.WriteString(h.String())
-	oldName, newName := quote("a/"+cmp.Or(h.PreviousPath, h.Path)), quote("b/"+h.Path)
-	if h.OldMode == "" {
-		oldName = "/dev/null"
-	} else if h.NewMode == "" {
-		newName = "/dev/null"
-	}
+	oldName, newName := h.Names()
 	switch {
 	case c.Binary:
 		fmt.Fprintf(&out, "Binary files %s and %s differ\n", oldName, newName)

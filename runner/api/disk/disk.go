@@ -1,4 +1,4 @@
-// Package disk detects a full disk and replaces files atomically, for both the server and a runner.
+// Package disk detects a full disk, reads untrusted files and replaces files atomically, for the server and a runner.
 package disk
 
 import (

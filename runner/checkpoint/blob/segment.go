@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"devspace/runner/api/disk"
 )
 
 // A record is a CRC-32 of all that follows it, the record's size, the blob's hash, and the compressed blob.
@@ -133,12 +135,7 @@ func (s *Store) startSegment() error {
 	}
 	s.last++
 	s.active, s.segments[s.last] = file, 0
-	dir, err := os.Open(s.dir)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	_ = dir.Sync() // some shared file systems cannot sync a folder
+	_ = disk.Sync(s.dir) // some shared file systems cannot sync a folder
 	return nil
 }
 

@@ -5,15 +5,13 @@
 package gitdir
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
+	"devspace/runner/api/disk"
 	"devspace/runner/files/ignore"
 )
 
@@ -41,39 +39,28 @@ func Head(dir string) string {
 		return ""
 	}
 	gitDir, common := ignore.GitDirs(top)
-	head := bytes.TrimSpace(read(gitDir + "/HEAD"))
-	if ref, ok := strings.CutPrefix(string(head), "ref: "); ok && filepath.IsLocal(ref) {
-		head = append(head, resolve(gitDir, common, ref)...)
+	head := strings.TrimSpace(read(gitDir + "/HEAD"))
+	if ref, ok := strings.CutPrefix(head, "ref: "); ok && filepath.IsLocal(ref) {
+		head += resolve(gitDir, common, ref)
 	}
-	sum := sha256.Sum256(head)
+	sum := sha256.Sum256([]byte(head))
 	return hex.EncodeToString(sum[:8])
 }
 
-func resolve(gitDir, common, ref string) []byte {
+func resolve(gitDir, common, ref string) string {
 	if ref == "refs/heads/.invalid" {
-		return append(read(gitDir+"/reftable/tables.list"), read(common+"/reftable/tables.list")...)
+		return read(gitDir+"/reftable/tables.list") + read(common+"/reftable/tables.list")
 	}
-	if id := read(common + "/" + ref); len(id) > 0 {
-		return bytes.TrimSpace(id)
+	if id := read(common + "/" + ref); id != "" {
+		return strings.TrimSpace(id)
 	}
-	if before, _, found := bytes.Cut(read(common+"/packed-refs"), []byte(" "+ref+"\n")); found {
-		return before[bytes.LastIndexByte(before, '\n')+1:]
+	if before, _, found := strings.Cut(read(common+"/packed-refs"), " "+ref+"\n"); found {
+		return before[strings.LastIndexByte(before, '\n')+1:]
 	}
-	return nil
+	return ""
 }
 
-func read(name string) []byte {
-	// Opening a FIFO or a device has effects, so the type is checked first.
-	info, err := os.Stat(name)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
-		return nil
-	}
-	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	_, _ = data.ReadFrom(io.LimitReader(file, maxFileBytes))
-	return data.Bytes()
+func read(name string) string {
+	text, _ := disk.ReadStart(name, 0, maxFileBytes)
+	return text
 }

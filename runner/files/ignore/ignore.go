@@ -7,7 +7,6 @@ package ignore
 
 import (
 	"cmp"
-	"io"
 	"os"
 	"path"
 	"regexp"
@@ -16,6 +15,7 @@ import (
 	"sync"
 	"syscall"
 
+	"devspace/runner/api/disk"
 	"devspace/runner/files/glob"
 )
 
@@ -114,28 +114,8 @@ func userFile() string {
 
 // read returns a file of rules or settings. Like Git, it treats one that cannot be read as empty.
 func read(name string, flags int) string {
-	text, _ := readUpTo(name, flags, MaxFileBytes)
+	text, _ := disk.ReadStart(name, flags, MaxFileBytes)
 	return text
-}
-
-// readUpTo returns the start of a regular file.
-func readUpTo(name string, flags int, limit int64) (string, error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return "", err
-	}
-	if !info.Mode().IsRegular() {
-		return "", syscall.EINVAL
-	}
-	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|flags, 0)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	var text strings.Builder
-	text.Grow(int(min(info.Size(), limit)))
-	_, err = io.Copy(&text, io.LimitReader(file, limit))
-	return text.String(), err
 }
 
 // With adds the text of dir's ignore file, whose rules take precedence over the earlier ones.

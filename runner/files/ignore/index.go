@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"devspace/runner/api/disk"
+
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -74,7 +76,7 @@ func TrackedPaths(gitDir, commonDir string) ([]string, error) {
 }
 
 func readIndex(name string, hashBytes int) (paths []string, link string, err error) {
-	data, err := readUpTo(name, 0, maxIndexBytes)
+	data, err := disk.ReadStart(name, 0, maxIndexBytes)
 	if err != nil {
 		return nil, "", err
 	}

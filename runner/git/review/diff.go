@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strconv"
@@ -15,6 +14,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/git"
+	"devspace/runner/textdiff"
 )
 
 const (
@@ -68,12 +68,7 @@ func (d *diff) addNote(name string, f git.Change, why string) {
 
 // addHunks adds a file with hunks that the caller made.
 func (d *diff) addHunks(name string, f git.Change, hunks string) {
-	oldName, newName := quote("a/"+name), quote("b/"+name)
-	if f.OldMode == git.ModeAbsent {
-		oldName = devNull
-	} else if f.NewMode == git.ModeAbsent {
-		newName = devNull
-	}
+	oldName, newName := headerOf(name, f).Names()
 	d.addWithHeader(name, f, "--- "+oldName+"\n+++ "+newName+"\n", hunks)
 }
 
@@ -82,7 +77,8 @@ func (d *diff) addNewFile(name string, f git.Change, content []byte) {
 	text, isText := asText(content)
 	switch {
 	case !isText:
-		d.addWithHeader(name, f, "Binary files "+devNull+" and "+quote("b/"+name)+" differ\n", "")
+		oldName, newName := headerOf(name, f).Names()
+		d.addWithHeader(name, f, "Binary files "+oldName+" and "+newName+" differ\n", "")
 	case text == "":
 		d.addWithHeader(name, f, "", "")
 	default:
@@ -100,16 +96,12 @@ func (d *diff) addNewFile(name string, f git.Change, content []byte) {
 
 // addWithHeader adds a section that Git did not write: a header like Git's, then moreHeader and hunks.
 func (d *diff) addWithHeader(name string, f git.Change, moreHeader, hunks string) {
-	header := sectionStart + quote("a/"+name) + " " + quote("b/"+name) + "\n"
-	switch {
-	case f.OldMode == git.ModeAbsent:
-		header += "new file mode " + f.NewMode + "\n"
-	case f.NewMode == git.ModeAbsent:
-		header += "deleted file mode " + f.OldMode + "\n"
-	case f.OldMode != f.NewMode:
-		header += "old mode " + f.OldMode + "\nnew mode " + f.NewMode + "\n"
-	}
-	d.addText(header+moreHeader, hunks)
+	d.addText(headerOf(name, f).String()+moreHeader, hunks)
+}
+
+func headerOf(name string, f git.Change) textdiff.Header {
+	mode := func(mode string) string { return strings.TrimPrefix(mode, git.ModeAbsent) }
+	return textdiff.Header{Path: name, OldMode: mode(f.OldMode), NewMode: mode(f.NewMode)}
 }
 
 func (d *diff) addText(header, hunks string) {
@@ -193,24 +185,6 @@ func (s *section) parseLine(line []byte) bool {
 	}
 	s.header += string(line)
 	return true
-}
-
-// quote writes a name as Git does when it holds a character that could break a header.
-func quote(name string) string {
-	if !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' || r == 0x7F }) {
-		return name
-	}
-	quoted := []byte{'"'}
-	for _, b := range []byte(name) {
-		if short := strings.IndexByte("\t\n\"\\", b); short >= 0 {
-			quoted = append(quoted, '\\', `tn"\`[short])
-		} else if b < ' ' || b == 0x7F {
-			quoted = fmt.Appendf(quoted, `\%03o`, b)
-		} else {
-			quoted = append(quoted, b)
-		}
-	}
-	return string(append(quoted, '"'))
 }
 
 func unquote(name string) string {

@@ -2,7 +2,6 @@ package review
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"devspace/runner/files"
 	"devspace/runner/git"
 	"devspace/runner/git/internal/fsutil"
+	"devspace/runner/textdiff"
 )
 
 // maxDeletedProbes is how many deleted binary files are read from Git to see whether they were UTF-16.
@@ -39,7 +39,9 @@ func (s *stage) compareUTF16(ctx context.Context, binaries []*section) error {
 	for _, section := range binaries {
 		var before limitedBuffer
 		var after []byte
-		oldName, newName := quote("a/"+cmp.Or(section.PreviousPath, section.Path)), quote("b/"+section.Path)
+		oldName, newName := textdiff.Header{
+			Path: section.Path, PreviousPath: section.PreviousPath, OldMode: textdiff.Plain, NewMode: textdiff.Plain,
+		}.Names()
 		if section.Change == api.Deleted {
 			newName = devNull
 			if probes++; probes > maxDeletedProbes {

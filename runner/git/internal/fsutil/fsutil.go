@@ -2,14 +2,14 @@
 package fsutil
 
 import (
-	"io"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
+
+	"devspace/runner/api/disk"
 )
 
 const (
@@ -38,16 +38,8 @@ func Resolve(base, path string) string {
 
 // ReadStart returns up to limit bytes of a regular file, and "" for anything else. It never blocks on a pipe.
 func ReadStart(path string, limit int64) string {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	text, _ := io.ReadAll(io.LimitReader(file, limit))
-	return string(text)
+	text, _ := disk.ReadStart(path, 0, limit)
+	return text
 }
 
 // NewScratch makes a folder under dir for one call's temporary files. The caller removes it.
