@@ -30,7 +30,7 @@ func (r *Root) readSource(file walkedPath) ([]byte, *matchedFile, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	defer closeFD(fd)
+	defer CloseFD(fd)
 	read := &matchedFile{file.target, stampOf(fd)}
 	if read.stamp.size > source.MaxBytes {
 		return nil, nil, source.ErrTooLarge

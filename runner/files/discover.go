@@ -94,5 +94,5 @@ func (r *Root) projects() []api.Folder {
 
 func (r *Root) isTopLevel(dir string) bool {
 	var stat unix.Stat_t
-	return lstatAt(r.fd, join(dir, ".git"), &stat) == nil
+	return LstatAt(r.fd, join(dir, ".git"), &stat) == nil
 }

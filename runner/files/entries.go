@@ -47,7 +47,7 @@ func (r *Root) hidesEntry(dir string, e fs.DirEntry) bool {
 		return false
 	}
 	var stat unix.Stat_t
-	return lstatAt(r.fd, name, &stat) != nil || r.hides(name, &stat)
+	return LstatAt(r.fd, name, &stat) != nil || r.hides(name, &stat)
 }
 
 // join is path.Join for clean paths, without the cost of cleaning them again.

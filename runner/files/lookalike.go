@@ -42,7 +42,7 @@ func (r *Root) Lookalike(path string) (existing string, found bool) {
 // existingName returns name if dir has it, or else the first name there that looks the same.
 func (r *Root) existingName(dir, name string) (string, bool) {
 	var stat unix.Stat_t
-	if lstatAt(r.fd, join(dir, name), &stat) == nil {
+	if LstatAt(r.fd, join(dir, name), &stat) == nil {
 		return name, !r.hides(join(dir, name), &stat)
 	}
 	if !mayHaveLookalike(name) {

@@ -96,7 +96,7 @@ func (r *Root) resolve(name string, followLast bool) (resolved, error) {
 		}
 		next := path.Join(at.path, part)
 		stat := new(unix.Stat_t)
-		if err := lstatAt(r.fd, next, stat); errors.Is(err, unix.ENAMETOOLONG) {
+		if err := LstatAt(r.fd, next, stat); errors.Is(err, unix.ENAMETOOLONG) {
 			return deny("has a name that is too long for the file system")
 		} else if err != nil {
 			stat = nil
@@ -128,7 +128,7 @@ func (r *Root) readlink(folder, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer closeFD(fd)
+	defer CloseFD(fd)
 	target := make([]byte, maxPathBytes)
 	n, err := unix.Readlinkat(fd, name, target)
 	if err != nil {

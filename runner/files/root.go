@@ -67,7 +67,7 @@ func Open(dir string, hidden []string) (*Root, error) {
 			return nil, api.Errorf(api.PathDenied, "This folder holds DevSpace's own files and is never served.")
 		}
 		h := hiddenPath{path: path}
-		h.exists = lstatAt(fd, path, &h.stat) == nil
+		h.exists = LstatAt(fd, path, &h.stat) == nil
 		r.hidden = append(r.hidden, h)
 	}
 	return r, nil

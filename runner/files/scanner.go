@@ -71,7 +71,7 @@ type preadReader struct {
 }
 
 func (d *preadReader) Read(p []byte) (int, error) {
-	n, err := retryEINTR(func() (int, error) { return unix.Pread(d.fd, p, d.offset) })
+	n, err := RetryEINTR(func() (int, error) { return unix.Pread(d.fd, p, d.offset) })
 	if err != nil {
 		return 0, err
 	}
@@ -110,7 +110,7 @@ func (s *scanner) scan(ctx context.Context, file walkedPath, secrets *secret.Mas
 	if err != nil {
 		return err
 	}
-	defer closeFD(fd)
+	defer CloseFD(fd)
 	s.fd, s.file = fd, matchedFile{target: file.target}
 	chunk := chunks.Get().(*[chunkBytes]byte)
 	defer chunks.Put(chunk)

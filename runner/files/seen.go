@@ -96,7 +96,7 @@ func (r *Root) hashUnchanged(file matchedFile) (hash string, unchanged bool) {
 	if err != nil {
 		return "", false
 	}
-	defer closeFD(fd)
+	defer CloseFD(fd)
 	chunk := chunks.Get().(*[chunkBytes]byte)
 	defer chunks.Put(chunk)
 	digest := sha256.New()

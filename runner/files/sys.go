@@ -12,8 +12,8 @@ const (
 	fileFlags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
 )
 
-// retryEINTR repeats a call that a signal interrupted, as happens on network and FUSE file systems.
-func retryEINTR(call func() (int, error)) (int, error) {
+// RetryEINTR repeats a call that a signal interrupted, as happens on network and FUSE file systems.
+func RetryEINTR(call func() (int, error)) (int, error) {
 	for {
 		if n, err := call(); !errors.Is(err, unix.EINTR) {
 			return n, err
@@ -21,18 +21,19 @@ func retryEINTR(call func() (int, error)) (int, error) {
 	}
 }
 
-// openChild opens one name in an open folder, unless it is a link.
-func openChild(folder int, name string, flags int) (int, error) {
-	return retryEINTR(func() (int, error) { return unix.Openat(folder, name, flags|unix.O_NOFOLLOW, 0) })
+// OpenChild opens one name in an open folder, unless it is a link.
+func OpenChild(folder int, name string, flags int) (int, error) {
+	return RetryEINTR(func() (int, error) { return unix.Openat(folder, name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0) })
 }
 
-func lstatAt(folder int, name string, stat *unix.Stat_t) error {
-	_, err := retryEINTR(func() (int, error) { return 0, unix.Fstatat(folder, name, stat, unix.AT_SYMLINK_NOFOLLOW) })
+// LstatAt describes one name in an open folder, without following a link.
+func LstatAt(folder int, name string, stat *unix.Stat_t) error {
+	_, err := RetryEINTR(func() (int, error) { return 0, unix.Fstatat(folder, name, stat, unix.AT_SYMLINK_NOFOLLOW) })
 	return err
 }
 
-// closeFD closes a descriptor that was only read, where a failure loses nothing.
-func closeFD(fd int) { _ = unix.Close(fd) }
+// CloseFD closes a descriptor that was only read, where a failure loses nothing.
+func CloseFD(fd int) { _ = unix.Close(fd) }
 
 func sameFile(a, b *unix.Stat_t) bool { return a.Dev == b.Dev && a.Ino == b.Ino }
 

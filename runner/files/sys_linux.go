@@ -11,7 +11,7 @@ import (
 // openNoLinks opens a path, and fails if any of its components is a link.
 func openNoLinks(folder int, name string, flags int) (int, error) {
 	how := unix.OpenHow{Flags: uint64(flags), Resolve: unix.RESOLVE_NO_SYMLINKS}
-	fd, err := retryEINTR(func() (int, error) { return unix.Openat2(folder, name, &how) })
+	fd, err := RetryEINTR(func() (int, error) { return unix.Openat2(folder, name, &how) })
 	// Kernels before 5.6 lack openat2, and older container profiles refuse it.
 	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
 		return openStepwise(folder, name, flags)
@@ -25,12 +25,12 @@ func openStepwise(folder int, name string, flags int) (int, error) {
 		first = "/"
 	}
 	if rest == "" {
-		return openChild(folder, first, flags)
+		return OpenChild(folder, first, flags)
 	}
-	next, err := openChild(folder, first, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC)
+	next, err := OpenChild(folder, first, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC)
 	if err != nil {
 		return -1, err
 	}
-	defer closeFD(next)
+	defer CloseFD(next)
 	return openStepwise(next, rest, flags)
 }

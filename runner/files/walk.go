@@ -121,7 +121,7 @@ func (w *walker) enterNamed(at walkedDir, entries []entry) walkedDir {
 func (w *walker) withIgnoreFile(dir string, rules *ignore.Rules) *ignore.Rules {
 	name := join(dir, ".gitignore")
 	var stat unix.Stat_t
-	if lstatAt(w.root.fd, name, &stat) != nil || kindOf(&stat) != unix.S_IFREG {
+	if LstatAt(w.root.fd, name, &stat) != nil || kindOf(&stat) != unix.S_IFREG {
 		return rules
 	}
 	fd, err := w.root.open(name, fileFlags)

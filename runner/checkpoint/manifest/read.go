@@ -103,7 +103,7 @@ func (r *reader) read(dir int, e *entry) (content []byte, ok bool) {
 		*e = entry{name: e.name}
 		var stat unix.Stat_t
 		now := time.Now()
-		if err := lstat(dir, e.name, &stat); err != nil {
+		if err := files.LstatAt(dir, e.name, &stat); err != nil {
 			if !errors.Is(err, unix.ENOENT) {
 				e.Kind = Unknown
 			}
@@ -119,7 +119,7 @@ func (r *reader) read(dir int, e *entry) (content []byte, ok bool) {
 		if errors.Is(err, fs.ErrPermission) {
 			return nil, false
 		}
-		if err == nil && lstat(dir, e.name, &stat) == nil && stampOf(&stat) == e.stamp {
+		if err == nil && files.LstatAt(dir, e.name, &stat) == nil && stampOf(&stat) == e.stamp {
 			return content, true
 		}
 	}
@@ -130,18 +130,18 @@ func (r *reader) read(dir int, e *entry) (content []byte, ok bool) {
 func (r *reader) contents(dir int, e *entry) ([]byte, error) {
 	if e.Kind == Link {
 		r.buffer = slices.Grow(r.buffer[:0], unix.PathMax)[:unix.PathMax]
-		n, err := retry(func() (int, error) { return unix.Readlinkat(dir, e.name, r.buffer) })
+		n, err := files.RetryEINTR(func() (int, error) { return unix.Readlinkat(dir, e.name, r.buffer) })
 		return r.buffer[:max(n, 0)], err
 	}
-	fd, err := openAt(dir, e.name, fileFlags)
+	fd, err := files.OpenChild(dir, e.name, fileFlags)
 	if err != nil {
 		return nil, err
 	}
-	defer closeFD(fd)
+	defer files.CloseFD(fd)
 	size := int(e.stamp.size)
 	r.buffer = slices.Grow(r.buffer[:0], size)[:size]
 	for done := 0; done < size; {
-		n, err := retry(func() (int, error) { return unix.Read(fd, r.buffer[done:]) })
+		n, err := files.RetryEINTR(func() (int, error) { return unix.Read(fd, r.buffer[done:]) })
 		if n <= 0 {
 			return nil, cmp.Or(err, errChanging)
 		}
@@ -163,7 +163,7 @@ func Stat(root *files.Root, path string) State {
 	e := &entry{State: State{Kind: Unknown}}
 	inFolder(root, path, e, func(dir int) {
 		var stat unix.Stat_t
-		if err := lstat(dir, e.name, &stat); err == nil {
+		if err := files.LstatAt(dir, e.name, &stat); err == nil {
 			e.setStat(&stat, time.Time{})
 		} else if errors.Is(err, unix.ENOENT) {
 			e.Kind = Absent
@@ -176,7 +176,7 @@ func Stat(root *files.Root, path string) State {
 func Lstat(path string) State {
 	var e entry
 	var stat unix.Stat_t
-	if lstat(unix.AT_FDCWD, path, &stat) == nil {
+	if files.LstatAt(unix.AT_FDCWD, path, &stat) == nil {
 		e.setStat(&stat, time.Time{})
 	}
 	return e.State

@@ -129,7 +129,7 @@ func (s *scanner) findHidden(root int) {
 	s.hidden = append(s.Root.Hidden(), GitFolders(s.Root)...)
 	for _, name := range s.hidden {
 		var stat unix.Stat_t
-		if lstat(root, name, &stat) == nil {
+		if files.LstatAt(root, name, &stat) == nil {
 			s.hiddenIDs = append(s.hiddenIDs, idOf(&stat))
 		}
 	}
@@ -167,7 +167,7 @@ func (s *scanner) walk(fd int, dir string, e, old *entry) error {
 		}
 		child.Kind = Unknown
 		if isReserved(child.name) {
-			if child.name == ".git" && lstat(fd, child.name, &stat) == nil {
+			if child.name == ".git" && files.LstatAt(fd, child.name, &stat) == nil {
 				child.stamp.inode = stat.Ino
 			}
 			continue
@@ -175,7 +175,7 @@ func (s *scanner) walk(fd int, dir string, e, old *entry) error {
 		if !watchesAll && !s.watches(join(dir, child.name), false) && !s.watches(join(dir, child.name), true) {
 			continue
 		}
-		if err := lstat(fd, child.name, &stat); errors.Is(err, unix.ENOENT) {
+		if err := files.LstatAt(fd, child.name, &stat); errors.Is(err, unix.ENOENT) {
 			child.Kind = Absent
 			continue
 		} else if err != nil {
@@ -240,7 +240,7 @@ func (s *scanner) enter(parent int, path string, e, was *entry) {
 	}
 	fd, err := -1, error(unix.ENAMETOOLONG)
 	if len(path) <= maxPathBytes {
-		fd, err = openAt(parent, e.name, folderFlags)
+		fd, err = files.OpenChild(parent, e.name, folderFlags)
 	}
 	if errors.Is(err, unix.ENOENT) {
 		*e = entry{name: e.name}
@@ -250,7 +250,7 @@ func (s *scanner) enter(parent int, path string, e, was *entry) {
 		return
 	}
 	walk := func() {
-		defer closeFD(fd)
+		defer files.CloseFD(fd)
 		if s.walk(fd, path, e, was) != nil {
 			s.unreadable(path)
 		}
@@ -288,10 +288,10 @@ func (s *scanner) unreadable(dir string) {
 func sourceOf(fd int, l *listing) source {
 	from := source{hasGit: l.find(".git") != nil}
 	var stat unix.Stat_t
-	if l.find(".gitignore") == nil || lstat(fd, ".gitignore", &stat) != nil || kindOf(&stat) != File {
+	if l.find(".gitignore") == nil || files.LstatAt(fd, ".gitignore", &stat) != nil || kindOf(&stat) != File {
 		return from
 	}
-	if fd, err := openAt(fd, ".gitignore", fileFlags); err == nil {
+	if fd, err := files.OpenChild(fd, ".gitignore", fileFlags); err == nil {
 		file := os.NewFile(uintptr(fd), ".gitignore")
 		defer file.Close()
 		text, _ := io.ReadAll(io.LimitReader(file, ignore.MaxFileBytes)) // as in Git, what cannot be read ignores nothing

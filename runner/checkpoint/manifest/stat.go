@@ -1,10 +1,11 @@
 package manifest
 
 import (
-	"errors"
 	"slices"
 	"sync"
 	"time"
+
+	"devspace/runner/files"
 
 	"golang.org/x/sys/unix"
 )
@@ -69,7 +70,7 @@ func list(fd int, e, old *entry, limit int) ([]entry, error) {
 	defer direntBuffers.Put(buffer)
 	var names []string
 	for {
-		n, err := retry(func() (int, error) { return unix.ReadDirent(fd, buffer[:]) })
+		n, err := files.RetryEINTR(func() (int, error) { return unix.ReadDirent(fd, buffer[:]) })
 		if err != nil {
 			return nil, err
 		} else if n == 0 {
@@ -87,24 +88,3 @@ func list(fd int, e, old *entry, limit int) ([]entry, error) {
 	}
 	return entries, nil
 }
-
-// retry repeats a call that a signal cut short, as happens on network and FUSE file systems.
-func retry(call func() (int, error)) (int, error) {
-	for {
-		if n, err := call(); err == nil || !errors.Is(err, unix.EINTR) {
-			return n, err
-		}
-	}
-}
-
-func lstat(dir int, name string, stat *unix.Stat_t) error {
-	_, err := retry(func() (int, error) { return 0, unix.Fstatat(dir, name, stat, unix.AT_SYMLINK_NOFOLLOW) })
-	return err
-}
-
-func openAt(dir int, name string, flags int) (int, error) {
-	return retry(func() (int, error) { return unix.Openat(dir, name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0) })
-}
-
-// closeFD closes a descriptor that was only read, where a failure loses nothing.
-func closeFD(fd int) { _ = unix.Close(fd) }
