@@ -43,6 +43,7 @@ func TestAContainerHoldsOnlyItsProjectAndNoPrivilege(t *testing.T) {
 		"yes\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\ndevspace\n")
 	c.run(fmt.Sprintf(`test ! -e '%s' && test ! -e %s && test ! -e /var/run/docker.sock && touch made deep/made ~/cache /tmp/mark`, c.dir, supervisorPath))
 	c.run(`! touch deep/stack/new && ! mv deep moved && ! rm token`)
+	equal(t, c.run("hostname -i"), "127.0.0.1\n") // some servers look up their own name when they start
 	equal(t, c.run("echo $PATH") == os.Getenv("PATH")+"\n", false)
 	owner := func(name string) uint32 {
 		info, err := os.Stat(filepath.Join(c.place.Project, name))

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,6 +96,9 @@ func TestAPreviewOpensOnlyByItsOwnAddress(t *testing.T) {
 	if address := c.awaitPreview(c.start("httpd -f -p 8123")); address != "" || !strings.Contains(s.log(), "DEVSPACE_PREVIEW_PORT") {
 		t.Errorf("without a port the preview has the URL %q", address)
 	}
+	panel := signInOverHTTP(t, s)
+	newest := regexp.MustCompile(`/chats/\d+`).FindString(panel.wants(http.StatusOK, "GET", "/parts/chats", nil))
+	panel.wants(http.StatusOK, "GET", "/parts"+newest, nil, "Port 8123 cannot be opened: DEVSPACE_PREVIEW_PORT")
 }
 
 func TestPreviewsStayOnLoopbackUnlessTheyShareTheControlPort(t *testing.T) {
