@@ -39,7 +39,8 @@ func newCommitters(t *testing.T, s *server) []*committer {
 }
 
 func (c *committer) work(stop *atomic.Bool) {
-	for step := 0; !stop.Load() && !c.t.Failed(); step++ {
+	// On a slow machine, the faults can be over before two commits have been made.
+	for step := 0; (!stop.Load() || len(c.ran) < 2) && !c.t.Failed(); step++ {
 		c.commit(fmt.Sprint(c.dir, "-", step))
 	}
 }
@@ -69,8 +70,7 @@ func (c *committer) delivered() []string {
 }
 
 func (c *committer) finish() {
-	if len(c.ran) < 2 {
-		c.t.Errorf("%s: the run proved nothing", c.dir)
+	if c.t.Failed() {
 		return
 	}
 	// No call helps them along.

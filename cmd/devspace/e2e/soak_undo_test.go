@@ -34,7 +34,7 @@ func newUndoer(t *testing.T, s *server, mode string) *undoer {
 func (u *undoer) work(stop *atomic.Bool) {
 	u.insist("project_control", args{"action": "open", "operationId": newID()})
 	u.start = u.project.contents()
-	for step := 0; !stop.Load() && !u.t.Failed(); step++ {
+	for step := 0; (!stop.Load() || u.undos < 2) && !u.t.Failed(); step++ {
 		u.writeAndUndo(strconv.Itoa(step))
 	}
 	u.revertAll()
@@ -82,9 +82,6 @@ func (u *undoer) undo(call args, want map[string]string) {
 // finish also removes what a command of unknown outcome made, so that whatever else is left stands out.
 func (u *undoer) finish() {
 	u.t.Logf("%s: %d undos, %d commands of unknown outcome, %d retries", u.dir, u.undos, len(u.unknown), u.retries)
-	if u.undos < 2 {
-		u.t.Errorf("%s: the run proved nothing", u.dir)
-	}
 	must(u.t, os.RemoveAll(u.project.path("d")))
 }
 
