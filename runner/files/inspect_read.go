@@ -15,8 +15,19 @@ type inspectRead struct {
 
 // readForInspect reads a window as Read does, but refuses an image, which a search's item cannot hold.
 func (r *Root) readForInspect(ctx context.Context, search api.Search, room int) *inspectRead {
-	read := &inspectRead{window: api.FileWindow{Path: search.Path, Offset: search.Offset, Limit: search.Limit}}
-	read.page = readWindow(ctx, &read.file, read.window, room, r.Source)
+	readAs := func(encoding string) *inspectRead {
+		window := api.FileWindow{Path: search.Path, Offset: search.Offset, Limit: search.Limit, Encoding: encoding}
+		read := &inspectRead{window: window}
+		read.page = readWindow(ctx, &read.file, window, room, r.Source)
+		return read
+	}
+	read := readAs("")
+	// An operation cannot name an encoding, so it keeps the one in which the chat last read this version.
+	if resolved, err := r.Resolve(search.Path); err == nil && read.file.Version != nil {
+		if last, _ := r.Seen.Get(resolved); last.Encoding != "" && last.Hash == read.file.Version.ContentHash {
+			read = readAs(last.Encoding)
+		}
+	}
 	if read.file.Image != nil {
 		read.file.Version = nil // the chat has not seen it
 		read.file.Error = itemError(search.Path,

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"image"
 	"image/png"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -12,6 +14,7 @@ import (
 
 	"devspace/runner/api"
 	"devspace/runner/api/clip"
+	"devspace/runner/seen"
 )
 
 func TestInspectReadsAsReadDoes(t *testing.T) {
@@ -39,6 +42,21 @@ func TestInspectSendsAnImageToReadFiles(t *testing.T) {
 	if item.Error == nil || !strings.Contains(item.Error.Message, "read_files") {
 		t.Errorf("got %+v", item)
 	}
+}
+
+func TestAReadInsideInspectKeepsTheEncodingThatTheChatGave(t *testing.T) {
+	root := project(t, tree{"old.txt": "caf\xe9\n"})
+	root.Seen = seen.NewMemory(10).Of("chat")
+	window := api.FileWindow{Path: "old.txt", Encoding: "windows-1252"}
+	root.RememberRead(window, read(t, root, window))
+	readAgain := func() []string {
+		item := inspect(t, root, api.Search{Operation: api.Read, Path: "old.txt"})
+		last, _ := root.Seen.Get("old.txt")
+		return []string{*item.Result, item.Encoding, last.Encoding}
+	}
+	equal(t, "unchanged", strings.Join(readAgain(), "|"), "café\n|windows-1252|windows-1252")
+	check(t, os.WriteFile(filepath.Join(root.Dir(), "old.txt"), []byte("café\n"), 0o644))
+	equal(t, "converted by the user", strings.Join(readAgain(), "|"), "café\n||")
 }
 
 func TestReadsAndSearchesShareTheRoom(t *testing.T) {

@@ -96,6 +96,8 @@ func checkSearch(s api.Search) error {
 		return fmt.Errorf("outline takes a file's path and no pattern; to look for a name, use symbol.")
 	case s.Operation == api.Read && (s.Pattern != "" || s.Path == ""):
 		return fmt.Errorf("read takes a file's path and no pattern; to look for text, use grep.")
+	case s.Operation == api.Read && strings.HasPrefix(s.Path, "skill://"):
+		return fmt.Errorf("read takes a file of the Project; for a Skill's file, use read_files.")
 	case s.Operation != api.Read && s.Offset != 0:
 		return fmt.Errorf("offset goes only with read.")
 	case !slices.Contains([]string{api.List, api.Outline, api.Read}, s.Operation) && s.Pattern == "":

@@ -82,6 +82,8 @@ func TestAReadInsideInspectCountsAsRead(t *testing.T) {
 	if r.text("items.0.result") != "a.txt:1: one" || r.text("items.1.result") != "one\r\ntwo\r\n" {
 		t.Error(r)
 	}
+	inSkill := args{"operations": []args{{"operation": "read", "path": "skill://release/refs/checklist.md"}}}
+	wantAll(t, c.fails("invalid_tool_input", "inspect", inSkill).sentence, "read_files")
 	remove := func(name string) args {
 		return args{"operationId": newID(), "patch": "*** Begin Patch\n*** Delete File: " + name + "\n*** End Patch"}
 	}
