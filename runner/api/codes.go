@@ -95,7 +95,7 @@ var recoveries = map[Code]string{
 	HostSessionRequired:  "Call from a client that sends openai/session in _meta.",
 	ChatPaused:           "Stop and ask the user what they want; only they can unpause it. Reading still works.",
 	SelectionRequired:    "Call list_projects and pass one projectRef.",
-	ExecutionRequired: "Call project_control with action open, or resume with a taskRef; read_files and " +
+	ExecutionRequired: "Call project_control with action open, or resume for a saved Task; read_files and " +
 		"inspect also take a projectRef.",
 	ProjectUnavailable:       "Ask the user to restore the folder, or open another Project.",
 	RunnerOffline:            "Ask the user to start the runner, then repeat the same call.",
