@@ -9,10 +9,10 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"devspace/runner/api/disk"
-
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"devspace/runner/api/disk"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"devspace/runner/files"
-
 	"golang.org/x/sys/unix"
+
+	"devspace/runner/files"
 )
 
 // A write gets the same timestamp as the one before it if both fall in one tick of the file system's clock.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"devspace/runner/api/disk"
-
 	"golang.org/x/text/unicode/norm"
+
+	"devspace/runner/api/disk"
 )
 
 // This file parses Git's index itself, because starting Git would take longer than most searches,
