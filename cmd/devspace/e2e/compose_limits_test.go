@@ -29,10 +29,14 @@ func TestComposeLimitsFromBothSidesUnderAMemoryCap(t *testing.T) {
 	t.Parallel()
 	s := newStack(t, "devspace")
 	capped := fmt.Sprintf("{mem_limit: %d, memswap_limit: %[1]d}", memoryCap)
-	s.files.write("compose.override.yaml", "services:\n  server: "+capped+"\n  runner: "+capped+"\n")
+	s.files.write("compose.override.yaml", "services:\n  server: "+capped+"\n  runner: "+capped+"\n"+s.fileHostService())
+	s.set("DEVSPACE_ATTACHMENT_HOSTS=" + fileHost)
 	s.up()
 	g := s.approve(t, []string{"alpha"})
-	for _, group := range []func(*chat, folder) []limit{requestLimits, readLimits, searchLimits, patchLimits, commandLimits, reviewLimits} {
+	for _, group := range []func(*chat, folder) []limit{
+		requestLimits, readLimits, searchLimits, patchLimits, commandLimits, reviewLimits,
+		documentLimits, codeLimits, replaceLimits, undoLimits, repositoryLimits, largeProjectLimits,
+	} {
 		c := g.chat()
 		c.open("alpha")
 		for _, l := range group(c, s.alpha) {
