@@ -31,7 +31,7 @@ func TestComposeFromTheFirstStart(t *testing.T) {
 		t.Fatalf("the password should be printed once:\n%s", greeting)
 	}
 	s.password = printed[0][1]
-	if hosts := s.inspect("server", "{{range .NetworkSettings.Ports}}{{range .}}{{.HostIp}} {{end}}{{end}}"); hosts != "127.0.0.1 127.0.0.1 127.0.0.1" {
+	if hosts := s.inspect("server", "{{range .NetworkSettings.Ports}}{{range .}}{{.HostIp}} {{end}}{{end}}"); hosts != "127.0.0.1 127.0.0.1" {
 		t.Errorf("the ports are published on %q", hosts)
 	}
 
