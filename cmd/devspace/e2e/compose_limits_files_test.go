@@ -76,21 +76,24 @@ func wordFile(method uint16, body string, pairs ...string) string {
 // pdfFile has one word, and a stream that brings it to a size.
 func pdfFile(size int) string {
 	const drawing = "BT /F1 10 Tf 20 780 Td (first) Tj ET"
-	build := func(padding int) string {
-		file, table := "%PDF-1.4\n", "xref\n0 7\n0000000000 65535 f \n"
-		for i, object := range []string{
-			"<</Type/Catalog/Pages 2 0 R>>", "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-			"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 5 0 R/Resources<</Font<</F1 4 0 R>>>>>>",
-			"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-			fmt.Sprintf("<</Length %d>>\nstream\n%s\nendstream", len(drawing), drawing),
-			fmt.Sprintf("<</Length %09d>>\nstream\n%s\nendstream", padding, make([]byte, padding)),
-		} {
-			table += fmt.Sprintf("%010d 00000 n \n", len(file))
-			file += fmt.Sprintf("%d 0 obj\n%s\nendobj\n", i+1, object)
-		}
-		return fmt.Sprintf("%s%strailer\n<</Size 7/Root 1 0 R>>\nstartxref\n%09d\n%%%%EOF\n", file, table, len(file))
+	const ending = "\nendstream\nendobj\n"
+	start, table := "%PDF-1.4\n", "xref\n0 7\n0000000000 65535 f \n"
+	for i, object := range []string{
+		"<</Type/Catalog/Pages 2 0 R>>\nendobj\n", "<</Type/Pages/Kids[3 0 R]/Count 1>>\nendobj\n",
+		"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 5 0 R/Resources<</Font<</F1 4 0 R>>>>>>\nendobj\n",
+		"<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>\nendobj\n",
+		fmt.Sprintf("<</Length %d>>\nstream\n%s%s", len(drawing), drawing, ending),
+		"<</Length 000000000>>\nstream\n",
+	} {
+		table += fmt.Sprintf("%010d 00000 n \n", len(start))
+		start += fmt.Sprintf("%d 0 obj\n%s", i+1, object)
 	}
-	return build(size - len(build(0)))
+	end := table + "trailer\n<</Size 7/Root 1 0 R>>\nstartxref\n000000000\n%%EOF\n"
+	padding := size - len(start+ending+end)
+	// The two numbers that depend on the padding have a fixed width.
+	start = strings.Replace(start, "Length 000000000", fmt.Sprintf("Length %09d", padding), 1)
+	end = strings.Replace(end, "startxref\n000000000", fmt.Sprintf("startxref\n%09d", size-len(end)), 1)
+	return start + strings.Repeat("\x00", padding) + ending + end
 }
 
 func documentLimits(c *chat, project folder) []limit {
