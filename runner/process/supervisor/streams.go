@@ -27,8 +27,6 @@ type streams struct {
 	input input
 	sink  sink
 	out   syscall.RawConn
-	// largePipe is set if out holds enough that a pause in reading does not hold the command up.
-	largePipe bool
 
 	reading sync.Mutex
 	buffer  []byte
@@ -54,7 +52,7 @@ func openStreams(spec wire.Spec, to sink) (*streams, error) {
 	if s.out, err = out.SyscallConn(); err != nil {
 		return nil, err
 	}
-	return s, s.out.Control(func(fd uintptr) { s.largePipe = growPipe(fd) })
+	return s, s.out.Control(growPipe)
 }
 
 // openInput gives a command that gets no input /dev/null, and not an empty pipe:
@@ -95,12 +93,8 @@ func (s *streams) start() {
 	go func() {
 		_ = s.out.Read(func(fd uintptr) bool {
 			for {
-				n, err := s.copyOnce(fd)
-				if n <= 0 {
+				if n, err := s.copyOnce(fd); n <= 0 {
 					return !errors.Is(err, syscall.EAGAIN)
-				}
-				if s.largePipe && n < readSize/2 {
-					letPipeFill()
 				}
 			}
 		})

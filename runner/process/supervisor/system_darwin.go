@@ -19,9 +19,7 @@ func denyPtrace() error { return errors.New("a container needs the Linux build o
 
 func blockedOnInput([]process, os.FileInfo) uint64 { return 0 }
 
-func growPipe(uintptr) bool { return false }
-
-func letPipeFill() {}
+func growPipe(uintptr) {}
 
 func countOOMKills() int { return 0 }
 

@@ -23,15 +23,8 @@ func prepareParent(attributes *syscall.SysProcAttr) error {
 // denyPtrace stops a command of the same user from opening this process's descriptors and memory in /proc.
 func denyPtrace() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
 
-// growPipe lets heavy output pass with fewer wake-ups. It reports whether the pipe grew; a terminal does not.
-func growPipe(pipe uintptr) bool {
-	_, err := unix.FcntlInt(pipe, unix.F_SETPIPE_SZ, readSize)
-	return err == nil
-}
-
-// letPipeFill pauses for 0.15 ms, so that a command which writes much in small pieces does not wake us for each.
-// time.Sleep would take a millisecond, in which the pipe runs full.
-func letPipeFill() { _ = unix.Nanosleep(&unix.Timespec{Nsec: 150_000}, nil) }
+// growPipe lets heavy output pass with fewer wake-ups.
+func growPipe(pipe uintptr) { _, _ = unix.FcntlInt(pipe, unix.F_SETPIPE_SZ, readSize) }
 
 // anyAlive reports whether any process of the tree lives. With wait, it blocks until none does.
 func anyAlive(_ int, wait bool) bool { return reapChildren(wait) }
