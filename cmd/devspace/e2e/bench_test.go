@@ -156,6 +156,9 @@ func BenchmarkTools(b *testing.B) {
 		{"grep-regex", finds("server.go", args{"operation": "grep", "pattern": regex}), ripgrep("-n", regex, ".")},
 		{"symbol", finds("func (s *Server) Shutdown", args{"operation": "symbol", "pattern": "Server.Shutdown"}), ripgrep("-nw", "Shutdown", ".")},
 		{"glob", finds("list.go", args{"operation": "glob", "pattern": "**/list*.go"}), ripgrep("--files", "-g", "**/list*.go")},
+		{"open", shows("strings/builder.go", "overview.changed", "project_control", func() args {
+			return args{"action": "open", "projectRef": "alpha"}
+		}), program("git", "status", "--porcelain")},
 		{"patch", shows("update", "effects.files.0.operation", "apply_patch", func() args {
 			ours++
 			return patchArgs(fmt.Sprintf("*** Update File: ours\n@@\n-%d\n+%d", ours-1, ours), args{"ours": hashOf(fmt.Sprintln(ours - 1))})

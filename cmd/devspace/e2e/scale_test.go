@@ -105,6 +105,17 @@ func BenchmarkScale(b *testing.B) {
 	s := startServer(b)
 	c := s.approve(b, []string{"alpha"}).chat()
 	c.open("alpha")
+	// These come first, because the checkpoints of a large Project would hide the database's share.
+	stored := 0
+	for _, operations := range []int{10_000, 100_000} {
+		s.age(operations - stored)
+		stored = operations
+		b.Run(fmt.Sprintf("nine-calls/%d-operations", operations), func(b *testing.B) {
+			for b.Loop() {
+				workALittle(c)
+			}
+		})
+	}
 	written := 0
 	for _, files := range []int{10_000, 100_000} {
 		for ; written < files; written++ {
@@ -133,16 +144,6 @@ func BenchmarkScale(b *testing.B) {
 					ifMatch[path] = hashOf(fmt.Sprintln(round))
 				}
 				c.quick("apply_patch", patchArgs(strings.Join(body, "\n"), ifMatch))
-			}
-		})
-	}
-	stored := 0
-	for _, operations := range []int{10_000, 100_000} {
-		s.age(operations - stored)
-		stored = operations
-		b.Run(fmt.Sprintf("nine-calls/%d-operations", operations), func(b *testing.B) {
-			for b.Loop() {
-				workALittle(c)
 			}
 		})
 	}
