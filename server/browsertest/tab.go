@@ -51,7 +51,8 @@ func (b *Tab) NewTab() *Tab { return newTab(b.ctx, b.t) }
 func newTab(parent context.Context, t testing.TB, options ...chromedp.ContextOption) *Tab {
 	ctx, cancel := chromedp.NewContext(parent, options...)
 	t.Cleanup(cancel)
-	b := &Tab{ctx: ctx, t: t, expected: new([]string)}
+	// Chromium says this when a test types into a field before the page has been drawn.
+	b := &Tab{ctx: ctx, t: t, expected: &[]string{"Autofocus processing was blocked"}}
 	// Another test's window must not take the focus from this one.
 	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	b.must(err)
