@@ -45,6 +45,9 @@ func postmaster(t *testing.T, o db.Options) int {
 }
 
 func TestThePrivatePostgres(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow: starts a Postgres of its own")
+	}
 	t.Parallel()
 	o := db.Options{StateDir: filepath.Join(t.TempDir(), strings.Repeat("long, 'ünï' path ", 9))}
 	if !o.Unmade() {
@@ -156,6 +159,9 @@ func (r *relay) cut() {
 }
 
 func TestOneServerKeepsTheDatabaseAcrossAnOutage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow: waits through an outage")
+	}
 	t.Parallel()
 	rival := external(t)
 	network := newRelay(t, rival.URL)

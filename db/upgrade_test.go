@@ -15,6 +15,9 @@ import (
 )
 
 func TestEveryEarlierSchemaUpgradesWithItsRowsAfterABackup(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow: migrates every earlier schema")
+	}
 	t.Parallel()
 	if len(rowsOf) != db.LatestVersion() {
 		t.Fatal("add rows for the new migration to rowsOf")

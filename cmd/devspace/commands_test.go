@@ -228,6 +228,9 @@ func TestChangingSettings(t *testing.T) {
 }
 
 func TestASettingIsSavedWhileTheServersPostgresIsDown(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow: waits for a timeout")
+	}
 	o := newOwner(t)
 	state := filepath.Join(o.home, "state")
 	o.check(os.Mkdir(state, 0o700))
@@ -293,6 +296,9 @@ func TestTheAuditTrailFindsAProjectThroughALink(t *testing.T) {
 }
 
 func TestABackupMovesToAPrivatePostgres(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow: starts a Postgres of its own")
+	}
 	o := newOwner(t)
 	o.useDatabase()
 	grants := o.runs("grants list --json", "a1000000")

@@ -12,6 +12,9 @@ import (
 )
 
 func TestStartClearsAwayWhatACrashLeft(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow: starts and kills Postgres many times")
+	}
 	f := Folder(t.TempDir())
 	if err := os.MkdirAll(filepath.Join(f.data()+".new", "half"), 0o700); err != nil {
 		t.Fatal(err)

@@ -52,6 +52,9 @@ func newWorld(t *testing.T) *world {
 }
 
 func newWorldFrom(t *testing.T, script string) *world {
+	if testing.Short() {
+		t.Skip("slow: each test starts Git dozens of times")
+	}
 	t.Parallel()
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
