@@ -90,3 +90,13 @@ func TestProblemsWarningsAndHunksAreBounded(t *testing.T) {
 		t.Errorf("the result takes %d bytes, and ends %q", size, result.Warnings[last])
 	}
 }
+
+func TestTwentyProblemsAreListedAndTheRestCounted(t *testing.T) {
+	w := newWorld(t, contents{"f": "a\n"})
+	for hunks, more := range map[int]int{20: 0, 21: 1} {
+		_, err := w.try(w.attempt(), "*** Update File: f\n"+strings.Repeat("@@\n-b\n", hunks))
+		if listed, _ := w.problems(err); len(listed.Problems) != 20 || listed.MoreProblems != more {
+			t.Errorf("%d bad hunks gave %d problems and %d more", hunks, len(listed.Problems), listed.MoreProblems)
+		}
+	}
+}
