@@ -10,8 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-
-	"devspace/runner/api/disk"
 )
 
 // A record is a CRC-32 of all that follows it, the record's size, the blob's hash, and the compressed blob.
@@ -135,7 +133,12 @@ func (s *Store) startSegment() error {
 	}
 	s.last++
 	s.active, s.segments[s.last] = file, 0
-	_ = disk.Sync(s.dir) // some shared file systems cannot sync a folder
+	dir, err := os.Open(s.dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	_ = dir.Sync() // some shared file systems cannot sync a folder
 	return nil
 }
 
