@@ -59,7 +59,7 @@ func serve(ctx context.Context, cfg *config.Live, public bool, ready func(contex
 	defer edge.Close()
 	database, err := db.Open(ctx, databaseOptions(settings, log))
 	if err != nil && ctx.Err() != nil {
-		return nil // being told to stop is no failure, after which a service manager would start it again
+		return nil // it was told to stop, and an error would make a service manager start it again
 	} else if err != nil {
 		return err
 	}

@@ -1,12 +1,13 @@
 package admin
 
 import (
-	"devspace/server/owner"
 	"fmt"
 	"math"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"devspace/server/owner"
 )
 
 // unit is a word for an amount. names[0] is what the form shows, and an "s" may follow any of them.
